@@ -1,0 +1,115 @@
+// Package kafka is the part of Kafka that reprise needs: describing and creating
+// topics, reading committed records by offset, and writing in transactions.
+//
+// Reading is pull-based. There is no consumer group, no background buffer and no
+// automatic offset reset, so a partition that is not being read costs nothing
+// and missing history is always an error.
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+)
+
+const (
+	// connectTimeout bounds the first contact, when a wrong address is likely.
+	connectTimeout = 5 * time.Second
+	// patience bounds later outages. It outlasts a leader election.
+	patience = 30 * time.Second
+)
+
+// Config says how to reach a cluster.
+type Config struct {
+	Brokers []string // host:port
+}
+
+func (c Config) options() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID("reprise"),
+		kgo.DialTimeout(connectTimeout),
+		kgo.RetryTimeout(patience),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.DisableClientMetrics(),
+		// A broker returns one whole batch whatever size was asked for.
+		kgo.BrokerMaxReadBytes(1 << 30),
+	}
+}
+
+func (c Config) validate() error {
+	if len(c.Brokers) == 0 {
+		return fault.WithHint(fault.Refusedf("no Kafka broker was given"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+	}
+	for _, addr := range c.Brokers {
+		// An empty host would mean this machine, which the user did not name.
+		if host, port, err := net.SplitHostPort(addr); err != nil || host == "" || port == "" {
+			return fault.WithHint(fault.Refusedf("broker address %q is not HOST:PORT", addr), "write it like kafka-1.example.com:9092")
+		}
+	}
+	return nil
+}
+
+// A Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	config       Config
+	kgo          *kgo.Client
+	admin        *kadm.Client
+	decompressor kgo.Decompressor
+
+	mu      sync.Mutex
+	leaders map[string][]int32 // by topic, then partition
+}
+
+// Connect returns a client once a broker has answered.
+func Connect(ctx context.Context, config Config) (*Client, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	cl, err := kgo.NewClient(config.options()...)
+	if err != nil {
+		return nil, fault.Refusedf("kafka: %w", err)
+	}
+	if err := ping(ctx, cl, len(config.Brokers)); err != nil {
+		cl.Close()
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, fault.WithHint(fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(config.Brokers, ","), err),
+			"check the address, and that the broker is up and listens there without TLS")
+	}
+	return &Client{
+		config:       config,
+		kgo:          cl,
+		admin:        kadm.NewClient(cl),
+		decompressor: kgo.DefaultDecompressor(),
+		leaders:      map[string][]int32{},
+	}, nil
+}
+
+// ping returns when the time is up even if the handshake, which does not watch
+// its context, is still waiting on a silent peer.
+func ping(ctx context.Context, cl *kgo.Client, seeds int) error {
+	limit := connectTimeout * time.Duration(min(seeds, 3))
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	answer := make(chan error, 1)
+	go func() { answer <- cl.Ping(ctx) }()
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("no answer in %v", limit)
+	}
+}
+
+// Close releases the client's connections.
+func (c *Client) Close() { c.kgo.Close() }

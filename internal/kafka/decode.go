@@ -1,0 +1,141 @@
+package kafka
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// MaxTimestamp is the latest time, in April 2262, that the client library can
+// carry. Later ones are read exactly, but cannot be written.
+const MaxTimestamp = math.MaxInt64 / int64(time.Millisecond)
+
+// decode turns a fetch response into the committed records within offsets.
+func decode(part *kmsg.FetchResponseTopicPartition, offsets record.Range, limit int, inflate kgo.Decompressor) ([]record.Record, int64, error) {
+	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		Offset:         offsets.From,
+		IsolationLevel: kgo.ReadCommitted(),
+		Partition:      part.Partition,
+	}, part, &metered{Decompressor: inflate, left: limit}, nil)
+	if fetched.Err != nil && !errors.Is(fetched.Err, errFull) {
+		return nil, 0, fetched.Err
+	}
+	records := make([]record.Record, 0, len(fetched.Records))
+	for _, r := range fetched.Records {
+		if r.Offset < offsets.Until {
+			records = append(records, convert(r))
+		}
+	}
+	if err := restoreFarTimestamps(records, part.RecordBatches, inflate); err != nil {
+		return nil, 0, err
+	}
+	return records, min(next, offsets.Until), nil
+}
+
+func convert(r *kgo.Record) record.Record {
+	out := record.Record{
+		Key:           r.Key,
+		Value:         r.Value,
+		Offset:        r.Offset,
+		Timestamp:     r.Timestamp.UnixMilli(),
+		Partition:     r.Partition,
+		LeaderEpoch:   r.LeaderEpoch,
+		TimestampType: record.TimestampType(r.Attrs.TimestampType()),
+	}
+	if out.TimestampType == record.NoTimestamp {
+		out.Timestamp = -1
+	}
+	if len(r.Headers) > 0 {
+		out.Headers = make([]record.Header, len(r.Headers))
+		for i, h := range r.Headers {
+			out.Headers[i] = record.Header(h)
+		}
+	}
+	return out
+}
+
+var errFull = errors.New("enough was decompressed")
+
+// metered stops decoding at the first batch past a number of decompressed bytes.
+type metered struct {
+	kgo.Decompressor
+	left int
+	used bool
+}
+
+func (m *metered) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if m.used && m.left <= 0 {
+		return nil, errFull
+	}
+	out, err := m.Decompressor.Decompress(src, codec)
+	m.left, m.used = m.left-len(out), true
+	return out, err
+}
+
+// The fields of a version 2 record batch that restoreFarTimestamps looks at.
+const (
+	batchLengthAt    = 8
+	batchLengthEnd   = 12
+	batchMagicAt     = 16
+	batchMaxTimeAt   = 35
+	batchHeaderSize  = 61
+	batchCodecBits   = 0x07
+	batchAppendTimed = 0x08
+)
+
+// restoreFarTimestamps mends the timestamps that overflowed on their way through
+// time.Time. They come from producers that send microseconds or nanoseconds.
+func restoreFarTimestamps(records []record.Record, batches []byte, inflate kgo.Decompressor) error {
+	for len(batches) >= batchHeaderSize {
+		size := batchLengthEnd + int(binary.BigEndian.Uint32(batches[batchLengthAt:]))
+		if size > len(batches) {
+			break
+		}
+		if batches[batchMagicAt] == 2 && int64(binary.BigEndian.Uint64(batches[batchMaxTimeAt:])) > MaxTimestamp {
+			if err := restoreBatch(records, batches[:size], inflate); err != nil {
+				return err
+			}
+		}
+		batches = batches[size:]
+	}
+	return nil
+}
+
+func restoreBatch(records []record.Record, encoded []byte, inflate kgo.Decompressor) error {
+	var batch kmsg.RecordBatch
+	if err := batch.ReadFrom(encoded); err != nil {
+		return err
+	}
+	rest, err := inflate.Decompress(batch.Records, kgo.CompressionCodecType(batch.Attributes&batchCodecBits))
+	if err != nil {
+		return err
+	}
+	for range batch.NumRecords {
+		var r kmsg.Record
+		if err := r.ReadFrom(rest); err != nil {
+			return err
+		}
+		_, prefix := binary.Varint(rest)
+		rest = rest[min(prefix+int(r.Length), len(rest)):]
+
+		i, kept := slices.BinarySearchFunc(records, batch.FirstOffset+int64(r.OffsetDelta), func(r record.Record, offset int64) int {
+			return cmp.Compare(r.Offset, offset)
+		})
+		switch {
+		case !kept:
+		case batch.Attributes&batchAppendTimed != 0:
+			records[i].Timestamp = batch.MaxTimestamp
+		default:
+			records[i].Timestamp = batch.FirstTimestamp + r.TimestampDelta64
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/retry"
+)
+
+// ErrOutOfRange means that the partition does not hold the offset asked for:
+// retention took it, or the log was truncated.
+var ErrOutOfRange = errors.New("the offset is not in the log")
+
+var errNoProgress = errors.New("the broker returns nothing for an offset below the end it reported")
+
+// Fetch reads the first committed records of offsets, a range that is not empty
+// and ends at or below the last stable offset. It stops near limit bytes, counted
+// after decompression, but always takes one of Kafka's batches whole.
+//
+// next is where to go on, and is always past offsets.From: markers, aborted
+// records and compaction holes move it though they yield no records. The caller
+// owns the records. Outages are retried for a while; ErrOutOfRange, ErrNoTopic
+// and ErrRecreated are not.
+func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
+	for backoff := (retry.Backoff{Patience: patience}); ; {
+		var part *kmsg.FetchResponseTopicPartition
+		if part, err = c.fetch(ctx, t, partition, offsets.From, limit); err == nil {
+			if records, next, err = decode(part, offsets, limit, c.decompressor); err != nil {
+				break
+			}
+			if next > offsets.From {
+				return records, next, nil
+			}
+			err = errNoProgress
+		}
+		if ctx.Err() != nil {
+			return nil, 0, ctx.Err()
+		}
+		// This also finds the partition's new leader.
+		if gone := c.Confirm(ctx, t); gone != nil {
+			err = gone
+			break
+		}
+		if errors.Is(err, kerr.OffsetOutOfRange) {
+			err = ErrOutOfRange
+			break
+		}
+		if code, ok := errors.AsType[*kerr.Error](err); (ok && !code.Retriable) || !backoff.Wait(ctx) {
+			break
+		}
+	}
+	return nil, 0, fmt.Errorf("reading %s/%d at offset %d: %w", t.Name, partition, offsets.From, errors.Join(ctx.Err(), err))
+}
+
+// fetch makes one request of the partition's leader.
+func (c *Client) fetch(ctx context.Context, t Topic, partition int32, offset int64, limit int) (*kmsg.FetchResponseTopicPartition, error) {
+	leader, ok := c.leader(t.Name, partition)
+	if !ok {
+		return nil, kerr.LeaderNotAvailable
+	}
+	part := kmsg.NewFetchRequestTopicPartition()
+	part.Partition, part.FetchOffset, part.PartitionMaxBytes = partition, offset, int32(min(limit, 1<<30))
+	topic := kmsg.NewFetchRequestTopic()
+	topic.Topic, topic.TopicID, topic.Partitions = t.Name, t.rawID(), []kmsg.FetchRequestTopicPartition{part}
+	req := kmsg.NewPtrFetchRequest()
+	req.Topics = []kmsg.FetchRequestTopic{topic}
+	req.IsolationLevel, req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, 1, part.PartitionMaxBytes, 500
+
+	resp, err := req.RequestWith(ctx, c.kgo.Broker(int(leader)))
+	if err != nil {
+		return nil, err
+	}
+	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
+		return nil, err
+	}
+	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return nil, errNoProgress // a quota answers like this
+	}
+	answer := &resp.Topics[0].Partitions[0]
+	return answer, kerr.ErrorForCode(answer.ErrorCode)
+}
+
+func (c *Client) leader(topic string, partition int32) (int32, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	leaders := c.leaders[topic]
+	if int(partition) >= len(leaders) {
+		return 0, false
+	}
+	return leaders[partition], leaders[partition] >= 0
+}

@@ -1,0 +1,69 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/retry"
+)
+
+// Offsets returns, by partition, what a read_committed reader can read now: from
+// the log's start to its last stable offset.
+func (c *Client) Offsets(ctx context.Context, t Topic) ([]record.Range, error) {
+	starts, err := c.list(ctx, t, c.admin.ListStartOffsets)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.list(ctx, t, c.admin.ListCommittedOffsets)
+	if err != nil {
+		return nil, err
+	}
+	ranges := make([]record.Range, t.Partitions)
+	for p := range ranges {
+		ranges[p] = record.Range{From: starts[p], Until: max(starts[p], ends[p])}
+	}
+	return ranges, nil
+}
+
+// OffsetsAt returns, by partition, the first offset stamped at or after ms, or
+// the high watermark if there is none. Timestamps need not rise with offsets, so
+// this can start a time range but cannot end one.
+func (c *Client) OffsetsAt(ctx context.Context, t Topic, ms int64) ([]int64, error) {
+	return c.list(ctx, t, func(ctx context.Context, topics ...string) (kadm.ListedOffsets, error) {
+		return c.admin.ListOffsetsAfterMilli(ctx, max(ms, 0), topics...) // negative times are commands
+	})
+}
+
+type lister func(context.Context, ...string) (kadm.ListedOffsets, error)
+
+func (c *Client) list(ctx context.Context, t Topic, ask lister) ([]int64, error) {
+	for backoff := (retry.Backoff{Patience: patience}); ; {
+		listed, err := ask(ctx, t.Name)
+		if err == nil {
+			err = listed.Error()
+		}
+		offsets := make([]int64, t.Partitions)
+		for p := int32(0); err == nil && p < t.Partitions; p++ {
+			o, ok := listed.Lookup(t.Name, p)
+			if !ok {
+				err = kerr.UnknownTopicOrPartition
+			}
+			offsets[p] = o.Offset
+		}
+		// Offsets are listed by name, so they could be another topic's.
+		if gone := c.Confirm(ctx, t); gone != nil {
+			return nil, gone
+		}
+		if err == nil {
+			return offsets, nil
+		}
+		if _, denied := errors.AsType[*kadm.AuthError](err); denied || !backoff.Wait(ctx) {
+			return nil, fmt.Errorf("listing the offsets of topic %s: %w", t.Name, err)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package registry
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// Avro is the Type of an Avro schema. The others are "JSON" and "PROTOBUF".
+const Avro = "AVRO"
+
+// A Schema is a registered schema with all that it refers to. It is immutable.
+type Schema struct {
+	Type       string
+	Text       string
+	References []Reference
+	// Raw is the registry's own JSON, which may hold fields unknown here.
+	Raw json.RawMessage
+	// Hash identifies the content, whatever its id and subject in any registry.
+	Hash string
+
+	metadata, ruleSet json.RawMessage
+}
+
+// A Reference is another schema that a schema's text uses under Name.
+type Reference struct {
+	Name    string  `json:"name"`
+	Subject string  `json:"subject"`
+	Version int     `json:"version"`
+	Schema  *Schema `json:"-"`
+}
+
+// document is a schema as the REST API carries it, in both directions.
+type document struct {
+	Text       string          `json:"schema"`
+	Type       string          `json:"schemaType,omitempty"`
+	References []Reference     `json:"references,omitempty"`
+	Metadata   json.RawMessage `json:"metadata,omitempty"`
+	RuleSet    json.RawMessage `json:"ruleSet,omitempty"`
+}
+
+// ParseSchema builds a Schema from a registry's JSON. It calls resolve for each
+// reference, in order, to get the schema referred to.
+func ParseSchema(raw []byte, resolve func(Reference) (*Schema, error)) (*Schema, error) {
+	var doc document
+	if err := json.Unmarshal(raw, &doc); err != nil {
+		return nil, fmt.Errorf("not a registry's schema document: %w", err)
+	}
+	if doc.Text == "" {
+		return nil, errors.New(`not a registry's schema document: it has no "schema"`)
+	}
+	s := &Schema{Type: doc.Type, Text: doc.Text, References: doc.References, Raw: raw}
+	if s.Type == "" {
+		s.Type = Avro
+	}
+	var err error
+	if s.metadata, err = canonical(doc.Metadata); err != nil {
+		return nil, err
+	}
+	if s.ruleSet, err = canonical(doc.RuleSet); err != nil {
+		return nil, err
+	}
+	for i, ref := range s.References {
+		if s.References[i].Schema, err = resolve(ref); err != nil {
+			return nil, fmt.Errorf("reference %s (subject %s, version %d): %w", ref.Name, ref.Subject, ref.Version, err)
+		}
+	}
+	s.Hash = s.hash()
+	return s, nil
+}
+
+// NewAvro returns the Schema for an Avro text that has no references.
+func NewAvro(text string) *Schema {
+	s := &Schema{Type: Avro, Text: text}
+	s.Raw, _ = json.Marshal(document{Text: text}) // strings always marshal
+	s.Hash = s.hash()
+	return s
+}
+
+// hash is part of the archive format and of job state, and can never change:
+// SHA-256 over the type, text, metadata and rule set, then each reference's name
+// and hash, each written as its length in decimal, a colon and its bytes.
+func (s *Schema) hash() string {
+	fields := []string{s.Type, s.Text, string(s.metadata), string(s.ruleSet)}
+	for _, ref := range s.References {
+		fields = append(fields, ref.Name, ref.Schema.Hash)
+	}
+	var b []byte
+	for _, field := range fields {
+		b = append(append(strconv.AppendInt(b, int64(len(field)), 10), ':'), field...)
+	}
+	sum := sha256.Sum256(b)
+	return hex.EncodeToString(sum[:])
+}
+
+// canonical rewrites JSON compactly with sorted keys. Null becomes nothing.
+func canonical(raw json.RawMessage) (json.RawMessage, error) {
+	if len(raw) == 0 {
+		return nil, nil
+	}
+	var value any
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	dec.UseNumber()
+	if err := dec.Decode(&value); err != nil || value == nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}
