@@ -1,0 +1,77 @@
+package upcast
+
+// A Schema is a schema's text with the schemas that it refers to.
+type Schema struct {
+	Format     string // "AVRO"; empty means the same
+	Text       string
+	Name       string // the name under which a parent refers to it
+	References []Schema
+}
+
+// A Version is one version of an event's schema.
+type Version struct {
+	Label  string
+	Schema Schema
+}
+
+// A Spec says what to do with each event. Its parts mirror the keys of a plan.
+type Spec struct {
+	// Versions lists the schemas, oldest first. With none, bodies pass through
+	// unread and Where sees only `record`.
+	Versions   []Version
+	To         string // the label of the version to write
+	Repairs    []Repair
+	Migrations []Migration
+	Where      string // CEL over the upcast event; empty selects all
+	Contract   *Contract
+}
+
+// Changes say where the fields of a new record come from, and what becomes of
+// the old ones. Fields that match by name or alias need no mention.
+type Changes struct {
+	Rename map[string]string  `json:"rename,omitempty"` // old path: new path
+	Set    map[string]string  `json:"set,omitempty"`    // new path: CEL over the old event
+	Drop   []string           `json:"drop,omitempty"`   // old paths, with * for any run of characters
+	Within map[string]Changes `json:"within,omitempty"` // by type name, or by a path such as items[]
+}
+
+// A Repair mends records of one version before they are migrated.
+type Repair struct {
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+	When    string `json:"when,omitempty"` // CEL; empty means every record
+	Changes
+	Tests []Test `json:"tests,omitempty"`
+}
+
+// A Migration leads from one version to another.
+type Migration struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	Changes
+	Tests []Test `json:"tests,omitempty"`
+}
+
+// A Test is an example that a repair or a migration must satisfy. Fields left
+// out of Given get their defaults or zero values, and only the fields named in
+// Want are compared. Values are nil, bool, string, json.Number, []any and
+// map[string]any; a timestamp is an RFC 3339 string or a number.
+type Test struct {
+	Given map[string]any `json:"given,omitempty"`
+	Want  map[string]any `json:"want,omitempty"`
+}
+
+// A Contract is what every upcast event must satisfy besides its schema.
+type Contract struct {
+	Name  string `json:"name,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// A Rule is a CEL condition over the upcast event. A rule that ends in an
+// error counts as failed.
+type Rule struct {
+	Name     string `json:"name,omitempty"`
+	Check    string `json:"check,omitempty"`
+	Severity string `json:"severity,omitempty"` // "reject", the default, or "warn"
+}
