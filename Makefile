@@ -1,0 +1,28 @@
+# Each recipe installs the pinned tools that it needs; see docs/testing.md.
+
+.PHONY: build test lint integration servers bench
+
+build: ## the static binary, as bin/reprise
+	CGO_ENABLED=0 go build -trimpath -o bin/reprise ./cmd/reprise
+
+test: ## every test that needs only Go
+	go test ./...
+
+PACKAGES ?= ./...
+
+lint: ## go vet and golangci-lint; PACKAGES=./upcast/... narrows it
+	go vet -tags integration $(PACKAGES)
+	dir=$$(.ci/install golangci-lint) && "$$dir/bin/golangci-lint" run $(PACKAGES)
+
+REAL_SERVERS = REPRISE_TEST_KAFKA=$$(.ci/install kafka) && REPRISE_TEST_MINIO=$$(.ci/install minio) && \
+	export REPRISE_TEST_KAFKA REPRISE_TEST_MINIO
+
+integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narrows it
+	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && export REPRISE_TEST_PYTHON && \
+	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e
+
+servers: ## Apache Kafka, MinIO and a registry, seeded, until Ctrl-C
+	$(REAL_SERVERS) && go run ./internal/testenv/servers
+
+bench:
+	go test -run '^$$' -bench . ./upcast
