@@ -1,0 +1,182 @@
+package avro
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	hamba "github.com/hamba/avro/v2"
+
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// Parse reads a schema, which is the last of texts. The others are those that
+// it refers to, each before the first that needs it.
+func Parse(texts ...string) (*schema.Type, error) {
+	p := parser{defined: map[string]bool{}, built: map[hamba.Schema]*schema.Type{}}
+	// The library's default cache is global, and would mix up two versions of one name.
+	cache := &hamba.SchemaCache{}
+	var parsed hamba.Schema
+	for _, text := range texts {
+		bare, err := p.skeletonOf(text)
+		if err != nil {
+			return nil, err
+		}
+		if parsed, err = hamba.ParseBytesWithCache(bare, "", cache); err != nil {
+			return nil, errors.New(unescape(strings.TrimPrefix(err.Error(), "avro: ")))
+		}
+	}
+	t := p.build(parsed)
+	p.defaults.resolve()
+	return t, nil
+}
+
+// An object is a JSON object of a schema, with its numbers left as text.
+type object = map[string]any
+
+// A parser lets hamba/avro judge a schema's structure, and takes the rest from
+// the schema's own JSON.
+type parser struct {
+	origins  []object // what each part of the skeleton was made from
+	defined  map[string]bool
+	built    map[hamba.Schema]*schema.Type
+	defaults defaults
+}
+
+func (p *parser) skeletonOf(text string) ([]byte, error) {
+	dec := json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
+	dec.UseNumber()
+	var tree any
+	if err := dec.Decode(&tree); err != nil {
+		return nil, fmt.Errorf("not valid JSON: %w", err)
+	}
+	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("not valid JSON: text follows the schema")
+	}
+	return json.Marshal(p.skeleton(tree, ""))
+}
+
+func (p *parser) origin(s hamba.PropertySchema) object {
+	if i, ok := s.Prop(originKey).(float64); ok {
+		return p.origins[int(i)]
+	}
+	return nil
+}
+
+var kinds = map[hamba.Type]schema.Kind{
+	hamba.Null: schema.Null, hamba.Boolean: schema.Bool, hamba.Int: schema.Int, hamba.Long: schema.Long,
+	hamba.Float: schema.Float, hamba.Double: schema.Double, hamba.String: schema.String, hamba.Bytes: schema.Bytes,
+	hamba.Fixed: schema.Fixed, hamba.Enum: schema.Enum, hamba.Array: schema.Array, hamba.Map: schema.Map,
+	hamba.Union: schema.Union, hamba.Record: schema.Record,
+}
+
+func (p *parser) build(s hamba.Schema) *schema.Type {
+	if ref, ok := s.(*hamba.RefSchema); ok {
+		s = ref.Schema()
+	}
+	if t := p.built[s]; t != nil {
+		return t
+	}
+	t := &schema.Type{Kind: kinds[s.Type()]}
+	if named, ok := s.(hamba.NamedSchema); ok {
+		t.Name, t.Aliases = unescape(named.Name()), stringsOf(p.origin(named)["aliases"])
+		p.built[s] = t
+	}
+	switch s := s.(type) {
+	case *hamba.RecordSchema:
+		p.buildFields(t, s)
+	case *hamba.EnumSchema:
+		t.Symbols = stringsOf(p.origin(s)["symbols"])
+		if symbol, _ := p.origin(s)["default"].(string); slices.Contains(t.Symbols, symbol) {
+			t.Fallback = symbol
+		}
+	case *hamba.ArraySchema:
+		t.Elem = p.build(s.Items())
+	case *hamba.MapSchema:
+		t.Elem = p.build(s.Values())
+	case *hamba.UnionSchema:
+		for _, branch := range s.Types() {
+			t.Branches = append(t.Branches, p.build(branch))
+		}
+	case *hamba.FixedSchema:
+		t.Size = s.Size()
+		annotate(t, p.origin(s))
+	case *hamba.PrimitiveSchema:
+		annotate(t, p.origin(s))
+	}
+	return t
+}
+
+func (p *parser) buildFields(t *schema.Type, s *hamba.RecordSchema) {
+	t.Fields = make([]schema.Field, len(s.Fields()))
+	for i, f := range s.Fields() {
+		origin := p.origin(f)
+		t.Fields[i] = schema.Field{Name: unescape(f.Name()), Aliases: stringsOf(origin["aliases"]), Type: p.build(f.Type())}
+		if literal, ok := origin["default"]; ok {
+			p.defaults.add(&t.Fields[i], literal)
+		}
+	}
+}
+
+func stringsOf(v any) []string {
+	list, _ := v.([]any)
+	var all []string
+	for _, item := range list {
+		if s, ok := item.(string); ok {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+var temporals = map[string]schema.Type{
+	"date":                   {Kind: schema.Int, Logical: schema.Date, Unit: schema.Day},
+	"time-millis":            {Kind: schema.Int, Logical: schema.Time, Unit: time.Millisecond},
+	"time-micros":            {Kind: schema.Long, Logical: schema.Time, Unit: time.Microsecond},
+	"timestamp-millis":       {Kind: schema.Long, Logical: schema.Timestamp, Unit: time.Millisecond},
+	"timestamp-micros":       {Kind: schema.Long, Logical: schema.Timestamp, Unit: time.Microsecond},
+	"timestamp-nanos":        {Kind: schema.Long, Logical: schema.Timestamp, Unit: time.Nanosecond},
+	"local-timestamp-millis": {Kind: schema.Long, Logical: schema.LocalTimestamp, Unit: time.Millisecond},
+	"local-timestamp-micros": {Kind: schema.Long, Logical: schema.LocalTimestamp, Unit: time.Microsecond},
+	"local-timestamp-nanos":  {Kind: schema.Long, Logical: schema.LocalTimestamp, Unit: time.Nanosecond},
+}
+
+// annotate gives t its logical type. As the specification demands, one that is
+// unknown or invalid is ignored.
+func annotate(t *schema.Type, origin object) {
+	name, _ := origin["logicalType"].(string)
+	temporal, isTemporal := temporals[name]
+	switch fixed := t.Kind == schema.Fixed; {
+	case isTemporal && temporal.Kind == t.Kind:
+		*t = temporal
+	case name == "uuid" && (t.Kind == schema.String || fixed && t.Size == 16):
+		t.Logical = schema.UUID
+	case name == "duration" && fixed && t.Size == 12:
+		t.Logical = schema.Duration
+	case name == "big-decimal" && t.Kind == schema.Bytes:
+		t.Logical = schema.BigDecimal
+	case name == "decimal" && (t.Kind == schema.Bytes || fixed):
+		precision, scale := countOf(origin["precision"]), 0
+		if given, ok := origin["scale"]; ok {
+			scale = countOf(given)
+		}
+		fits := !fixed || float64(precision) <= math.Log10(2)*float64(8*t.Size-1)
+		if precision > 0 && 0 <= scale && scale <= precision && fits {
+			t.Logical, t.Precision, t.Scale = schema.Decimal, precision, scale
+		}
+	}
+}
+
+// countOf returns -1 for anything but a whole number from 0 to the largest int32.
+func countOf(v any) int {
+	number, _ := v.(json.Number)
+	if n, err := number.Int64(); err == nil && 0 <= n && n <= math.MaxInt32 {
+		return int(n)
+	}
+	return -1
+}

@@ -1,0 +1,75 @@
+package avro
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// Append implements codec.Format.
+func (Binary) Append(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte {
+	if t.Kind == schema.Bytes {
+		return append(dst, d.Text(n)...)
+	}
+	return appendValue(dst, d, t, n)
+}
+
+func appendValue(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte {
+	if n.Start < n.End {
+		return append(dst, d.Source[n.Start:n.End]...)
+	}
+	switch t.Kind {
+	case schema.Null:
+	case schema.Bool:
+		dst = append(dst, byte(n.Int()))
+	case schema.Int, schema.Long, schema.Enum:
+		dst = binary.AppendVarint(dst, n.Int())
+	case schema.Float:
+		dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(n.Float())))
+	case schema.Double:
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(n.Float()))
+	case schema.String, schema.Bytes:
+		dst = append(binary.AppendVarint(dst, int64(n.Len())), d.Text(n)...)
+	case schema.Fixed:
+		dst = append(dst, d.Text(n)...)
+	case schema.Union:
+		branch, value := d.Branch(n)
+		dst = appendValue(binary.AppendVarint(dst, int64(branch)), d, t.Branches[branch], value)
+	case schema.Record:
+		dst = appendChildren(dst, d, t, n)
+	case schema.Array, schema.Map:
+		dst = appendBlock(dst, d, t, n)
+	}
+	return dst
+}
+
+func appendBlock(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte {
+	count := n.Len()
+	if t.Kind == schema.Map {
+		count /= 2
+	}
+	if count > 0 {
+		dst = appendChildren(binary.AppendVarint(dst, int64(count)), d, t, n)
+	}
+	return append(dst, 0)
+}
+
+// appendChildren copies children that were neighbours in the source in one go.
+func appendChildren(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte {
+	var start, end uint32
+	for i, child := range d.Children(n) {
+		scanned := child.Start < child.End
+		if scanned && child.Start == end {
+			end = child.End
+			continue
+		}
+		dst = append(dst, d.Source[start:end]...)
+		start, end = child.Start, child.End
+		if !scanned {
+			dst = appendValue(dst, d, codec.ChildType(t, i), child)
+		}
+	}
+	return append(dst, d.Source[start:end]...)
+}
