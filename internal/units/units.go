@@ -1,0 +1,96 @@
+// Package units reads and writes quantities the way people type them.
+package units
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var quantity = regexp.MustCompile(`^(\d[\d_]*(?:\.\d+)?|\.\d+)\s*([a-zA-Z%]*)$`)
+
+// Split cuts "20MiB" into 20 and "MiB". The number is never negative.
+func Split(s string) (n float64, unit string, ok bool) {
+	m := quantity.FindStringSubmatch(strings.TrimSpace(s))
+	if m == nil {
+		return 0, "", false
+	}
+	n, err := strconv.ParseFloat(strings.ReplaceAll(m[1], "_", ""), 64)
+	return n, m[2], err == nil
+}
+
+// ByteUnit returns the size of a unit such as "kB" or "MiB", in any letter case.
+func ByteUnit(unit string) (float64, bool) {
+	size, ok := map[string]float64{
+		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
+	}[strings.ToLower(unit)]
+	return size, ok
+}
+
+// ParseBytes reads a size that has a unit, such as "256MiB" or "1.5 GB".
+func ParseBytes(s string) (int64, error) {
+	n, unit, _ := Split(s)
+	size, ok := ByteUnit(unit)
+	if !ok || n*size >= math.MaxInt64 {
+		return 0, fmt.Errorf("%q is not a size: write it like 256MiB or 2GB", s)
+	}
+	return int64(n * size), nil
+}
+
+// Bytes writes a size in binary units.
+func Bytes(n int64) string {
+	if n < 1<<10 {
+		return fmt.Sprintf("%d B", n)
+	}
+	size, prefixes := float64(n)/(1<<10), "KMGTPE"
+	for size >= 1<<10 {
+		size, prefixes = size/(1<<10), prefixes[1:]
+	}
+	return fmt.Sprintf("%.1f %ciB", size, prefixes[0])
+}
+
+// Count writes a number with its thousands separated.
+func Count(n int64) string {
+	s := strconv.FormatInt(n, 10)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// Plural writes a count and its noun: "1 record", "1,200 records".
+func Plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Duration writes a span in its two largest units.
+func Duration(d time.Duration) string {
+	const day = 24 * time.Hour
+	two := func(large time.Duration, largeName string, small time.Duration, smallName string) string {
+		d = d.Round(small)
+		if d%large == 0 {
+			return fmt.Sprintf("%d%s", d/large, largeName)
+		}
+		return fmt.Sprintf("%d%s%d%s", d/large, largeName, d%large/small, smallName)
+	}
+	switch {
+	case d >= day:
+		return two(day, "d", time.Hour, "h")
+	case d >= time.Hour:
+		return two(time.Hour, "h", time.Minute, "m")
+	case d >= time.Minute:
+		return two(time.Minute, "m", time.Second, "s")
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Millisecond).String()
+}
+
+// Time writes a Kafka timestamp in UTC, to the second.
+func Time(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }

@@ -1,0 +1,95 @@
+// Package job keeps a replay's state in a compacted topic on the target cluster,
+// where a checkpoint can share a transaction with the output that it covers.
+//
+// The records are a stored format, described in docs/jobs.md: fields may be
+// added, and nothing else may change without a new format number.
+package job
+
+import (
+	"maps"
+	"time"
+
+	"github.com/reprise-stream/reprise/replay/internal/source"
+)
+
+// format is the version of the records that this build writes, and the newest
+// that it reads.
+const format = 1
+
+// State is what is known of a job. Manifest is nil until its first start.
+type State struct {
+	Manifest   *Manifest
+	Checkpoint Checkpoint
+	Owner      Owner
+}
+
+// A Manifest is what the first start decided, so that every later run does the
+// same job whatever has been produced, registered or has expired since.
+type Manifest struct {
+	Started     time.Time `json:"started"`
+	Shards      int       `json:"shards"`
+	Scope       string    `json:"scope"`
+	Fingerprint string    `json:"fingerprint"`
+
+	Source  Topic `json:"source"`
+	Target  Topic `json:"target"`
+	Rejects Topic `json:"rejects,omitzero"`
+
+	Selection source.Selection `json:"selection"`
+	Census    source.Census    `json:"census"`
+	// To is the label of the version upcast to, and Versions the hash of each label.
+	To       string            `json:"to,omitempty"`
+	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// A Topic is a topic as a job first found it.
+type Topic struct {
+	Name       string `json:"name"`
+	ID         string `json:"id"`
+	Partitions int32  `json:"partitions"`
+}
+
+// A Checkpoint says how far the job has come, and what became of the records
+// before that point.
+type Checkpoint struct {
+	Positions map[int32]int64 `json:"positions"` // the next offset of each partition begun
+	Counts    Counts          `json:"counts"`
+	Done      bool            `json:"done"`
+}
+
+// Counts always balance: Read = Published + Filtered + Rejected.
+type Counts struct {
+	Read      int64 `json:"read"`
+	Published int64 `json:"published"`
+	Filtered  int64 `json:"filtered"`
+	Rejected  int64 `json:"rejected"`
+	Bytes     int64 `json:"bytes"` // of the records published
+
+	Reasons  map[string]int64 `json:"rejected_by_reason"`
+	Versions map[string]int64 `json:"versions"`
+	Repairs  map[string]int64 `json:"repairs"`
+	Warnings map[string]int64 `json:"warnings_by_rule"`
+}
+
+// Clone returns a copy that shares nothing with c, and has no nil map.
+func (c Checkpoint) Clone() Checkpoint {
+	c.Positions = clone(c.Positions)
+	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings} {
+		*m = clone(*m)
+	}
+	return c
+}
+
+func clone[K comparable](m map[K]int64) map[K]int64 {
+	out := make(map[K]int64, len(m))
+	maps.Copy(out, m)
+	return out
+}
+
+// An Owner is the run that last claimed the job.
+type Owner struct {
+	Run  string    `json:"run"`
+	Host string    `json:"host"`
+	PID  int       `json:"pid"`
+	At   time.Time `json:"at"`
+}

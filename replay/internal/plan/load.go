@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// A Setting gives a plan key its value from outside the file.
+type Setting struct {
+	Key    string   // such as "target.rate"
+	Values []string // several make a list
+	Origin string   // what errors call it, such as "--rate"
+}
+
+// Load reads the plan at path, with its contract and schema files, and lays the
+// settings over it. With no path the settings are the whole plan. The error is
+// yamldoc.Mistakes.
+func Load(path string, settings ...Setting) (*Plan, error) {
+	p := defaults()
+	p.dir, p.doc = filepath.Dir(path), &yamldoc.Node{Kind: yamldoc.Map, Pos: yamldoc.Pos{Origin: "replay"}}
+	if path != "" {
+		var err error
+		if p.doc, err = readDocument(path); err != nil {
+			return nil, err
+		}
+	}
+	// After the settings, so that --archive spares the user ${ARCHIVE}; but what
+	// the shell has already expanded is not expanded again.
+	for _, s := range settings {
+		p.doc.Set(s.Origin, strings.Split(s.Key, "."), escape(s.Values))
+	}
+	mistakes := p.doc.Expand(os.Getenv)
+	mistakes = append(mistakes, yamldoc.Decode(p.doc, p)...)
+	p.complete(path == "")
+	mistakes = append(mistakes, p.check(mistakes)...)
+	mistakes = append(mistakes, p.readSchemas()...)
+	mistakes = append(mistakes, p.readContract()...)
+	if err := mistakes.Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func escape(values []string) []string {
+	escaped := make([]string, len(values))
+	for i, v := range values {
+		escaped[i] = strings.ReplaceAll(v, "${", "$${")
+	}
+	return escaped
+}
+
+// readDocument parses a plan or a contract. It reads the format's version before
+// anything else, since a newer file's other keys would only confuse.
+func readDocument(path string) (*yamldoc.Node, error) {
+	text, err := yamldoc.ReadText(path)
+	if err != nil {
+		return nil, yamldoc.Mistakes{{Pos: yamldoc.Pos{Origin: path}, Message: err.Error()}}
+	}
+	doc, err := yamldoc.Parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	var mistakes yamldoc.Mistakes
+	if doc.Kind != yamldoc.Map {
+		mistakes.Addf(doc.Pos, "the file must be a mapping of keys to values, not %s", doc.Kind)
+	} else if v := doc.Child("version"); v != nil && v.Text != "1" {
+		mistakes.Addf(v.Pos, "this reprise reads files of version 1, not %q; correct it, or upgrade reprise", v.Text)
+	}
+	return doc, mistakes.Err()
+}
+
+// complete fills in the defaults that depend on other keys.
+func (p *Plan) complete(unnamed bool) {
+	p.Target.Topic = strings.ReplaceAll(p.Target.Topic, "{topic}", p.Source.Topic)
+	p.Rejects.Topic = strings.ReplaceAll(p.Rejects.Topic, "{topic}", p.Source.Topic)
+	p.Target.Timestamps = strings.ToLower(p.Target.Timestamps)
+	p.Target.Partitioner = strings.ToLower(p.Target.Partitioner)
+	if a := p.Source.Archive; a != "" && !strings.Contains(a, "://") {
+		p.Source.Archive = p.resolve(a, "source", "archive")
+	}
+	if u := p.Upcast; u != nil {
+		if u.Subject == "" {
+			u.Subject = p.Source.Topic + "-value"
+		}
+		if strings.EqualFold(u.To, Latest) {
+			u.To = Latest
+		}
+	}
+	if unnamed && p.Name == "" {
+		p.Name = p.derivedName()
+	}
+}
+
+func (p *Plan) readSchemas() (mistakes yamldoc.Mistakes) {
+	if p.Upcast == nil {
+		return nil
+	}
+	for i, v := range p.Upcast.Versions {
+		if v.File == "" {
+			continue
+		}
+		key := []string{"upcast", "versions", v.Label, "file"}
+		path := p.resolve(v.File, key...)
+		text, err := yamldoc.ReadText(path)
+		if err != nil {
+			mistakes.Addf(p.Locate(key...), "%s: %v", path, err)
+		}
+		p.Upcast.Versions[i].Text = text
+	}
+	return mistakes
+}
+
+// contractFile is the layout of a contract.
+type contractFile struct {
+	Version int `json:"version"`
+	upcast.Contract
+}
+
+func (p *Plan) readContract() (mistakes yamldoc.Mistakes) {
+	path, key := p.ContractFile, []string{"contract"}
+	if p.Upcast != nil && p.Upcast.ContractFile != "" {
+		if path != "" {
+			mistakes.Addf(p.Locate(key...), "the contract is given here and under upcast; keep one")
+		}
+		path, key = p.Upcast.ContractFile, []string{"upcast", "contract"}
+	}
+	if path == "" {
+		return mistakes
+	}
+	doc, err := readDocument(p.resolve(path, key...))
+	if found, ok := errors.AsType[yamldoc.Mistakes](err); ok {
+		for _, m := range found {
+			if m.Pos.Line == 0 { // about the file as a whole: point at what names it
+				m = yamldoc.Mistake{Pos: p.Locate(key...), Message: m.String()}
+			}
+			mistakes = append(mistakes, m)
+		}
+		return mistakes
+	}
+	var file contractFile
+	mistakes = append(mistakes, doc.Expand(os.Getenv)...)
+	mistakes = append(mistakes, yamldoc.Decode(doc, &file)...)
+	p.Contract, p.contractDoc = &file.Contract, doc
+	return mistakes
+}

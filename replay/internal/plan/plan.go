@@ -1,0 +1,145 @@
+// Package plan is a replay plan as its author wrote it: loaded, checked for what
+// can be known without a server, and able to say where each value came from.
+package plan
+
+import (
+	"path/filepath"
+
+	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// A Plan says what to read, how to change it and where to publish it. The json
+// tags are the plan's keys.
+type Plan struct {
+	Version      int     `json:"version"`
+	Name         string  `json:"name"`
+	Source       Source  `json:"source"`
+	Upcast       *Upcast `json:"upcast"`
+	ContractFile string  `json:"contract"`
+	Target       Target  `json:"target"`
+	Rejects      Rejects `json:"rejects"`
+
+	// Contract is the content of the contract file, if there is one.
+	Contract *upcast.Contract `json:"-"`
+
+	dir         string
+	doc         *yamldoc.Node
+	contractDoc *yamldoc.Node
+}
+
+// Source is the range to read.
+type Source struct {
+	Topic   string  `json:"topic"`
+	Archive string  `json:"archive"`
+	From    *Time   `json:"from"`
+	Until   *Time   `json:"until"`
+	Offsets Offsets `json:"offsets"`
+	Where   string  `json:"where"`
+}
+
+// Latest is the value of Upcast.To that stands for the newest version.
+const Latest = "latest"
+
+// Upcast says how values reach one version.
+type Upcast struct {
+	Subject      string             `json:"subject"`
+	To           string             `json:"to"`
+	Versions     Versions           `json:"versions"`
+	Repairs      []upcast.Repair    `json:"repairs"`
+	Migrations   []upcast.Migration `json:"migrations"`
+	ContractFile string             `json:"contract"`
+}
+
+// A Version is a schema from outside the upcast's subject: a file, or a version
+// of another subject.
+type Version struct {
+	Label   string `json:"-"`
+	File    string `json:"file"`
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+	Text    string `json:"-"` // the file's content
+}
+
+// Versions is a mapping from labels, in the order it was written.
+type Versions []Version
+
+// UnmarshalNode implements yamldoc.Unmarshaler.
+func (vs *Versions) UnmarshalNode(n *yamldoc.Node) yamldoc.Mistakes {
+	var byLabel map[string]Version
+	mistakes := yamldoc.Decode(n, &byLabel)
+	if byLabel != nil {
+		for _, entry := range n.Children {
+			v := byLabel[entry.Key]
+			v.Label = entry.Key
+			*vs = append(*vs, v)
+		}
+	}
+	return mistakes
+}
+
+// The values of Target.Timestamps and Target.Partitioner.
+const (
+	KeepTimestamps = "keep"
+	StampNow       = "now"
+
+	SamePartition = "same"
+	Murmur2       = "murmur2"
+	CRC32         = "crc32"
+	FNV1a         = "fnv1a"
+)
+
+// Target is where and how to publish.
+type Target struct {
+	Topic       string `json:"topic"`
+	Subject     string `json:"subject"`
+	Rate        Rate   `json:"rate"`
+	Timestamps  string `json:"timestamps"`
+	Partitioner string `json:"partitioner"`
+	Provenance  bool   `json:"provenance"`
+	Register    bool   `json:"register"`
+	Create      bool   `json:"create"`
+}
+
+// Rejects is what becomes of records that cannot be published.
+type Rejects struct {
+	Topic string `json:"topic"`
+	Max   Budget `json:"max"`
+}
+
+func defaults() *Plan {
+	return &Plan{
+		Version: 1,
+		Target:  Target{Subject: "{topic}-value", Timestamps: KeepTimestamps, Partitioner: SamePartition, Provenance: true},
+		Rejects: Rejects{Max: Budget{Percent: 1}},
+	}
+}
+
+// Locate returns the position of a plan key, or of the nearest one above it.
+func (p *Plan) Locate(path ...string) yamldoc.Pos { return p.doc.Locate(path...) }
+
+// Trace puts the problems of an upcast.Spec built from p at their positions.
+func (p *Plan) Trace(problems upcast.Problems) yamldoc.Mistakes {
+	var mistakes yamldoc.Mistakes
+	for _, problem := range problems {
+		pos := p.Locate(append([]string{"upcast"}, problem.Path...)...)
+		switch {
+		case len(problem.Path) == 0:
+		case problem.Path[0] == "where":
+			pos = p.Locate("source", "where")
+		case problem.Path[0] == "contract" && p.contractDoc != nil:
+			pos = p.contractDoc.Locate(problem.Path[1:]...)
+		}
+		mistakes.Addf(pos, "%s", problem.Message)
+	}
+	return mistakes
+}
+
+// resolve turns the path at a plan key into one that the process can open. Paths
+// in a file start at its folder, and those from flags at the working directory.
+func (p *Plan) resolve(path string, key ...string) string {
+	if filepath.IsAbs(path) || p.Locate(key...).Line == 0 {
+		return path
+	}
+	return filepath.Join(p.dir, path)
+}

@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// A Time is an instant, or a span back from the job's first start.
+type Time struct {
+	at       int64 // epoch milliseconds, or with relative, milliseconds from now
+	relative bool
+}
+
+// Times returns the source's time range for a job that first starts at now.
+func (s Source) Times(now time.Time) record.Range {
+	times := record.All()
+	if s.From != nil {
+		times.From = s.From.resolve(now)
+	}
+	if s.Until != nil {
+		times.Until = s.Until.resolve(now)
+	}
+	return times
+}
+
+func (t Time) resolve(now time.Time) int64 {
+	if t.relative {
+		return now.UnixMilli() + t.at
+	}
+	return t.at
+}
+
+// MarshalText writes the same text for every spelling of one Time.
+func (t Time) MarshalText() ([]byte, error) {
+	if t.relative {
+		return fmt.Appendf(nil, "now%+d", t.at), nil
+	}
+	return strconv.AppendInt(nil, t.at, 10), nil
+}
+
+// UnmarshalText reads RFC 3339, a date with or without a time of day (UTC unless
+// it has a zone), epoch milliseconds, "now", or a span back such as -48h or -7d.
+func (t *Time) UnmarshalText(text []byte) error {
+	s := strings.TrimSpace(string(text))
+	if ms, err := strconv.ParseInt(s, 10, 64); err == nil {
+		// Epoch seconds, microseconds or 20261201 would be taken for a day in 1970
+		// or in the far future, and select everything or nothing.
+		if ms != 0 && (ms < 1e11 || ms >= 1e14) {
+			return fmt.Errorf("%s as epoch milliseconds is in the year %d; give 13 digits, or a time like 2026-12-01T14:05:00Z", s, time.UnixMilli(ms).UTC().Year())
+		}
+		*t = Time{at: ms}
+		return nil
+	}
+	if back, ok := parseAgo(strings.ToLower(s)); ok {
+		*t = Time{at: -back.Milliseconds(), relative: true}
+		return nil
+	}
+	if at, ok := parseInstant(strings.ToUpper(s)); ok {
+		// Timestamps are whole milliseconds, so rounding up keeps both ends exact.
+		*t = Time{at: at.Add(time.Millisecond - 1).UnixMilli()}
+		return nil
+	}
+	return fmt.Errorf("%q is not a time; write it like 2026-12-01T14:05:00Z, 2026-12-01, 1796133900000 or -48h", s)
+}
+
+var ago = regexp.MustCompile(`^-(?:(\d{1,5})d)?(\d.*)?$`)
+
+func parseAgo(s string) (time.Duration, bool) {
+	if s == "now" {
+		return 0, true
+	}
+	m := ago.FindStringSubmatch(s)
+	if m == nil || s == "-" {
+		return 0, false
+	}
+	days, _ := strconv.Atoi("0" + m[1])
+	rest, err := time.ParseDuration("0s" + m[2])
+	back := time.Duration(days)*24*time.Hour + rest
+	return back, err == nil && back >= 0
+}
+
+func parseInstant(s string) (time.Time, bool) {
+	s = strings.Replace(s, " ", "T", 1)
+	s = strings.Replace(strings.ReplaceAll(s, " ", ""), "UTC", "Z", 1)
+	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
+		for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+			if at, err := time.Parse(time.DateOnly+clock+zone, s); err == nil && (clock != "" || zone == "") {
+				return at, true
+			}
+		}
+	}
+	return time.Time{}, false
+}

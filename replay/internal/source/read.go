@@ -1,0 +1,97 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// A Batch is a run of one partition's selected records, owned by its reader.
+type Batch struct {
+	Partition int32
+	Records   []record.Record
+	Next      int64 // where to go on; it moves even when there are no records
+	// Schemas gives the hash that each schema id had when the records were
+	// archived. It is nil where their ids mean what the registry says now.
+	Schemas map[string]string
+
+	held int64 // about how many bytes the records keep alive
+}
+
+// rowGroupSize is about how much the archive decodes for one read.
+const rowGroupSize = 1 << 20
+
+// Read returns a partition's next records from offset, about limit bytes of them.
+func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64, limit int) (*Batch, error) {
+	rest := record.Range{From: offset, Until: sel.Offsets[p].Until}
+	for _, gap := range sel.Gaps {
+		if gap.Partition == p && gap.Contains(offset) {
+			return &Batch{Partition: p, Next: min(gap.Until, rest.Until)}, nil
+		}
+	}
+	batch, err := s.read(ctx, p, rest, sel.Times, limit)
+	if gone(err) && s.Archived() {
+		// The archive may have taken the records, or rewritten the file, since it was opened.
+		if err := s.reload(ctx); err != nil {
+			return nil, err
+		}
+		batch, err = s.read(ctx, p, rest, sel.Times, limit)
+	}
+	if gone(err) && !errors.Is(err, fault.ErrHistory) {
+		return nil, fault.WithHint(fault.Historyf("%w", err), "run the same command again to see all that is missing")
+	}
+	return batch, err
+}
+
+func gone(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, kafka.ErrOutOfRange) ||
+		errors.Is(err, kafka.ErrNoTopic) || errors.Is(err, kafka.ErrRecreated)
+}
+
+func (s *Source) read(ctx context.Context, p int32, offsets, times record.Range, limit int) (*Batch, error) {
+	for _, held := range s.archived(p) {
+		if held.Contains(offsets.From) {
+			return s.readArchive(ctx, p, offsets.Intersect(held), times)
+		}
+	}
+	if s.live == nil {
+		return nil, fmt.Errorf("reading %s/%d at offset %d from the archive: %w", s.Topic.Name, p, offsets.From, kafka.ErrOutOfRange)
+	}
+	records, next, err := s.live.cluster.Fetch(ctx, s.live.topic, p, offsets, limit)
+	if err != nil {
+		return nil, err
+	}
+	batch := &Batch{Partition: p, Next: next, held: size(records)}
+	batch.Records = slices.DeleteFunc(records, func(r record.Record) bool { return !times.Contains(r.Timestamp) })
+	return batch, nil
+}
+
+func (s *Source) readArchive(ctx context.Context, p int32, offsets, times record.Range) (*Batch, error) {
+	read, err := s.table.Load().Read(ctx, p, offsets, times)
+	if err != nil {
+		return nil, err
+	}
+	batch := &Batch{Partition: p, Records: read.Records, Next: read.Next, Schemas: read.Schemas, held: size(read.Records)}
+	if read.Unasked {
+		batch.Schemas = nil
+	} else if batch.Schemas == nil {
+		batch.Schemas = map[string]string{}
+	}
+	if times != record.All() {
+		batch.held = max(batch.held, rowGroupSize) // a few records can pin all of theirs
+	}
+	return batch, nil
+}
+
+func size(records []record.Record) (n int64) {
+	for i := range records {
+		n += int64(records[i].Size())
+	}
+	return n
+}

@@ -1,0 +1,103 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/registry"
+)
+
+// A Version is one version of a subject at the source.
+type Version struct {
+	Number  int
+	Schema  *registry.Schema
+	Deleted bool // records may use it, but it is nobody's "latest"
+}
+
+// HasRegistry reports whether the source's registry was named.
+func (s *Source) HasRegistry() bool { return s.registry != nil }
+
+// Versions returns a subject's versions in order, as the archive has them. With
+// fresh, or with no archive, the registry adds its own; but not if it disagrees
+// with the archive, since a rebuilt registry numbers them anew.
+func (s *Source) Versions(ctx context.Context, subject string, fresh bool) ([]Version, error) {
+	archived, err := s.archivedVersions(ctx, subject)
+	if err != nil || s.registry == nil || (!fresh && s.Archived()) {
+		return archived, err
+	}
+	current, err := s.registryVersions(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	for _, old := range archived {
+		i := slices.IndexFunc(current, func(v Version) bool { return v.Number == old.Number })
+		if i < 0 {
+			current = append(current, old)
+		} else if current[i].Schema.Hash != old.Schema.Hash {
+			return archived, nil
+		}
+	}
+	slices.SortFunc(current, func(a, b Version) int { return a.Number - b.Number })
+	return current, nil
+}
+
+func (s *Source) archivedVersions(ctx context.Context, subject string) ([]Version, error) {
+	table := s.table.Load()
+	if table == nil {
+		return nil, nil
+	}
+	var versions []Version
+	for _, v := range table.Subjects()[subject] {
+		schema, err := table.Schema(ctx, v.Hash)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, Version{Number: v.Version, Schema: schema, Deleted: v.Deleted})
+	}
+	return versions, nil
+}
+
+func (s *Source) registryVersions(ctx context.Context, subject string) ([]Version, error) {
+	registered, err := s.registry.Versions(ctx, subject)
+	if err != nil || len(registered) == 0 {
+		return nil, err
+	}
+	latest, err := s.registry.Latest(ctx, subject)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, err
+	}
+	versions := make([]Version, len(registered))
+	for i, v := range registered {
+		versions[i] = Version{Number: v.Version, Schema: v.Schema, Deleted: v.Version > latest}
+	}
+	return versions, nil
+}
+
+// ErrSchemaChanged means that a schema id no longer means what a census found.
+var ErrSchemaChanged = errors.New("it no longer names the schema that it did when the job started")
+
+// Schema returns the schema that a census found in use.
+func (s *Source) Schema(ctx context.Context, use SchemaUse) (*registry.Schema, error) {
+	if table := s.table.Load(); table != nil {
+		// What was live at the job's first start may have been archived since.
+		if schema, err := table.Schema(ctx, use.Hash); err == nil || !use.Live {
+			return schema, err
+		}
+	}
+	id, _ := framing.ParseID(use.ID)
+	if s.registry == nil {
+		return nil, fmt.Errorf("schema id %s: %w", id, ErrNoRegistry)
+	}
+	schema, err := s.registry.Schema(ctx, id)
+	if errors.Is(err, registry.ErrNotFound) || (err == nil && schema.Hash != use.Hash) {
+		return nil, fmt.Errorf("schema id %s: %w", id, ErrSchemaChanged)
+	}
+	return schema, err
+}
+
+// ErrNoRegistry means that a schema is not in the archive, and that there is no
+// registry to ask.
+var ErrNoRegistry = errors.New("no schema registry was given for the source")

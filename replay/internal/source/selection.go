@@ -1,0 +1,164 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// A Selection is a fixed set of records: those within Offsets whose timestamps
+// are within Times, but for the gaps. It is stored with a job.
+type Selection struct {
+	Offsets map[int32]record.Range `json:"offsets"`
+	Times   record.Range           `json:"times"`
+	Gaps    []Gap                  `json:"gaps,omitempty"` // known, and stepped over
+}
+
+// A Gap is a range of a partition that neither the archive nor the topic has.
+type Gap struct {
+	Partition int32 `json:"partition"`
+	record.Range
+}
+
+func (g Gap) String() string {
+	return fmt.Sprintf("partition %d offsets %d..%d", g.Partition, g.From, g.Until)
+}
+
+// Partitions returns the partitions selected, in order.
+func (sel Selection) Partitions() []int32 { return slices.Sorted(maps.Keys(sel.Offsets)) }
+
+// After returns what is left of sel once each partition has reached its position.
+func (sel Selection) After(positions map[int32]int64) Selection {
+	rest := map[int32]record.Range{}
+	for p, offsets := range sel.Offsets {
+		if offsets.From = max(offsets.From, positions[p]); !offsets.Empty() {
+			rest[p] = offsets
+		}
+	}
+	sel.Offsets = rest
+	return sel
+}
+
+// Shortfall is what a selection lacks of what was asked for.
+type Shortfall struct {
+	// Missing would have been selected, as far as anyone can tell.
+	Missing []Gap
+	// Doubtful lies outside the time range, if timestamps rise with offsets.
+	Doubtful []Gap
+	// Unwritten lies beyond the end of the live topic.
+	Unwritten []Gap
+}
+
+// Select fixes a request against what exists now. With nil offsets it takes
+// every partition whole, from the oldest record that is still to be had.
+func (s *Source) Select(ctx context.Context, offsets map[int32]record.Range, times record.Range) (Selection, Shortfall, error) {
+	sel := Selection{Offsets: map[int32]record.Range{}, Times: times}
+	var short Shortfall
+	for _, p := range slices.Sorted(maps.Keys(offsets)) {
+		if p >= s.Topic.Partitions {
+			return sel, short, fault.Refusedf("topic %s has partitions 0 to %d, and no partition %d", s.Topic.Name, s.Topic.Partitions-1, p)
+		}
+		sel.Offsets[p] = s.pin(p, offsets[p], &short)
+	}
+	for p := int32(0); offsets == nil && p < s.Topic.Partitions; p++ {
+		sel.Offsets[p] = s.extent(p)
+	}
+	sel.Gaps = s.Missing(sel)
+	if times == record.All() {
+		short.Missing = sel.Gaps
+		return sel, short, nil
+	}
+	return sel, short, s.judgeGaps(ctx, sel, &short)
+}
+
+// pin closes the open ends of a range of offsets.
+func (s *Source) pin(p int32, asked record.Range, short *Shortfall) record.Range {
+	extent := s.extent(p)
+	if asked.From == math.MinInt64 {
+		asked.From = extent.From
+		if asked.Empty() { // all that it asks for has gone
+			asked.From = 0
+		}
+	}
+	if asked.Until == math.MaxInt64 {
+		asked.Until = extent.Until
+	}
+	// Past the end of an archive records may exist; past the end of the topic none does.
+	if end := max(asked.From, asked.Until); s.live != nil && end > extent.Until {
+		short.Unwritten = append(short.Unwritten, Gap{p, record.Range{From: extent.Until, Until: end}})
+		asked.Until = extent.Until
+	}
+	return asked
+}
+
+// extent runs from a partition's first position anywhere to its last.
+func (s *Source) extent(p int32) record.Range {
+	switch table := s.table.Load(); {
+	case s.live == nil:
+		return table.Offsets(p)
+	case table == nil:
+		return s.live.offsets[p]
+	default:
+		archived, live := table.Offsets(p), s.live.offsets[p]
+		return record.Range{From: min(archived.From, live.From), Until: max(archived.Until, live.Until)}
+	}
+}
+
+// archived returns the ranges of a partition that the archive holds, in order.
+func (s *Source) archived(p int32) []record.Range {
+	table := s.table.Load()
+	if table == nil {
+		return nil
+	}
+	held := []record.Range{table.Offsets(p)}
+	for _, gap := range table.Summary().Gaps {
+		if gap.Partition == p {
+			held = subtract(held, record.Range{From: gap.From, Until: gap.Until})
+		}
+	}
+	return held
+}
+
+// Missing returns the parts of sel that cannot be read, other than its known gaps.
+func (s *Source) Missing(sel Selection) []Gap {
+	var gaps []Gap
+	for _, p := range sel.Partitions() {
+		accounted := s.archived(p)
+		if s.live != nil {
+			accounted = append(accounted, s.live.offsets[p])
+		}
+		for _, gap := range sel.Gaps {
+			if gap.Partition == p {
+				accounted = append(accounted, gap.Range)
+			}
+		}
+		for _, r := range subtract([]record.Range{sel.Offsets[p]}, accounted...) {
+			gaps = append(gaps, Gap{p, r})
+		}
+	}
+	return gaps
+}
+
+func subtract(ranges []record.Range, holes ...record.Range) []record.Range {
+	for _, hole := range holes {
+		if hole.Empty() {
+			continue
+		}
+		var rest []record.Range
+		for _, r := range ranges {
+			rest = append(rest, record.Range{From: r.From, Until: min(r.Until, hole.From)}, record.Range{From: max(r.From, hole.Until), Until: r.Until})
+		}
+		ranges = slices.DeleteFunc(rest, record.Range.Empty)
+	}
+	return slices.DeleteFunc(ranges, record.Range.Empty)
+}
+
+func sortGaps(gaps []Gap) {
+	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.From, b.From)) })
+}

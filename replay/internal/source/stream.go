@@ -1,0 +1,171 @@
+package source
+
+import (
+	"container/heap"
+	"context"
+	"math"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// StreamOptions sets up a Stream.
+type StreamOptions[T any] struct {
+	// Memory bounds the batches that are being read, processed or waiting. It is
+	// overshot by at most one batch per worker, so that some batch is always admitted.
+	Memory  int64
+	Workers int
+	// NewProcessor is called once per worker. The function that it returns gives
+	// one result for each record of a batch.
+	NewProcessor func() func(*Batch) []T
+}
+
+// A Step moves one partition forward.
+type Step[T any] struct {
+	Partition int32
+	Next      int64          // the partition's position after this step
+	Record    *record.Record // nil when the step passes only offsets that hold nothing
+	Result    *T
+	Weight    int64 // the step's share of the memory that its batch keeps alive
+}
+
+// A Stream reads and processes batches in parallel, and hands their records to
+// one goroutine: each partition in offset order, and the partitions together in
+// event time as far as memory allows.
+type Stream[T any] struct {
+	loader  *loader[T]
+	ready   laneHeap[T] // lanes that have a chunk in hand
+	waiting []*lane[T]  // lanes that have none
+	refill  bool
+}
+
+// NewStream starts reading sel. The caller must Close the stream.
+func NewStream[T any](ctx context.Context, s *Source, sel Selection, o StreamOptions[T]) *Stream[T] {
+	st := &Stream[T]{refill: true}
+	for _, p := range sel.Partitions() {
+		offsets := sel.Offsets[p]
+		st.waiting = append(st.waiting, &lane[T]{partition: p, unread: offsets, horizon: math.MinInt64, last: math.MinInt64})
+	}
+	// Small batches let many partitions have one in hand at once.
+	limit := int(min(max(o.Memory/int64(8*max(len(st.waiting), 1)), 64<<10), rowGroupSize))
+	st.loader = startLoader(ctx, st.waiting, o, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
+		return s.Read(ctx, sel, p, offset, limit)
+	})
+	return st
+}
+
+// Next returns the next step, or false at the end of the selection.
+func (st *Stream[T]) Next() (Step[T], bool, error) {
+	if st.refill {
+		st.refill = false
+		filled, waiting, err := st.loader.fill(st.waiting, len(st.ready) == 0)
+		if err != nil {
+			return Step[T]{}, false, err
+		}
+		st.waiting = waiting
+		for _, l := range filled {
+			l.tick()
+			heap.Push(&st.ready, l)
+		}
+	}
+	if len(st.ready) == 0 {
+		return Step[T]{}, false, nil
+	}
+	l := st.ready[0]
+	step := l.take()
+	if l.at < len(l.hand.batch.Records) {
+		l.tick()
+		heap.Fix(&st.ready, 0)
+		return step, true, nil
+	}
+	heap.Pop(&st.ready)
+	st.loader.release(l.hand)
+	l.hand, st.waiting, st.refill = nil, append(st.waiting, l), true
+	return step, true, nil
+}
+
+// Close stops the workers and waits for them.
+func (st *Stream[T]) Close() { st.loader.stop() }
+
+// A lane is one partition's way through the stream.
+type lane[T any] struct {
+	partition int32
+
+	// The loader's, under its lock.
+	unread  record.Range
+	reading bool
+	horizon int64 // about the latest event time read
+	queue   []*chunk[T]
+
+	// The consumer's.
+	hand  *chunk[T]
+	at    int   // the next record of hand
+	clock int64 // when that record is due
+	last  int64 // the timestamp of the record before it
+}
+
+func (l *lane[T]) take() Step[T] {
+	batch := l.hand.batch
+	step := Step[T]{Partition: l.partition, Next: batch.Next}
+	if len(batch.Records) == 0 {
+		return step
+	}
+	step.Record, step.Result = &batch.Records[l.at], &l.hand.results[l.at]
+	step.Weight = l.hand.weight / int64(len(batch.Records))
+	l.last = l.timeAt(l.at)
+	if l.at++; l.at < len(batch.Records) {
+		step.Next = step.Record.Offset + 1
+	}
+	return step
+}
+
+// tick sets the clock to the median of the next record's timestamp and its two
+// neighbours'. That is the timestamp itself while they are in order, and ignores
+// an outlier, which would otherwise hold its partition back to the very end.
+func (l *lane[T]) tick() {
+	a, b, c := l.last, l.timeAt(l.at), l.timeAt(l.at+1)
+	l.clock = max(min(a, b), min(max(a, b), c))
+}
+
+// timeAt stands the last timestamp in for one that is not there, or that was
+// still in the future when it was read.
+func (l *lane[T]) timeAt(i int) int64 {
+	if records := l.hand.batch.Records; i < len(records) && records[i].Timestamp <= l.hand.readAt {
+		return records[i].Timestamp
+	}
+	return l.last
+}
+
+// A chunk is a batch and its results.
+type chunk[T any] struct {
+	batch   *Batch
+	readAt  int64
+	weight  int64
+	results []T
+	done    bool
+}
+
+func newChunk[T any](batch *Batch) *chunk[T] {
+	// A record costs its bytes as read and as rewritten, and a few structs.
+	const perRecord, perChunk = 512, 1024
+	c := &chunk[T]{batch: batch, readAt: time.Now().UnixMilli(), weight: perChunk}
+	if n := int64(len(batch.Records)); n > 0 {
+		c.weight += 2*batch.held + n*perRecord
+	} else {
+		batch.Records = nil // let go of what was filtered out
+	}
+	return c
+}
+
+type laneHeap[T any] []*lane[T]
+
+func (h laneHeap[T]) Len() int           { return len(h) }
+func (h laneHeap[T]) Less(i, j int) bool { return h[i].clock < h[j].clock }
+func (h laneHeap[T]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *laneHeap[T]) Push(l any)        { *h = append(*h, l.(*lane[T])) }
+
+func (h *laneHeap[T]) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,146 @@
+// Package yamldoc reads the YAML files that users write, strictly, and remembers
+// where each value stood so that any later mistake can be traced to its line.
+//
+// A file is parsed into Nodes, command-line settings are laid over it with Set,
+// and Decode fills a struct, reporting every mistake at once.
+package yamldoc
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Pos is where a value came from: a place in a file, or a flag.
+type Pos struct {
+	Origin       string
+	Line, Column int // zero for a flag, or a file as a whole
+}
+
+func (p Pos) String() string {
+	if p.Line == 0 {
+		return p.Origin
+	}
+	return fmt.Sprintf("%s:%d:%d", p.Origin, p.Line, p.Column)
+}
+
+// A Mistake is something wrong at a position.
+type Mistake struct {
+	Pos     Pos
+	Message string
+}
+
+func (m Mistake) String() string { return m.Pos.String() + ": " + m.Message }
+
+// Mistakes is an error of one line per mistake.
+type Mistakes []Mistake
+
+// Addf records a mistake.
+func (ms *Mistakes) Addf(pos Pos, format string, args ...any) {
+	*ms = append(*ms, Mistake{Pos: pos, Message: fmt.Sprintf(format, args...)})
+}
+
+// Err returns the mistakes in file order, or nil if there are none.
+func (ms Mistakes) Err() error {
+	if len(ms) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(ms, func(a, b Mistake) int {
+		return cmp.Or(cmp.Compare(a.Pos.Origin, b.Pos.Origin), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
+	})
+	return slices.Compact(ms)
+}
+
+func (ms Mistakes) Error() string {
+	lines := make([]string, len(ms))
+	for i, m := range ms {
+		lines[i] = m.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Kind is the shape of a Node.
+type Kind int
+
+// Scalars keep their text, so that 1.10 and "1.10" can both be a version label.
+const (
+	Null Kind = iota
+	String
+	Number
+	Bool
+	List
+	Map
+)
+
+func (k Kind) String() string {
+	return [...]string{"nothing", "text", "a number", "true or false", "a list", "a mapping"}[k]
+}
+
+func (k Kind) scalar() bool { return k == String || k == Number || k == Bool }
+
+// A Node is a value with its position. The entries of a Map have a Key, and
+// their Pos is the key's.
+type Node struct {
+	Kind     Kind
+	Pos      Pos
+	Key      string
+	Text     string
+	Children []*Node
+
+	broken bool // a mistake was already reported here
+}
+
+// Child returns the entry with that key, or the item with that index, or nil.
+func (n *Node) Child(step string) *Node {
+	for i, c := range n.Children {
+		if (n.Kind == Map && c.Key == step) || (n.Kind == List && strconv.Itoa(i) == step) {
+			return c
+		}
+	}
+	return nil
+}
+
+// Find returns the node at path, or nil.
+func (n *Node) Find(path ...string) *Node {
+	for _, step := range path {
+		if n = n.Child(step); n == nil {
+			return nil
+		}
+	}
+	return n
+}
+
+// Locate returns the position of path, or of as much of it as exists.
+func (n *Node) Locate(path ...string) Pos {
+	for ; ; path = path[:len(path)-1] {
+		if found := n.Find(path...); found != nil {
+			return found.Pos
+		}
+	}
+}
+
+// Set puts values at path, in place of what was there. Several make a list.
+func (n *Node) Set(origin string, path []string, values []string) {
+	pos := Pos{Origin: origin}
+	for _, key := range path {
+		if n.Kind != Map {
+			n.Kind, n.Children = Map, nil
+		}
+		child := n.Child(key)
+		if child == nil {
+			child = &Node{Key: key, Pos: pos}
+			n.Children = append(n.Children, child)
+		}
+		n = child
+	}
+	if len(values) == 1 {
+		*n = Node{Kind: String, Pos: pos, Key: n.Key, Text: values[0]}
+		return
+	}
+	*n = Node{Kind: List, Pos: pos, Key: n.Key}
+	for _, v := range values {
+		n.Children = append(n.Children, &Node{Kind: String, Pos: pos, Text: v})
+	}
+}
