@@ -21,8 +21,10 @@ integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narr
 	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && export REPRISE_TEST_PYTHON && \
 	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e
 
-servers: ## Apache Kafka, MinIO and a registry, seeded, until Ctrl-C
-	$(REAL_SERVERS) && go run ./internal/testenv/servers
+ORDERS ?= 100000
+
+servers: ## Apache Kafka, MinIO and a registry, seeded, until Ctrl-C; prints the variables to export
+	@$(REAL_SERVERS) && go run ./internal/testenv/servers -orders $(ORDERS)
 
 bench:
 	go test -run '^$$' -bench . ./upcast
