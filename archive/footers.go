@@ -1,0 +1,52 @@
+package archive
+
+import (
+	"sync"
+
+	"github.com/reprise-stream/reprise/archive/internal/datafile"
+	"github.com/reprise-stream/reprise/archive/internal/table"
+)
+
+// cachedGroups keeps a footerCache under 16 MiB, and leaves room for a usual file
+// of each of a thousand partitions.
+const cachedGroups = 32 << 10
+
+// A footerCache keeps the row groups of the files that were opened last. Files are
+// read from start to end, so those opened first are the ones that are done with.
+type footerCache struct {
+	mu     sync.Mutex
+	groups map[*table.File][]datafile.Group
+	order  []*table.File
+	size   int
+}
+
+func (c *footerCache) get(f *table.File, load func() ([]datafile.Group, error)) ([]datafile.Group, error) {
+	c.mu.Lock()
+	groups, ok := c.groups[f]
+	c.mu.Unlock()
+	if ok {
+		return groups, nil
+	}
+	groups, err := load()
+	if err == nil {
+		c.put(f, groups)
+	}
+	return groups, err
+}
+
+func (c *footerCache) put(f *table.File, groups []datafile.Group) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, raced := c.groups[f]; raced {
+		return
+	}
+	if c.groups == nil {
+		c.groups = map[*table.File][]datafile.Group{}
+	}
+	c.groups[f], c.order, c.size = groups, append(c.order, f), c.size+len(groups)
+	for c.size > cachedGroups && len(c.order) > 1 {
+		c.size -= len(c.groups[c.order[0]])
+		delete(c.groups, c.order[0])
+		c.order = c.order[1:]
+	}
+}

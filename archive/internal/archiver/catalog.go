@@ -1,0 +1,195 @@
+package archiver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/reprise-stream/reprise/archive/internal/table"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/registry"
+)
+
+// A binding is what an id means. The zero value means that it has no schema.
+type binding struct {
+	hash    string
+	version int32
+}
+
+// A catalog stores one table's schemas as they are met, and keeps the entries that
+// are to be committed for them. It is safe for concurrent use.
+type catalog struct {
+	job *job
+
+	mu       sync.Mutex
+	known    table.Catalog // the table's, and all that was learned since
+	stored   map[string]bool
+	visited  map[string]bool // subjects read in this run
+	bindings map[framing.ID]binding
+	missed   map[framing.Part]map[framing.ID]bool // at most maxMisses each
+}
+
+func newCatalog(j *job, known table.Catalog) *catalog {
+	c := &catalog{
+		job:      j,
+		known:    known,
+		stored:   map[string]bool{},
+		visited:  map[string]bool{},
+		bindings: map[framing.ID]binding{},
+		missed:   map[framing.Part]map[framing.ID]bool{framing.Key: {}, framing.Value: {}},
+	}
+	for _, meaning := range known.IDs {
+		c.stored[meaning.Hash] = true
+	}
+	return c
+}
+
+// learned returns the entries to commit. All their schemas are stored.
+func (c *catalog) learned() table.Catalog {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	learned := c.known.Clone()
+	// The others are as the table had them, and another archiver may know better by now.
+	maps.DeleteFunc(learned.Subjects, func(name string, _ table.Subject) bool { return !c.visited[name] })
+	return learned
+}
+
+// refresh looks for new versions of the topic's subjects, which no record need use yet.
+func (c *catalog) refresh(ctx context.Context) error {
+	if c.job.Registry == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	subjects := slices.Sorted(maps.Keys(c.known.Subjects))
+	for _, part := range framing.Parts {
+		subjects = append(subjects, part.Subject(c.job.topic.Name))
+	}
+	return c.visitAll(ctx, subjects)
+}
+
+// resolve returns what an id means, once its schema and its subjects are stored.
+func (c *catalog) resolve(ctx context.Context, part framing.Part, id framing.ID) (binding, error) {
+	if c.job.Registry == nil {
+		return binding{}, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	missed := c.missed[part]
+	if b, ok := c.bindings[id]; ok || missed[id] {
+		return b, nil
+	}
+	// An id that the registry has dropped keeps the meaning that the table has for it.
+	meaning, known := c.known.IDs[id.String()]
+	schema, err := c.job.finder.find(ctx, id, !known && len(missed) == maxMisses)
+	switch {
+	case err != nil:
+		return binding{}, err
+	case schema != nil:
+		if err := c.adopt(ctx, id, schema); err != nil {
+			return binding{}, err
+		}
+		meaning.Hash = schema.Hash
+	case !known:
+		if len(missed) < maxMisses {
+			missed[id] = true
+		}
+		return binding{}, nil
+	}
+	_, version := c.known.ValueVersion(c.job.topic.Name, meaning.Hash)
+	c.bindings[id] = binding{hash: meaning.Hash, version: int32(version)}
+	return c.bindings[id], nil
+}
+
+// adopt keeps the schema of an id met in a record, and all of its subjects.
+func (c *catalog) adopt(ctx context.Context, id framing.ID, schema *registry.Schema) error {
+	uses, err := c.job.Registry.Uses(ctx, id)
+	if err != nil {
+		return err
+	}
+	subjects := referredTo(schema)
+	for _, use := range uses {
+		subjects = append(subjects, use.Subject)
+	}
+	if err := c.keep(ctx, id, schema); err != nil {
+		return err
+	}
+	return c.visitAll(ctx, subjects)
+}
+
+func referredTo(schema *registry.Schema) (subjects []string) {
+	for _, ref := range schema.References {
+		subjects = append(subjects, ref.Subject)
+	}
+	return subjects
+}
+
+func (c *catalog) keep(ctx context.Context, id framing.ID, schema *registry.Schema) error {
+	if err := c.store(ctx, schema); err != nil {
+		return err
+	}
+	return c.known.Bind(id.String(), schema.Hash)
+}
+
+func (c *catalog) store(ctx context.Context, schema *registry.Schema) error {
+	if c.stored[schema.Hash] {
+		return nil
+	}
+	for _, ref := range schema.References {
+		if err := c.store(ctx, ref.Schema); err != nil {
+			return err
+		}
+	}
+	err := c.job.table.StoreSchema(ctx, schema)
+	c.stored[schema.Hash] = err == nil
+	return err
+}
+
+// visitAll keeps every version of the subjects, and of those that they refer to.
+func (c *catalog) visitAll(ctx context.Context, subjects []string) error {
+	// Nothing counts as visited until all is, so that a retry misses no reference.
+	seen := map[string]bool{}
+	for ; len(subjects) > 0; subjects = subjects[1:] {
+		if subject := subjects[0]; !c.visited[subject] && !seen[subject] {
+			referred, err := c.visit(ctx, subject)
+			if err != nil {
+				return err
+			}
+			seen[subject], subjects = true, append(subjects, referred...)
+		}
+	}
+	maps.Copy(c.visited, seen)
+	return nil
+}
+
+func (c *catalog) visit(ctx context.Context, subject string) (referred []string, err error) {
+	versions, err := c.job.Registry.Versions(ctx, subject)
+	before := c.known.Subjects[subject]
+	if err != nil || len(versions)+len(before.Versions) == 0 {
+		return nil, err
+	}
+	latest, err := c.job.Registry.Latest(ctx, subject)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, err
+	}
+	// A version is deleted unless the registry still has it.
+	entries := slices.Clone(before.Versions)
+	for i := range entries {
+		entries[i].Deleted = true
+	}
+	for _, v := range versions {
+		if err := c.keep(ctx, v.ID, v.Schema); err != nil {
+			return nil, err
+		}
+		entries = append(entries, table.Version{Version: v.Version, ID: v.ID.String(), Hash: v.Schema.Hash, Deleted: v.Version > latest})
+		referred = append(referred, referredTo(v.Schema)...)
+	}
+	after := before.With(entries)
+	if len(after.Replaced) > len(before.Replaced) {
+		c.job.Log.WarnContext(ctx, "the registry has given a subject's version numbers to other schemas", "topic", c.job.topic.Name, "subject", subject)
+	}
+	c.known.Subjects[subject] = after
+	return referred, nil
+}

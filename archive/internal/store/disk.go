@@ -1,0 +1,181 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"iter"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+)
+
+// tempPrefix marks a file that is being written. It is no part of a topic name.
+const tempPrefix = ".tmp~"
+
+// disk is the store in a directory, which the first write creates.
+type disk struct{ root string }
+
+func openDisk(dir string) (Store, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(root); err == nil && !info.IsDir() {
+		return nil, badURL("%s is a file, not a directory", root)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Refusedf("archive: %w", err)
+	}
+	return disk{root: root}, nil
+}
+
+// localPath drops the slash that a URL has before a drive letter.
+func localPath(u *url.URL) string {
+	if filepath.VolumeName(u.Path[1:]) != "" {
+		return u.Path[1:]
+	}
+	return u.Path
+}
+
+func (d disk) URL(key string) string { return filepath.Join(d.root, filepath.FromSlash(key)) }
+
+// begin checks that an operation on key may start, and returns its file's name.
+func (d disk) begin(ctx context.Context, key string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	return d.URL(key), CheckKey(key)
+}
+
+func (d disk) Get(ctx context.Context, key string) ([]byte, error) {
+	name, err := d.begin(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(name)
+}
+
+func (d disk) GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error) {
+	name, err := d.begin(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	body := make([]byte, max(0, min(size, info.Size()-offset)))
+	_, err = f.ReadAt(body, offset)
+	return body, err
+}
+
+// Create links where Put renames: a link is as atomic, and never replaces.
+func (d disk) Create(ctx context.Context, key string, body []byte) error {
+	return d.write(ctx, key, body, os.Link)
+}
+
+func (d disk) Put(ctx context.Context, key string, body []byte) error {
+	return d.write(ctx, key, body, os.Rename)
+}
+
+func (d disk) write(ctx context.Context, key string, body []byte, publish func(from, to string) error) error {
+	name, err := d.begin(ctx, key)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(name)
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	temp := filepath.Join(dir, tempPrefix+rand.Text())
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp) }()
+	_, err = f.Write(body)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := publish(temp, name); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+// makeDir is an os.MkdirAll whose directories survive a power cut.
+func makeDir(dir string) error {
+	_, err := os.Stat(dir)
+	parent := filepath.Dir(dir)
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot, and journals directories anyway
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+func (d disk) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		names, err := d.names(ctx, dir)
+		if err != nil {
+			yield("", err)
+		}
+		for _, name := range names {
+			if name > after && !yield(name, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (d disk) names(ctx context.Context, dir string) ([]string, error) {
+	if err := errors.Join(ctx.Err(), checkDir(dir)); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(d.URL(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case strings.HasPrefix(name, tempPrefix):
+		case entry.IsDir(), entry.Type() == fs.ModeSymlink && isDir(filepath.Join(d.URL(dir), name)):
+			names = append(names, name+"/")
+		default:
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}

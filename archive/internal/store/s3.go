@@ -1,0 +1,194 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"net/http"
+	"path"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+)
+
+// credentialsTimeout leaves time for a single sign-on or a credential process.
+const credentialsTimeout = 10 * time.Second
+
+// bucket is the store under a prefix of an S3 bucket.
+type bucket struct {
+	client       *s3.Client
+	name, prefix string
+	first, later limits
+	answered     atomic.Bool // a request has got through, so the later limits apply
+}
+
+var bucketName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
+
+// openS3 takes what follows "s3:". As in the AWS tools, it is not URL-encoded.
+func openS3(ctx context.Context, location string) (Store, error) {
+	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, "//"), "/")
+	prefix = strings.TrimRight(prefix, "/")
+	if !bucketName.MatchString(name) {
+		return nil, badURL("the archive's URL has no valid bucket name after s3://") // not repeated: it may hold a secret
+	}
+	if prefix != "" && (!fs.ValidPath(prefix) || prefix == ".") {
+		return nil, badURL(`the archive's prefix %q has an empty, "." or ".." part`, prefix)
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fault.Refusedf("AWS configuration: %w", err)
+	}
+	if err := findCredentials(ctx, cfg); err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil
+		// Many stores mishandle the SDK's checksums, and an archive has its own.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		// The SDK would not retry a broken download, nor say that it retried a write.
+		o.Retryer = aws.NopRetryer{}
+	})
+	return &bucket{client: client, name: name, prefix: prefix, first: firstContact, later: inService}, nil
+}
+
+func findCredentials(ctx context.Context, cfg aws.Config) error {
+	bounded, cancel := context.WithTimeout(ctx, credentialsTimeout)
+	defer cancel()
+	_, err := cfg.Credentials.Retrieve(bounded)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fault.WithHint(fmt.Errorf("found no AWS credentials: %w", err),
+		"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run with an IAM role")
+}
+
+func (b *bucket) URL(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
+
+func (b *bucket) object(key string) *string { return new(path.Join(b.prefix, key)) }
+
+func (b *bucket) Get(ctx context.Context, key string) ([]byte, error) { return b.get(ctx, key, nil) }
+
+func (b *bucket) GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error) {
+	body, err := b.get(ctx, key, new(fmt.Sprintf("bytes=%d-%d", offset, offset+size-1)))
+	if status(err) == http.StatusRequestedRangeNotSatisfiable {
+		return nil, nil
+	}
+	return body, err
+}
+
+func (b *bucket) get(ctx context.Context, key string, span *string) ([]byte, error) {
+	if err := CheckKey(key); err != nil {
+		return nil, err
+	}
+	var body bytes.Buffer
+	err := b.do(ctx, "reading", key, func(ctx context.Context, allow func(int64)) error {
+		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.object(key), Range: span})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = out.Body.Close() }()
+		size := max(0, aws.ToInt64(out.ContentLength))
+		allow(size)
+		body.Reset()
+		body.Grow(int(min(size, 64<<20)) + bytes.MinRead)
+		_, err = io.Copy(&body, out.Body)
+		return err
+	})
+	return body.Bytes(), err
+}
+
+func (b *bucket) Create(ctx context.Context, key string, body []byte) error {
+	attempts, err := b.put(ctx, key, body, new("*"))
+	if attempts == 1 || !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// An earlier attempt may have succeeded, and only its reply been lost.
+	stored, getErr := b.Get(ctx, key)
+	if getErr != nil || bytes.Equal(stored, body) {
+		return getErr
+	}
+	return err
+}
+
+func (b *bucket) Put(ctx context.Context, key string, body []byte) error {
+	_, err := b.put(ctx, key, body, nil)
+	return err
+}
+
+func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *string) (attempts int, err error) {
+	if err := CheckKey(key); err != nil {
+		return 0, err
+	}
+	err = b.do(ctx, "writing", key, func(ctx context.Context, allow func(int64)) error {
+		attempts++
+		allow(int64(len(body)))
+		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: b.object(key), Body: bytes.NewReader(body), IfNoneMatch: ifNoneMatch,
+		})
+		return err
+	})
+	return attempts, err
+}
+
+func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for token, more := (*string)(nil), true; more; more = token != nil {
+			names, next, err := b.page(ctx, dir, after, token)
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, name := range names {
+				if name > after && !yield(name, nil) {
+					return
+				}
+			}
+			token = next
+		}
+	}
+}
+
+// page returns one page of a listing, and the token of the next if there is one.
+func (b *bucket) page(ctx context.Context, dir, after string, token *string) (names []string, next *string, err error) {
+	if err := checkDir(dir); err != nil {
+		return nil, nil, err
+	}
+	prefix := strings.TrimPrefix(*b.object(dir)+"/", "/")
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: new("/"), ContinuationToken: token}
+	if after != "" && token == nil {
+		in.StartAfter = new(prefix + after)
+	}
+	var out *s3.ListObjectsV2Output
+	err = b.do(ctx, "listing", dir, func(ctx context.Context, _ func(int64)) (err error) {
+		out, err = b.client.ListObjectsV2(ctx, in)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, object := range out.Contents {
+		names = append(names, strings.TrimPrefix(aws.ToString(object.Key), prefix))
+	}
+	for _, common := range out.CommonPrefixes {
+		names = append(names, strings.TrimPrefix(aws.ToString(common.Prefix), prefix))
+	}
+	if aws.ToBool(out.IsTruncated) {
+		if next = out.NextContinuationToken; aws.ToString(next) == "" {
+			return nil, nil, fmt.Errorf("listing %s: the store cut the list short and gave no way to go on", b.URL(dir))
+		}
+	}
+	return names, next, nil
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/retry"
+)
+
+// limits bound a request's attempts.
+type limits struct {
+	attempt  time.Duration // for one attempt, before time is allowed for its body
+	patience time.Duration // for retrying, from the first failure
+}
+
+var (
+	// At first a wrong address is likelier than an outage.
+	firstContact = limits{attempt: 4 * time.Second, patience: 2 * time.Second}
+	inService    = limits{attempt: 15 * time.Second, patience: 10 * time.Second}
+)
+
+// slowestTransfer, in bytes a second, tells a slow link from a stalled one.
+const slowestTransfer = 64 << 10
+
+// A request makes one attempt. It calls allow with the size of a body before it
+// sends or receives one.
+type request func(ctx context.Context, allow func(size int64)) error
+
+// do repeats a request through a short outage, and explains its failure.
+func (b *bucket) do(ctx context.Context, verb, key string, send request) error {
+	limit := b.first
+	if b.answered.Load() {
+		limit = b.later
+	}
+	for backoff := (retry.Backoff{Patience: limit.patience}); ; {
+		err := attempt(ctx, limit.attempt, send)
+		if err == nil {
+			b.answered.Store(true)
+			return nil
+		}
+		if passing(err) && backoff.Wait(ctx) {
+			continue
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return fmt.Errorf("%s %s: %w", verb, b.URL(key), b.explain(err))
+	}
+}
+
+func attempt(ctx context.Context, limit time.Duration, send request) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	timer := time.AfterFunc(limit, cancel)
+	defer timer.Stop()
+	err := send(ctx, func(size int64) { timer.Reset(limit + time.Duration(size/slowestTransfer)*time.Second) })
+	if err != nil && ctx.Err() != nil {
+		// Not wrapped, or it would pass for the user's interrupt.
+		return fmt.Errorf("no answer in %v", limit)
+	}
+	return err
+}
+
+// status returns the HTTP status behind err, or 0 if there was no reply.
+func status(err error) int {
+	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		return reply.HTTPStatusCode()
+	}
+	return 0
+}
+
+func code(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}
+
+// passing reports whether another attempt may fare better.
+func passing(err error) bool {
+	switch s := status(err); s {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented:
+		return false
+	default:
+		return s < http.StatusMultipleChoices || s >= http.StatusInternalServerError || code(err) == "RequestTimeout"
+	}
+}
+
+func (b *bucket) explain(err error) error {
+	switch s := status(err); {
+	case code(err) == "NoSuchBucket":
+		return fault.WithHint(fault.Refusedf("there is no bucket %s", b.name), "create the bucket, or check its name and AWS_ENDPOINT_URL")
+	case code(err) == "NoSuchKey":
+		return fs.ErrNotExist
+	case code(err) == "InvalidObjectState":
+		return fault.WithHint(err, "the object is in cold storage: restore it first")
+	case s == http.StatusPreconditionFailed:
+		return fs.ErrExist
+	case s == http.StatusNotImplemented:
+		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+	case s == http.StatusMovedPermanently || code(err) == "AuthorizationHeaderMalformed":
+		return fault.WithHint(err, "set AWS_REGION to the region of bucket %s", b.name)
+	case s == http.StatusForbidden:
+		return fault.WithHint(err, "check the AWS credentials: reading takes s3:ListBucket and s3:GetObject, and archiving also s3:PutObject")
+	case s == 0:
+		return fault.WithHint(fmt.Errorf("cannot reach S3: %w", err), "check AWS_ENDPOINT_URL, AWS_REGION and the network")
+	}
+	return err
+}

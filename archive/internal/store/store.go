@@ -1,0 +1,139 @@
+// Package store keeps named objects in a directory or under an S3 prefix.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+)
+
+// A Store is a tree of objects whose keys are paths with forward slashes. It is
+// safe for concurrent use, and retries short outages itself. Only Create and Put
+// change anything.
+type Store interface {
+	// Get returns a whole object. A missing one yields fs.ErrNotExist.
+	Get(ctx context.Context, key string) ([]byte, error)
+	// GetRange returns size bytes from offset on, or fewer if the object ends
+	// first. Size must be positive.
+	GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error)
+	// Create durably stores all of body or nothing. A key that is taken yields
+	// fs.ErrExist. After any other error the object may or may not exist.
+	Create(ctx context.Context, key string, body []byte) error
+	// Put is like Create, but replaces what the key held.
+	Put(ctx context.Context, key string, body []byte) error
+	// List yields, in no set order, the names directly under dir ("" for the
+	// root) that sort after the given one. Those of directories end in a slash.
+	List(ctx context.Context, dir, after string) iter.Seq2[string, error]
+	// URL returns the URL or the path by which users know key ("" for the root).
+	URL(key string) string
+}
+
+var hasScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
+
+// Open returns the store at s3://bucket/prefix, file:///dir or a plain path.
+func Open(ctx context.Context, location string) (Store, error) {
+	if location == "" {
+		return nil, badURL("no archive was given")
+	}
+	match := hasScheme.FindStringSubmatch(location)
+	if match == nil {
+		return openDisk(location)
+	}
+	switch scheme := strings.ToLower(match[1]); scheme {
+	case "s3":
+		return openS3(ctx, location[len("s3:"):])
+	case "file":
+		u, err := url.Parse(location)
+		if err != nil || (u.Host != "" && u.Host != "localhost") || u.Path == "" || strings.ContainsAny(location, "?#") {
+			return nil, badURL("%q is not the URL of a local directory", location)
+		}
+		return openDisk(localPath(u))
+	default:
+		return nil, badURL("an archive cannot be kept at a %s:// URL", scheme)
+	}
+}
+
+func badURL(format string, args ...any) error {
+	return fault.WithHint(fault.Refusedf(format, args...), "write the archive as s3://bucket/prefix, file:///dir or a plain path")
+}
+
+var keyAlphabet = regexp.MustCompile(`^[a-zA-Z0-9._~/-]+$`)
+
+// CheckKey refuses a key that could name something outside a store, on any system.
+func CheckKey(key string) error {
+	if !fs.ValidPath(key) || key == "." || !keyAlphabet.MatchString(key) {
+		return fmt.Errorf("%q is not a path inside the archive: %w", key, fs.ErrInvalid)
+	}
+	return nil
+}
+
+func checkDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	return CheckKey(dir)
+}
+
+// probeKey is not a possible topic name.
+const probeKey = "_reprise~probe"
+
+// Probe refuses a store whose Create overwrites: there, two archivers could both
+// believe that they had made the same commit.
+func Probe(ctx context.Context, s Store) error {
+	for range 2 {
+		err := s.Create(ctx, probeKey, []byte(rand.Text()))
+		if errors.Is(err, fs.ErrExist) {
+			return nil
+		}
+		if errors.Is(err, errors.ErrUnsupported) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return fault.WithHint(fault.Refusedf("%s does not honour conditional writes, so an archive there could lose records", s.URL("")),
+		"use an S3 service that supports If-None-Match, or a file system that has hard links")
+}
+
+// Sub returns the part of s that lies under dir.
+func Sub(s Store, dir string) Store { return sub{parent: s, dir: dir} }
+
+type sub struct {
+	parent Store
+	dir    string
+}
+
+// key does not clean the path, so that the parent sees and refuses any "..".
+func (s sub) key(key string) string { return s.dir + "/" + key }
+
+func (s sub) Get(ctx context.Context, key string) ([]byte, error) {
+	return s.parent.Get(ctx, s.key(key))
+}
+
+func (s sub) GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error) {
+	return s.parent.GetRange(ctx, s.key(key), offset, size)
+}
+
+func (s sub) Create(ctx context.Context, key string, body []byte) error {
+	return s.parent.Create(ctx, s.key(key), body)
+}
+
+func (s sub) Put(ctx context.Context, key string, body []byte) error {
+	return s.parent.Put(ctx, s.key(key), body)
+}
+
+func (s sub) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
+	return s.parent.List(ctx, strings.TrimSuffix(s.key(dir), "/"), after)
+}
+
+func (s sub) URL(key string) string { return s.parent.URL(path.Join(s.dir, key)) }

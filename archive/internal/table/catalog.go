@@ -1,0 +1,87 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
+)
+
+// A Catalog is what a table knows of its registry.
+type Catalog struct {
+	IDs      map[string]Meaning
+	Subjects map[string]Subject
+}
+
+// NewCatalog returns an empty catalog.
+func NewCatalog() Catalog {
+	return Catalog{IDs: map[string]Meaning{}, Subjects: map[string]Subject{}}
+}
+
+// Clone returns a copy. Subjects are replaced and never changed, so it can be shallow.
+func (c Catalog) Clone() Catalog {
+	return Catalog{IDs: maps.Clone(c.IDs), Subjects: maps.Clone(c.Subjects)}
+}
+
+// A Meaning is the schema that an id stands for.
+type Meaning struct {
+	Hash string `json:"hash"`
+}
+
+// A Subject is every version that a subject was seen to have.
+type Subject struct {
+	Versions []Version `json:"versions"`
+	Replaced []Version `json:"replaced,omitempty"`
+}
+
+// A Version is one version of a subject.
+type Version struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	Hash    string `json:"hash"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+// Bind records what an id means. It refuses a second meaning.
+func (c Catalog) Bind(id, hash string) error {
+	if known, ok := c.IDs[id]; ok && known.Hash != hash {
+		return fault.WithHint(fmt.Errorf("schema id %s has changed its meaning: the archive has schema %.12s for it, and the registry %.12s", id, known.Hash, hash),
+			"check that this is the topic's registry; if it was rebuilt, import the schemas under their old ids, "+
+				"or go on at a new archive URL (this archive stays readable)")
+	}
+	c.IDs[id] = Meaning{Hash: hash}
+	return nil
+}
+
+// With returns the subject with those versions in place of any of the same number.
+func (s Subject) With(versions []Version) Subject {
+	out := Subject{Versions: slices.Clone(s.Versions), Replaced: slices.Clone(s.Replaced)}
+	for _, v := range versions {
+		i, taken := slices.BinarySearchFunc(out.Versions, v, func(a, b Version) int { return cmp.Compare(a.Version, b.Version) })
+		if !taken {
+			out.Versions = slices.Insert(out.Versions, i, v)
+			continue
+		}
+		if old := out.Versions[i]; old.Hash != v.Hash && !slices.Contains(out.Replaced, old) {
+			out.Replaced = append(out.Replaced, old)
+		}
+		out.Versions[i] = v
+	}
+	return out
+}
+
+// ValueVersion returns the version that a value's schema goes by: the one in the
+// topic's own subject, or else in the first subject that has it. Zero means none.
+func (c Catalog) ValueVersion(topic, hash string) (subject string, version int) {
+	for _, subject := range slices.Concat([]string{framing.Value.Subject(topic)}, slices.Sorted(maps.Keys(c.Subjects))) {
+		for _, v := range slices.Backward(c.Subjects[subject].Versions) {
+			if v.Hash == hash {
+				return subject, v.Version
+			}
+		}
+	}
+	return "", 0
+}

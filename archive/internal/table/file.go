@@ -1,0 +1,141 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/reprise-stream/reprise/archive/internal/datafile"
+	"github.com/reprise-stream/reprise/archive/internal/delta"
+	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+const (
+	dataDir = "data"
+	fileTag = "reprise.file"
+)
+
+// A File is a data file as the log describes it.
+type File struct {
+	Path string `json:"-"`
+	Size int64  `json:"-"`
+
+	Partition int32        `json:"partition"`
+	Offsets   record.Range `json:"offsets"`
+	datafile.Info
+	Keys    []SchemaCount `json:"keys,omitempty"`
+	Values  []SchemaCount `json:"values,omitempty"`
+	Unasked bool          `json:"unasked,omitempty"`
+}
+
+// OtherIDs stands for the ids without a schema that a file has no room to name.
+const OtherIDs = "*"
+
+// A SchemaCount is the number of a file's keys or values that carry an id.
+type SchemaCount struct {
+	ID      string `json:"id"`
+	Hash    string `json:"hash,omitempty"`
+	Records int64  `json:"records"`
+}
+
+func parseFile(add *delta.Add) (*File, error) {
+	f := &File{Path: add.Path, Size: add.Size}
+	if err := cmp.Or(store.CheckKey(f.Path), json.Unmarshal([]byte(add.Tags[fileTag]), f)); err != nil {
+		return nil, err
+	}
+	if f.Offsets.Empty() || f.FooterSize <= 0 || f.FooterSize > f.Size {
+		return nil, errors.New("its offsets or its sizes are impossible")
+	}
+	return f, nil
+}
+
+// stats lets other engines skip files.
+type stats struct {
+	Records int64  `json:"numRecords"`
+	Min     *bound `json:"minValues,omitempty"`
+	Max     *bound `json:"maxValues,omitempty"`
+}
+
+type bound struct {
+	Partition   int32  `json:"partition"`
+	Offset      int64  `json:"offset"`
+	Timestamp   string `json:"timestamp,omitempty"`
+	TimestampMS int64  `json:"timestamp_ms"`
+}
+
+func (f *File) stats() stats {
+	s := stats{Records: f.Records}
+	if all := f.Times.All; all != nil {
+		s.Min = &bound{Partition: f.Partition, Offset: f.Offsets.From, TimestampMS: all.Min}
+		s.Max = &bound{Partition: f.Partition, Offset: f.Offsets.Until - 1, TimestampMS: all.Max}
+	}
+	if dated := f.Times.Dated; dated != nil {
+		const layout = "2006-01-02T15:04:05.000Z"
+		s.Min.Timestamp = time.UnixMilli(dated.Min).UTC().Format(layout)
+		s.Max.Timestamp = time.UnixMilli(dated.Max).UTC().Format(layout)
+	}
+	return s
+}
+
+func (f *File) action() (delta.Action, error) {
+	tag, tagErr := json.Marshal(f)
+	stats, statsErr := json.Marshal(f.stats())
+	return delta.Action{Add: &delta.Add{
+		Path:             f.Path,
+		PartitionValues:  map[string]string{},
+		Size:             f.Size,
+		ModificationTime: time.Now().UnixMilli(),
+		DataChange:       true,
+		Stats:            string(stats),
+		Tags:             map[string]string{fileTag: string(tag)},
+	}}, cmp.Or(tagErr, statsErr)
+}
+
+// Upload stores a file's bytes under a new name, and sets its Path and Size. The
+// file is no part of the table until it is committed.
+func (o Objects) Upload(ctx context.Context, f *File, body []byte) error {
+	f.Path = fmt.Sprintf("%s/%d/%020d-%s.parquet", dataDir, f.Partition, f.Offsets.From, uuid.NewString())
+	f.Size = int64(len(body))
+	return o.store.Create(ctx, f.Path, body)
+}
+
+// Groups fetches a file's footer, and returns its row groups.
+func (o Objects) Groups(ctx context.Context, f *File) ([]datafile.Group, error) {
+	footer, err := o.store.GetRange(ctx, f.Path, f.Size-f.FooterSize, f.FooterSize)
+	if err != nil {
+		return nil, o.unfetched(f.Path, err)
+	}
+	groups, err := datafile.ReadFooter(footer, f.Info)
+	if err != nil {
+		return nil, delta.Damaged(o.store.URL(f.Path), err)
+	}
+	return groups, nil
+}
+
+// Records fetches one of a file's row groups.
+func (o Objects) Records(ctx context.Context, f *File, g *datafile.Group) ([]record.Record, error) {
+	body, err := o.store.GetRange(ctx, f.Path, g.Bytes.From, g.Bytes.Until-g.Bytes.From)
+	if err != nil {
+		return nil, o.unfetched(f.Path, err)
+	}
+	records, err := g.Decode(body)
+	if err != nil {
+		return nil, delta.Damaged(o.store.URL(f.Path), err)
+	}
+	return records, nil
+}
+
+// unfetched explains the failure to fetch an object that the log refers to.
+func (o Objects) unfetched(key string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return delta.Damaged(o.Location(), fmt.Errorf("%s: %w", key, fs.ErrNotExist))
+	}
+	return err
+}

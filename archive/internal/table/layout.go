@@ -1,0 +1,120 @@
+package table
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprise-stream/reprise/archive/internal/delta"
+	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/internal/kafka"
+)
+
+// A Layout finds the tables in an archive. It is safe for concurrent use.
+type Layout struct {
+	Store store.Store
+	// Single says that the store's root is itself a table.
+	Single bool
+}
+
+// NewLayout looks at the root of s.
+func NewLayout(ctx context.Context, s store.Store) (Layout, error) {
+	single, err := delta.Present(ctx, s)
+	return Layout{Store: s, Single: single}, err
+}
+
+// Topics returns, in order, the names that may have tables.
+func (l Layout) Topics(ctx context.Context) ([]string, error) {
+	if l.Single {
+		t, err := Open(ctx, l.Store)
+		if err != nil || !t.Exists() {
+			return nil, err
+		}
+		return []string{t.Topic().Name}, nil
+	}
+	var topics []string
+	for name, err := range l.Store.List(ctx, "", "") {
+		if err != nil {
+			return nil, err
+		}
+		if topic, isDir := strings.CutSuffix(name, "/"); isDir && kafka.CheckTopicName(topic) == nil {
+			topics = append(topics, topic)
+		}
+	}
+	slices.Sort(topics)
+	return topics, nil
+}
+
+// Tables opens the tables in a topic's directory one by one, newest first. Where
+// a file system ignores case, some may belong to a topic of another name.
+func (l Layout) Tables(ctx context.Context, topic string) iter.Seq2[*Table, error] {
+	return func(yield func(*Table, error) bool) {
+		numbers, err := l.numbers(ctx, topic)
+		if err != nil {
+			yield(nil, err)
+		}
+		for _, n := range slices.Backward(numbers) {
+			t, err := l.open(ctx, topic, n)
+			if (err != nil || t.Exists()) && !yield(t, err) {
+				return
+			}
+		}
+	}
+}
+
+// Claim returns the table of that life of the topic, which may not exist yet, and
+// the newest table of another life, if it met one.
+func (l Layout) Claim(ctx context.Context, topic kafka.Topic) (own, other *Table, err error) {
+	numbers, err := l.numbers(ctx, topic.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Racing archivers all come to the same free number: the first after the
+	// newest table that exists.
+	free := 1
+	for _, n := range slices.Backward(numbers) {
+		t, err := l.open(ctx, topic.Name, n)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case !t.Exists():
+			continue
+		case t.Topic().Same(topic):
+			return t, other, nil
+		case other == nil && t.Topic().Name == topic.Name:
+			other = t
+		}
+		free = max(free, n+1)
+	}
+	own, err = l.open(ctx, topic.Name, free)
+	return own, other, err
+}
+
+func (l Layout) numbers(ctx context.Context, topic string) ([]int, error) {
+	if err := kafka.CheckTopicName(topic); err != nil {
+		return nil, err
+	}
+	if l.Single {
+		return []int{1}, nil
+	}
+	var numbers []int
+	for name, err := range l.Store.List(ctx, topic, "") {
+		if err != nil {
+			return nil, err
+		}
+		if n, _ := strconv.Atoi(strings.TrimSuffix(name, "/")); n > 0 && name == strconv.Itoa(n)+"/" {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+func (l Layout) open(ctx context.Context, topic string, number int) (*Table, error) {
+	if l.Single {
+		return Open(ctx, l.Store)
+	}
+	return Open(ctx, store.Sub(l.Store, topic+"/"+strconv.Itoa(number)))
+}

@@ -1,0 +1,68 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/archive/internal/datafile"
+	"github.com/reprise-stream/reprise/archive/internal/table"
+)
+
+// A Batch is some records of one file, in offset order. The caller owns it.
+type Batch struct {
+	Records []Record
+	Next    int64 // where to read on
+	// Schemas binds the file's ids to hashes. An id that is absent was unknown to
+	// the registry, unless Unasked says that the archiver had none.
+	Schemas map[string]string
+	Unasked bool
+}
+
+// Read returns the partition's next records, about 1 MiB of them, that lie within
+// both offsets and times. It fetches nothing that times rules out.
+//
+// Offsets must not be empty, and must lie within [Table.Offsets]. The batch may be
+// empty, but its Next is past offsets.From and no further than offsets.Until. A gap
+// reads as empty, so check [Summary.Gaps] first. A file that is gone yields an
+// error that matches [io/fs.ErrNotExist].
+func (t *Table) Read(ctx context.Context, partition int32, offsets, times Range) (Batch, error) {
+	if have := t.Offsets(partition); offsets.Empty() || offsets.Intersect(have) != offsets {
+		return Batch{}, fmt.Errorf("cannot read offsets %d..%d of %s/%d: the archive has %d..%d",
+			offsets.From, offsets.Until, t.topic.Name, partition, have.From, have.Until)
+	}
+	for _, f := range t.overlapping(partition, offsets) {
+		if !f.Times.MayHold(times) {
+			continue
+		}
+		groups, err := t.footers.get(f, func() ([]datafile.Group, error) { return t.objects.Groups(ctx, f) })
+		if err != nil {
+			return Batch{}, err
+		}
+		for i := range groups {
+			if g := &groups[i]; !g.Offsets.Intersect(offsets).Empty() && g.Times.MayHold(times) {
+				return t.readGroup(ctx, f, g, offsets, times)
+			}
+		}
+	}
+	return Batch{Next: offsets.Until}, nil
+}
+
+func (t *Table) readGroup(ctx context.Context, f *table.File, g *datafile.Group, offsets, times Range) (Batch, error) {
+	records, err := t.objects.Records(ctx, f, g)
+	if err != nil {
+		return Batch{}, err
+	}
+	batch := Batch{
+		Records: slices.DeleteFunc(records, func(r Record) bool { return !offsets.Contains(r.Offset) || !times.Contains(r.Timestamp) }),
+		Next:    min(g.Offsets.Until, offsets.Until),
+		Schemas: map[string]string{},
+		Unasked: f.Unasked,
+	}
+	for _, count := range slices.Concat(f.Keys, f.Values) {
+		if count.Hash != "" {
+			batch.Schemas[count.ID] = count.Hash
+		}
+	}
+	return batch, nil
+}

@@ -1,0 +1,95 @@
+package archive
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/reprise-stream/reprise/archive/internal/datafile"
+	"github.com/reprise-stream/reprise/internal/framing"
+)
+
+// A Summary describes one table.
+type Summary struct {
+	Topic      string `json:"topic"`
+	TopicID    string `json:"topic_id"` // "" if the brokers have no topic ids
+	Location   string `json:"location"` // the table's URL or path, for [Open] and for other engines
+	Partitions int32  `json:"partitions"`
+	Records    int64  `json:"records"`
+	Bytes      int64  `json:"bytes"` // as stored
+	Files      int64  `json:"files"`
+	// Oldest and Newest leave out timestamps before 1970 or after 9999. They are
+	// nil if no record has another.
+	Oldest *time.Time `json:"oldest"`
+	Newest *time.Time `json:"newest"`
+	// Versions counts the values that carry a schema id: under "3" for a version
+	// of <topic>-value, under "subject:3" for one of another subject, and under
+	// "unknown" if the table has no version for the id.
+	Versions map[string]int64 `json:"versions"`
+	Gaps     []Gap            `json:"gaps"`
+}
+
+// A Gap is a range of offsets, Until excluded, whose records the archive lacks.
+// Offsets that held no committed record are not gaps.
+type Gap struct {
+	Partition int32 `json:"partition"`
+	From      int64 `json:"from"`
+	Until     int64 `json:"until"`
+}
+
+func (g Gap) compare(o Gap) int {
+	return cmp.Or(cmp.Compare(g.Partition, o.Partition), cmp.Compare(g.From, o.From))
+}
+
+// Summary describes the table.
+func (t *Table) Summary() Summary {
+	s := Summary{
+		Topic:      t.topic.Name,
+		TopicID:    t.topic.ID,
+		Location:   t.objects.Location(),
+		Partitions: t.snapshot.Topic.Partitions,
+		Versions:   map[string]int64{},
+		Gaps:       t.gaps(),
+	}
+	var dated *datafile.Bounds
+	byHash := map[string]int64{}
+	for _, files := range t.snapshot.Files {
+		for _, f := range files {
+			s.Records, s.Bytes, s.Files = s.Records+f.Records, s.Bytes+f.Size, s.Files+1
+			dated = dated.Widen(f.Times.Dated)
+			for _, count := range f.Values {
+				byHash[count.Hash] += count.Records
+			}
+		}
+	}
+	if dated != nil {
+		s.Oldest, s.Newest = new(time.UnixMilli(dated.Min).UTC()), new(time.UnixMilli(dated.Max).UTC())
+	}
+	for hash, records := range byHash {
+		s.Versions[t.versionLabel(hash)] += records
+	}
+	return s
+}
+
+func (t *Table) gaps() []Gap {
+	gaps := []Gap{}
+	for p, partition := range t.snapshot.Partitions {
+		for _, gap := range partition.Gaps {
+			gaps = append(gaps, Gap{Partition: p, From: gap.From, Until: gap.Until})
+		}
+	}
+	slices.SortFunc(gaps, Gap.compare)
+	return gaps
+}
+
+func (t *Table) versionLabel(hash string) string {
+	switch subject, version := t.snapshot.Catalog.ValueVersion(t.topic.Name, hash); subject {
+	case "":
+		return "unknown"
+	case framing.Value.Subject(t.topic.Name):
+		return strconv.Itoa(version)
+	default:
+		return subject + ":" + strconv.Itoa(version)
+	}
+}

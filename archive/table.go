@@ -1,0 +1,128 @@
+package archive
+
+import (
+	"context"
+	"maps"
+	"sort"
+
+	"github.com/reprise-stream/reprise/archive/internal/table"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/registry"
+)
+
+// A Table is one life of one topic, as it stood when it was opened. It never
+// changes: open it again to see what was archived since.
+type Table struct {
+	topic    kafka.Topic
+	snapshot table.Snapshot
+	objects  table.Objects
+	schemas  *table.Schemas
+	footers  footerCache
+}
+
+func newTable(t *table.Table) (*Table, error) {
+	snapshot, err := t.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	return &Table{topic: t.Topic(), snapshot: snapshot, objects: t.Objects, schemas: t.Schemas()}, nil
+}
+
+// Cluster returns the id of the cluster that the topic was on.
+func (t *Table) Cluster() string { return t.topic.Cluster }
+
+// Settings returns the settings made on the topic as of the last run, with its
+// cleanup.policy, retention.ms and max.message.bytes even if they were the
+// cluster's defaults.
+func (t *Table) Settings() map[string]string {
+	settings := map[string]string{}
+	maps.Copy(settings, t.snapshot.Topic.Defaults)
+	maps.Copy(settings, t.snapshot.Topic.Overrides)
+	return settings
+}
+
+// Offsets returns the range from a partition's first archived position to where
+// the next run will go on. Gaps lie inside it. An unknown partition's is empty.
+func (t *Table) Offsets(partition int32) Range { return t.snapshot.Partitions[partition].Offsets }
+
+// A File describes the records in one range of a partition.
+type File struct {
+	Offsets Range
+	Times   Range // contains every timestamp
+	Records int64
+	Bytes   int64 // of keys, values and headers, uncompressed
+
+	NullKeys, Tombstones int64
+	// Keys and Values count the records that seem to carry each schema id.
+	Keys, Values []SchemaCount
+}
+
+// A SchemaCount is the number of a file's keys or values that carry one id.
+type SchemaCount struct {
+	// ID is a number or a GUID. Binary data can look like any number of ids, so
+	// past 64 that have no schema, the others are counted together as "*".
+	ID      string
+	Hash    string // for [Table.Schema]; "" if the id has no schema here
+	Unasked bool   // the file was written without a registry
+	Records int64
+}
+
+// Files describes, in offset order, the files that overlap offsets and hold records.
+func (t *Table) Files(partition int32, offsets Range) []File {
+	var files []File
+	for _, f := range t.overlapping(partition, offsets) {
+		if f.Records > 0 {
+			files = append(files, File{
+				Offsets:    f.Offsets,
+				Times:      f.Times.All.Range(),
+				Records:    f.Records,
+				Bytes:      f.Bytes,
+				NullKeys:   f.NullKeys,
+				Tombstones: f.Tombstones,
+				Keys:       schemaCounts(f.Keys, f.Unasked),
+				Values:     schemaCounts(f.Values, f.Unasked),
+			})
+		}
+	}
+	return files
+}
+
+func (t *Table) overlapping(partition int32, offsets Range) []*table.File {
+	if offsets.Empty() {
+		return nil
+	}
+	files := t.snapshot.Files[partition]
+	files = files[sort.Search(len(files), func(i int) bool { return files[i].Offsets.Until > offsets.From }):]
+	return files[:sort.Search(len(files), func(i int) bool { return files[i].Offsets.From >= offsets.Until })]
+}
+
+func schemaCounts(stored []table.SchemaCount, unasked bool) []SchemaCount {
+	var counts []SchemaCount
+	for _, c := range stored {
+		counts = append(counts, SchemaCount{ID: c.ID, Hash: c.Hash, Unasked: unasked, Records: c.Records})
+	}
+	return counts
+}
+
+// Schema returns the archived schema that has the hash, with its references.
+func (t *Table) Schema(ctx context.Context, hash string) (*registry.Schema, error) {
+	return t.schemas.Get(ctx, hash)
+}
+
+// A SubjectVersion is one version of a subject of the schema registry.
+type SubjectVersion struct {
+	Version  int
+	ID, Hash string
+	Deleted  bool // known to be deleted from the registry, so not its latest
+}
+
+// Subjects returns every archived subject with its versions in order.
+func (t *Table) Subjects() map[string][]SubjectVersion {
+	subjects := map[string][]SubjectVersion{}
+	for name, subject := range t.snapshot.Catalog.Subjects {
+		for _, v := range subject.Versions {
+			subjects[name] = append(subjects[name], SubjectVersion(v))
+		}
+	}
+	return subjects
+}
