@@ -22,7 +22,7 @@ type Kafka struct {
 
 // FakeKafka starts an embedded cluster for one test, which may inject faults
 // into it or close it early. It compacts only when told to.
-func FakeKafka(t testing.TB) Kafka {
+func FakeKafka(t *testing.T) Kafka {
 	t.Helper()
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())
 	if err != nil {

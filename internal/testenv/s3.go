@@ -55,7 +55,7 @@ func (s S3) createBucket(ctx context.Context) error {
 	return err
 }
 
-func fakeS3(t testing.TB) S3 {
+func fakeS3(t *testing.T) S3 {
 	t.Helper()
 	server := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
 	t.Cleanup(server.Close)

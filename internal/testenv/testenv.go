@@ -45,7 +45,7 @@ func (e *Env) Close() error {
 }
 
 // Kafka returns a cluster that lasts at least as long as the test.
-func (e *Env) Kafka(t testing.TB) Kafka {
+func (e *Env) Kafka(t *testing.T) Kafka {
 	if e.kafka == nil {
 		return FakeKafka(t)
 	}
@@ -53,7 +53,7 @@ func (e *Env) Kafka(t testing.TB) Kafka {
 }
 
 // S3 returns an object store that lasts at least as long as the test.
-func (e *Env) S3(t testing.TB) S3 {
+func (e *Env) S3(t *testing.T) S3 {
 	if e.minio == nil {
 		return fakeS3(t)
 	}
