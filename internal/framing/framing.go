@@ -130,3 +130,10 @@ func cut(b []byte) (id ID, rest []byte, ok bool) {
 	}
 	return ID{}, nil, false
 }
+
+// Relabel returns a schema id header's value with id in place of its own. What
+// follows the id, which in Protobuf is the message's index, is kept.
+func Relabel(header []byte, id ID) []byte {
+	_, rest, _ := cut(header)
+	return append(id.Append(nil), rest...)
+}

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Avro is the Type of an Avro schema. The others are "JSON" and "PROTOBUF".
@@ -109,4 +111,31 @@ func canonical(raw json.RawMessage) (json.RawMessage, error) {
 		return nil, err
 	}
 	return json.Marshal(value)
+}
+
+// Equivalent reports whether s and o say the same, whatever the layout of their
+// JSON, their metadata and their rules.
+func (s *Schema) Equivalent(o *Schema) bool {
+	if s.Type != o.Type || !slices.EqualFunc(s.References, o.References, func(a, b Reference) bool {
+		return a.Name == b.Name && a.Schema.Equivalent(b.Schema)
+	}) {
+		return false
+	}
+	a, errA := canonical([]byte(s.Text))
+	b, errB := canonical([]byte(o.Text))
+	return s.Text == o.Text || (errA == nil && errB == nil && bytes.Equal(a, b))
+}
+
+// RecordName returns the name that the record-name subject strategies use: an
+// Avro type's full name or a JSON Schema's title. Other schemas have none here.
+func (s *Schema) RecordName() string {
+	var top struct{ Name, Namespace, Title string }
+	_ = json.Unmarshal([]byte(s.Text), &top) // a primitive or a union has no name
+	switch {
+	case s.Type != Avro:
+		return top.Title
+	case top.Namespace == "" || strings.Contains(top.Name, "."):
+		return top.Name
+	}
+	return top.Namespace + "." + top.Name
 }

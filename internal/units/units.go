@@ -2,6 +2,7 @@
 package units
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -60,6 +61,9 @@ func Count(n int64) string {
 	}
 	return s
 }
+
+// CompareNumbered orders texts so that those that are numbers go by value.
+func CompareNumbered(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
 // Plural writes a count and its noun: "1 record", "1,200 records".
 func Plural(n int64, noun string) string {

@@ -2,12 +2,16 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
 )
+
+// ErrUncommitted marks a claim whose own transaction failed. Another may succeed.
+var ErrUncommitted = errors.New("the claim was not committed")
 
 // A Lease is the sole right to write a job's output, until another run claims
 // the job. After an error it is good only for Close.
@@ -46,7 +50,7 @@ func (l *Lease) announce(ctx context.Context) (State, error) {
 	owner := Owner{Run: l.store.run, Host: host, PID: os.Getpid(), At: time.Now().UTC()}
 	marker, err := l.producer.Commit([]kafka.Message{l.store.message(ownerKey, envelope{Owner: &owner})})
 	if err != nil {
-		return State{}, err
+		return State{}, fmt.Errorf("%w: %w", ErrUncommitted, err)
 	}
 	if err := l.store.readPast(ctx, marker); err != nil {
 		return State{}, err

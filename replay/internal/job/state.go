@@ -6,6 +6,7 @@
 package job
 
 import (
+	"bytes"
 	"maps"
 	"time"
 
@@ -40,6 +41,11 @@ type Manifest struct {
 	// To is the label of the version upcast to, and Versions the hash of each label.
 	To       string            `json:"to,omitempty"`
 	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// Equal reports whether m and o, either of which may be nil, would be stored alike.
+func (m *Manifest) Equal(o *Manifest) bool {
+	return bytes.Equal(encode(envelope{Manifest: m}), encode(envelope{Manifest: o}))
 }
 
 // A Topic is a topic as a job first found it.

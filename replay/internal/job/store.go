@@ -167,11 +167,15 @@ func decode(value []byte, into *envelope) error {
 	return json.Unmarshal(value, into)
 }
 
-func (s *Store) message(key string, value envelope) kafka.Message {
+func encode(value envelope) []byte {
 	value.Format = format
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // the types hold nothing that JSON cannot
 	}
-	return kafka.Message{Topic: TopicName, Key: []byte(s.name + "/" + key), Value: encoded, Timestamp: kafka.Now}
+	return encoded
+}
+
+func (s *Store) message(key string, value envelope) kafka.Message {
+	return kafka.Message{Topic: TopicName, Key: []byte(s.name + "/" + key), Value: encode(value), Timestamp: kafka.Now}
 }

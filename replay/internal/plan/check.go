@@ -41,11 +41,6 @@ func (c *checker) source() {
 	if c.require(s.Topic, "source", "topic") {
 		c.topic(s.Topic, "source", "topic")
 	}
-	for _, key := range []string{"archive", "where"} {
-		if n := c.doc.Find("source", key); n != nil && n.Pos.Line == 0 && n.Text == "" {
-			c.mistakes.Addf(n.Pos, "the value is empty") // most likely a shell variable that was not set
-		}
-	}
 	if s.Offsets != nil && (s.From != nil || s.Until != nil) {
 		c.mistakes.Addf(c.Locate("source", "offsets"), "give offsets or times, not both")
 	}

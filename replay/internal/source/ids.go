@@ -11,6 +11,7 @@ import (
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -220,7 +221,7 @@ func (t *idTally) uses() []SchemaUse {
 		keep(c)
 	}
 	slices.SortFunc(uses, func(a, b SchemaUse) int {
-		return cmp.Or(cmp.Compare(a.Part, b.Part), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash))
+		return cmp.Or(cmp.Compare(a.Part, b.Part), units.CompareNumbered(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash))
 	})
 	return uses
 }

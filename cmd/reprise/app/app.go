@@ -1,0 +1,83 @@
+// Package app is reprise's command line, for a main package to call.
+//
+// Results go to standard output; progress, logs and errors to standard error.
+package app
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+)
+
+// Main runs the command that the process was given, and returns its exit code.
+// SIGINT or SIGTERM stops it cleanly; a second one ends the process at once.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return newInvocation(os.Stdout, os.Stderr, os.Getenv).run(ctx, os.Args[1:])
+}
+
+// An invocation is one command line and its surroundings.
+type invocation struct {
+	stdout  io.Writer
+	console *console
+	getenv  func(string) string
+
+	json     bool // --json was given
+	answered bool // and the one document has been printed
+}
+
+func newInvocation(stdout, stderr io.Writer, getenv func(string) string) *invocation {
+	return &invocation{stdout: stdout, console: newConsole(stderr), getenv: getenv}
+}
+
+const description = `Exit codes:
+   0    done
+   1    failed or stopped
+   2    bad usage or plan, or refused before writing
+   3    done, but some records were rejected
+   4    the archive is damaged, or history is missing
+   130  interrupted
+
+New here? Run "reprise demo".`
+
+func (in *invocation) run(ctx context.Context, args []string) int {
+	app := &cli.App{
+		Name:        "reprise",
+		HelpName:    "reprise",
+		Usage:       "archive Kafka topics and replay them, exactly once",
+		UsageText:   "reprise COMMAND [flags]",
+		Description: description,
+		Commands: []*cli.Command{
+			in.demoCommand(),
+			in.sandboxCommand(),
+			{
+				Name: "archive", Usage: "keep topics in S3 or on disk, as Parquet", HideHelpCommand: true,
+				Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand()},
+			},
+			in.replayCommand(),
+		},
+		Writer:                    in.stdout,
+		ErrWriter:                 in.console.out,
+		HideHelpCommand:           true,
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {}, // the default exits the process
+	}
+	line, err := parseLine(app.Commands, args)
+	in.json = line.json
+	if err == nil {
+		if line.command != nil {
+			line.command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return line.misused(fault.Refusedf("%w", err)) }
+		}
+		err = app.RunContext(ctx, line.args())
+	}
+	in.console.endProgress()
+	return in.exit(ctx, err)
+}

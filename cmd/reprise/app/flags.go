@@ -1,0 +1,79 @@
+package app
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/units"
+)
+
+const connections = "Connections:"
+
+func brokersFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "brokers", Aliases: []string{"b"}, Category: connections, Usage: "Kafka's `HOST:PORT`, with commas between several [$REPRISE_BROKERS]"}
+}
+
+func registryFlag() cli.Flag {
+	return &cli.StringFlag{Name: "registry", Category: connections, Usage: "the schema registry's `URL` [$REPRISE_REGISTRY]"}
+}
+
+func archiveFlag() cli.Flag {
+	return &cli.StringFlag{Name: "archive", Usage: "the archive's `URL`: s3://bucket/prefix, file:///dir or a path"}
+}
+
+func memoryFlag() cli.Flag {
+	return &cli.StringFlag{Name: "memory", Value: "256MiB", Usage: "hold at most about this `SIZE` of decompressed records"}
+}
+
+func jsonFlag() cli.Flag { return toggle("json", "print the result as one JSON document") }
+
+func toggle(name, usage string) *cli.BoolFlag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
+// variable returns the environment's value for a connection flag. It is not left
+// to urfave/cli, so that the demo can run commands that see none of the user's.
+func (in *invocation) variable(flag string) string {
+	return in.getenv("REPRISE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
+}
+
+func (in *invocation) brokers(c *cli.Context, flag string) []string {
+	if c.IsSet(flag) {
+		return splitCommas(c.StringSlice(flag))
+	}
+	return splitCommas([]string{in.variable(flag)})
+}
+
+func (in *invocation) registry(c *cli.Context, flag string) string {
+	if c.IsSet(flag) {
+		return c.String(flag)
+	}
+	return in.variable(flag)
+}
+
+func splitCommas(values []string) []string {
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func memory(c *cli.Context) (int64, error) {
+	const least = 1 << 20
+	size, err := units.ParseBytes(c.String("memory"))
+	switch {
+	case err != nil:
+		return 0, fault.Refusedf("--memory: %w", err)
+	case size < least:
+		return 0, fault.Refusedf("--memory must be 1MiB or more")
+	}
+	return size, nil
+}
+
+func require(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if !c.IsSet(flag) {
+			return fault.WithHint(fault.Refusedf("--%s is required", flag), "see %s --help", c.Command.HelpName)
+		}
+	}
+	return nil
+}

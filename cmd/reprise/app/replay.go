@@ -1,0 +1,159 @@
+package app
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// A planFlag is a flag that sets a plan key.
+type planFlag struct {
+	name, key, usage string
+	kind             flagKind
+}
+
+type flagKind int
+
+const (
+	single flagKind = iota
+	repeated
+	switchOn
+	switchOff
+)
+
+var planFlags = []planFlag{
+	{"name", "name", "the job's `NAME`; running a name again resumes it", single},
+	{"topic", "source.topic", "the `TOPIC` to read", single},
+	{"archive", "source.archive", "read the archive at this `URL` first", single},
+	{"from", "source.from", "the first `TIME` included: 2026-12-01T14:05:00Z, 2026-12-01, epoch ms or -48h", single},
+	{"until", "source.until", "the first `TIME` excluded", single},
+	{"offsets", "source.offsets", "only this `PARTITION:FROM..UNTIL`, end excluded; repeat it for several", repeated},
+	{"where", "source.where", "publish only what this `CEL` expression is true of", single},
+	{"to", "target.topic", "the `TOPIC` to publish to; {topic} stands for the source", single},
+	{"rate", "target.rate", "publish at most this `RATE`: 5000/s, 20MiB/s, one of each, or unlimited", repeated},
+	{"partitioner", "target.partitioner", "`HOW` to choose partitions: same (the default), murmur2, crc32 or fnv1a", single},
+	{"timestamps", "target.timestamps", "`HOW` to stamp records: keep (the default) or now", single},
+	{"no-provenance", "target.provenance", "add no header: an exact copy", switchOff},
+	{"register", "target.register", "register schemas that the target's registry lacks", switchOn},
+	{"create", "target.create", "create missing topics, with the source's settings", switchOn},
+	{"rejects", "rejects.topic", "set rejected records aside in this `TOPIC`, in place of stopping", single},
+	{"max-rejects", "rejects.max", "stop past this `BUDGET` of rejects: a share (the default is 1%) or a count", single},
+}
+
+func (f planFlag) flag() cli.Flag {
+	const category = "Plan (each overrides the file's key):"
+	switch f.kind {
+	case single:
+		return &cli.StringFlag{Name: f.name, Usage: f.usage, Category: category}
+	case repeated:
+		return &cli.StringSliceFlag{Name: f.name, Usage: f.usage, Category: category}
+	default:
+		flag := toggle(f.name, f.usage)
+		flag.Category = category
+		return flag
+	}
+}
+
+func (f planFlag) values(c *cli.Context) []string {
+	switch f.kind {
+	case single:
+		return []string{c.String(f.name)}
+	case repeated:
+		return c.StringSlice(f.name)
+	default:
+		return []string{strconv.FormatBool(c.Bool(f.name) == (f.kind == switchOn))}
+	}
+}
+
+func (in *invocation) replayCommand() *cli.Command {
+	flags := []cli.Flag{
+		toggle("dry-run", "check and convert the whole range, and write nothing"),
+		&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"},
+		memoryFlag(), jsonFlag(), brokersFlag(), registryFlag(),
+		&cli.StringSliceFlag{Name: "target-brokers", Category: connections, Usage: "the target's `HOST:PORT`, if not --brokers [$REPRISE_TARGET_BROKERS]"},
+		&cli.StringFlag{Name: "target-registry", Category: connections, Usage: "the target's registry `URL`, if not --registry [$REPRISE_TARGET_REGISTRY]"},
+	}
+	for _, f := range planFlags {
+		flags = append(flags, f.flag())
+	}
+	return &cli.Command{
+		Name:      "replay",
+		Usage:     "publish a range of a topic or its archive to another topic, exactly once",
+		ArgsUsage: "[PLAN]",
+		UsageText: "reprise replay PLAN [flags]\nreprise replay --topic TOPIC --to TOPIC [flags]",
+		Description: `Reads a range, upcasts and validates it as the plan says, and publishes it in
+transactions. Stop it or kill it anywhere: the same command resumes the job.
+
+Examples:
+   reprise replay rebuild.yaml --dry-run
+   reprise replay rebuild.yaml --rate 5000/s
+   reprise replay --topic orders.raw --from -48h --to orders.copy --create`,
+		Flags:           flags,
+		HideHelpCommand: true,
+		Action:          in.replay,
+	}
+}
+
+func (in *invocation) replay(c *cli.Context) error {
+	plan, err := loadPlan(c)
+	if err != nil {
+		return err
+	}
+	budget, err := memory(c)
+	if err != nil {
+		return err
+	}
+	report, err := replay.Run(c.Context, plan, replay.Options{
+		Source:   replay.Cluster{Brokers: in.brokers(c, "brokers"), Registry: in.registry(c, "registry")},
+		Target:   replay.Cluster{Brokers: in.brokers(c, "target-brokers"), Registry: in.registry(c, "target-registry")},
+		DryRun:   c.Bool("dry-run"),
+		Allow:    splitCommas(c.StringSlice("allow")),
+		Memory:   budget,
+		Log:      in.console.logger(),
+		Progress: in.replayProgress(c.Bool("dry-run")),
+	})
+	in.console.endProgress()
+	printFindings(in.console.out, report.Findings)
+	if c.Bool("json") {
+		err = errors.Join(err, printJSON(in, report))
+	} else {
+		printReport(in.stdout, report)
+	}
+	if err == nil && report.Rejected > 0 {
+		return errRejects
+	}
+	return err
+}
+
+func loadPlan(c *cli.Context) (*replay.Plan, error) {
+	if c.Args().First() == "" && (!c.IsSet("topic") || !c.IsSet("to")) {
+		return nil, fault.WithHint(fault.Refusedf("replay needs a plan file, or --topic and --to"), "see reprise replay --help")
+	}
+	var settings []replay.Setting
+	for _, f := range planFlags {
+		if c.IsSet(f.name) {
+			settings = append(settings, replay.Setting{Key: f.key, Values: f.values(c), Origin: "--" + f.name})
+		}
+	}
+	return replay.Load(c.Args().First(), settings...)
+}
+
+func (in *invocation) replayProgress(dryRun bool) func(replay.Progress) {
+	return func(p replay.Progress) {
+		stage, note := "replaying", ""
+		if p.Checking {
+			stage = "checking"
+		} else if dryRun {
+			stage = "dry run"
+		}
+		if p.Rejected > 0 {
+			note = ", " + units.Count(p.Rejected) + " rejected"
+		}
+		in.console.progress(stage, p.Done, p.Total, note)
+	}
+}

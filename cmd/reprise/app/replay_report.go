@@ -1,0 +1,171 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// printFindings prints those that stand; the allowed ones were logged.
+func printFindings(w io.Writer, findings []replay.Finding) {
+	for _, f := range findings {
+		if f.Allowed {
+			continue
+		}
+		fmt.Fprintf(w, "[%s] ", f.Check)
+		for line := range strings.SplitSeq(f.Message, "\n") {
+			fmt.Fprintf(w, "%s\n    ", printable(line))
+		}
+		fmt.Fprintf(w, "fix: %s\n", f.Hint)
+		if f.Override != "" {
+			fmt.Fprintf(w, "    or:  --allow %s %s\n", f.Check, f.Override)
+		}
+	}
+}
+
+func printReport(w io.Writer, r *replay.Report) {
+	if r.State == replay.Refused || (r.State != replay.Done && r.State != replay.Stopped && r.Read == 0) {
+		return // there is nothing to add to the error
+	}
+	fmt.Fprintf(w, "%s\n\n", headline(r))
+	row := func(label, value, detail string) {
+		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %-10s %11s  %s", label, value, detail), " "))
+	}
+	if r.From != nil || r.Until != nil {
+		fmt.Fprintf(w, "  %-10s %s until %s\n", "range", timeOr(r.From, "the start"), timeOr(r.Until, "the end"))
+	}
+	read := "from " + r.Source
+	if r.Read < r.Total {
+		read = "of " + units.Count(r.Total) + " " + read
+	}
+	row("read", units.Count(r.Read), read+byVersion(r.Versions))
+	published := "to " + r.Target
+	if r.To != "" {
+		published += " as " + versionName(r.To)
+	}
+	row("published", units.Count(r.Published), published+", "+units.Bytes(r.Bytes))
+	row("filtered", units.Count(r.Filtered), "")
+	rejected := ""
+	if r.RejectsTopic != "" && r.Rejected > 0 {
+		rejected = "to " + r.RejectsTopic
+	}
+	row("rejected", units.Count(r.Rejected), strings.TrimSpace(rejected+byReason(r.RejectedByReason)))
+	for _, name := range slices.Sorted(maps.Keys(r.Repairs)) {
+		row("repaired", units.Count(r.Repairs[name]), "by "+name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.WarningsByRule)) {
+		row("warned", units.Count(r.WarningsByRule[name]), "by rule "+name)
+	}
+	printFailures(w, r)
+	printSamples(w, r)
+	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped) {
+		fmt.Fprintf(w, "\n%s\n", estimate(r))
+	}
+}
+
+func headline(r *replay.Report) string {
+	took := units.Duration(seconds(r.Seconds))
+	switch {
+	case r.DryRun:
+		return fmt.Sprintf("Dry run of job %s: nothing was written.", r.Job)
+	case r.AlreadyDone:
+		return fmt.Sprintf("Job %s is already done; nothing was written. To replay again, give it a new name.", r.Job)
+	case r.State == replay.Done:
+		return fmt.Sprintf("Job %s is done. This run took %s.", r.Job, took)
+	default:
+		return fmt.Sprintf("Job %s is not finished: %s after %s. So far:", r.Job, r.State, took)
+	}
+}
+
+func byVersion(counts map[string]int64) string {
+	var parts []string
+	for _, label := range slices.SortedFunc(maps.Keys(counts), units.CompareNumbered) {
+		parts = append(parts, versionName(label)+": "+units.Count(counts[label]))
+	}
+	return bracket(parts)
+}
+
+func byReason(counts map[string]int64) string {
+	var parts []string
+	commonestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
+	for _, reason := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
+		parts = append(parts, reason+" "+units.Count(counts[reason]))
+	}
+	return bracket(parts)
+}
+
+func bracket(parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func versionName(label string) string {
+	if label != "" && label[0] >= '0' && label[0] <= '9' {
+		return "v" + label
+	}
+	return label
+}
+
+func printFailures(w io.Writer, r *replay.Report) {
+	if len(r.Failures) == 0 || (r.State == replay.Stopped && r.Rejected == 0) {
+		return // the error names the only one
+	}
+	fmt.Fprintln(w, "\nFirst rejects of each reason:")
+	failures := slices.Clone(r.Failures)
+	slices.SortStableFunc(failures, func(a, b replay.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
+	for _, f := range failures {
+		parts := slices.DeleteFunc([]string{f.Reason, f.Field, f.Message}, func(s string) bool { return s == "" })
+		fmt.Fprintf(w, "  %s: %s\n", place(r, f.Partition, f.Offset, f.Version), clip(strings.Join(parts, ": "), 300))
+	}
+}
+
+func printSamples(w io.Writer, r *replay.Report) {
+	for _, s := range r.Samples {
+		fmt.Fprintf(w, "\n%s:\n", place(r, s.Partition, s.Offset, s.Version))
+		fmt.Fprintf(w, "  before  %s\n", clip(string(s.Before), 2000))
+		if slices.Equal(s.Before, s.After) {
+			fmt.Fprintln(w, "  after   the same")
+		} else {
+			fmt.Fprintf(w, "  after   %s\n", clip(string(s.After), 2000))
+		}
+	}
+}
+
+func place(r *replay.Report, partition int32, offset int64, version string) string {
+	place := fmt.Sprintf("%s/%d offset %d", r.Source, partition, offset)
+	if version != "" {
+		place += " (" + versionName(version) + ")"
+	}
+	return place
+}
+
+func estimate(r *replay.Report) string {
+	took := units.Duration(seconds(r.Seconds))
+	switch {
+	case r.Rate == "":
+		return fmt.Sprintf("With no rate limit the replay will go as fast as the target takes it; this dry run took %s.", took)
+	case r.RateSeconds < r.Seconds:
+		return fmt.Sprintf("At %s the replay will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)
+	default:
+		return fmt.Sprintf("At %s the replay will take about %s.", r.Rate, units.Duration(seconds(r.RateSeconds)))
+	}
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// clip makes an event's text fit to print. --json has all of it.
+func clip(s string, most int) string {
+	if runes := []rune(s); len(runes) > most {
+		s = string(runes[:most]) + "…"
+	}
+	return printable(s)
+}

@@ -1,0 +1,235 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
+	"github.com/reprise-stream/reprise/replay/internal/source"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// Reasons for a rejection that are given here; the upcaster has more.
+const (
+	reasonDecode        = "decode"
+	reasonUnknownSchema = "unknown_schema"
+	reasonUpcast        = "upcast"
+	reasonTooLarge      = "too_large"
+	reasonNullKey       = "null_key"
+	reasonTimestamp     = "timestamp"
+)
+
+// An outcome is what becomes of one record: it is filtered, or rejected, or else published.
+type outcome struct {
+	filtered  bool
+	rejection *upcast.Rejection
+	message   kafka.Message // for the target or the rejects topic
+	route     *route        // the value's, if it has one
+	repairs   []string
+	warnings  []string
+}
+
+// A converter turns batches of records into outcomes. It belongs to one worker.
+type converter struct {
+	*preparation
+	workers   map[*upcast.Upcaster]*upcast.Worker
+	partition partitioner
+	keepTime  bool
+	compacted bool
+	maxBytes  int
+
+	// For the batch in hand.
+	batch          *source.Batch
+	routes         map[framedBy]*route
+	oldest, newest int64           // the timestamps that the target takes
+	arena          []byte          // holds the bytes of the outcomes
+	headers        []record.Header // and their headers
+	event          upcast.Event
+}
+
+type framedBy struct {
+	part framing.Part
+	id   framing.ID
+}
+
+func (p *preparation) newConverter() func(*source.Batch) []outcome {
+	c := &converter{
+		preparation: p,
+		workers:     map[*upcast.Upcaster]*upcast.Worker{},
+		routes:      map[framedBy]*route{},
+		partition:   newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
+		keepTime:    p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
+		compacted:   p.output.settings.Policy("compact"),
+		maxBytes:    p.output.maxBytes(),
+	}
+	return c.convert
+}
+
+func (c *converter) convert(batch *source.Batch) []outcome {
+	const addedBytes, addedHeaders = 64, 2 // about, for each record
+	bytes, headers := 0, 0
+	for i := range batch.Records {
+		bytes += addedBytes
+		headers += addedHeaders + len(batch.Records[i].Headers)
+		if c.routing.decodes {
+			bytes += len(batch.Records[i].Value)
+		}
+	}
+	c.batch, c.arena, c.headers = batch, make([]byte, 0, bytes), make([]record.Header, 0, headers)
+	c.oldest, c.newest = c.output.timestampBounds(time.Now().UnixMilli())
+	clear(c.routes)
+
+	outcomes := make([]outcome, len(batch.Records))
+	for i := range outcomes {
+		r, o := &batch.Records[i], &outcomes[i]
+		if o.rejection = c.publishable(r, o); o.rejection != nil && c.rejects != nil {
+			o.message = c.rejectMessage(r, o.rejection)
+		}
+	}
+	return outcomes
+}
+
+// publishable fills in o for a record that is published or filtered.
+func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
+	m := &o.message
+	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: kafka.Now}
+	if rejection := c.convertValue(r, o); rejection != nil || o.filtered {
+		return rejection
+	}
+	if frame, ok := framing.Parse(r, framing.Key); ok {
+		c.translate(m, framing.Key, frame, c.routeOf(framing.Key, frame.ID))
+	}
+	if c.keepTime {
+		m.Timestamp = r.Timestamp
+	}
+	if c.plan.Target.Provenance {
+		m.Headers = c.withProvenance(m.Headers, r, o.repairs)
+	}
+	m.Partition = c.partition(m.Key, r.Partition)
+	return c.unacceptable(m)
+}
+
+func (c *converter) convertValue(r *record.Record, o *outcome) *upcast.Rejection {
+	frame, framed := framing.Parse(r, framing.Value)
+	if framed {
+		o.route = c.routeOf(framing.Value, frame.ID)
+	}
+	c.event = upcast.Event{Record: r, Topic: c.plan.Source.Topic, Body: r.Value, Repaired: repairsOf(r)}
+	switch rt := o.route; {
+	case r.Value == nil || !c.routing.decodes:
+		if rt != nil {
+			c.event.Version = rt.version
+		}
+		c.translate(&o.message, framing.Value, frame, rt)
+		_, rejection := c.apply(c.routing.upcaster, c.arena, o)
+		return rejection
+	case !framed:
+		return &upcast.Rejection{Reason: reasonDecode, Message: "the value does not start with a schema id"}
+	case rt == nil:
+		return &upcast.Rejection{Reason: reasonUnknownSchema, Message: fmt.Sprintf("the value has schema id %s, and the source has no such schema for it", frame.ID)}
+	case rt.blocked != nil:
+		return rt.blocked
+	default:
+		return c.upcastValue(frame, o)
+	}
+}
+
+// upcastValue writes the new value to the arena, framed as the old one was.
+func (c *converter) upcastValue(frame framing.Frame, o *outcome) *upcast.Rejection {
+	rt, id, dst := o.route, frame.ID, c.arena
+	if rt.binding != nil {
+		id = rt.binding.id
+	}
+	if !frame.InHeader {
+		dst = id.Append(dst)
+	}
+	c.event.Body, c.event.Version = frame.Body, rt.version
+	if rt.version == "" {
+		c.event.Version = rt.out
+	}
+	dst, rejection := c.apply(rt.upcaster, dst, o)
+	if rejection != nil || o.filtered {
+		return rejection
+	}
+	o.message.Value = c.keep(dst)
+	if frame.InHeader {
+		c.translate(&o.message, framing.Value, frame, rt)
+	}
+	return nil
+}
+
+// apply runs an upcaster, if there is one, on c.event.
+func (c *converter) apply(u *upcast.Upcaster, dst []byte, o *outcome) ([]byte, *upcast.Rejection) {
+	if u == nil {
+		return dst, nil
+	}
+	w := c.workers[u]
+	if w == nil {
+		w = u.NewWorker()
+		c.workers[u] = w
+	}
+	result, err := w.Apply(dst, &c.event)
+	if err != nil {
+		if rejection, ok := errors.AsType[*upcast.Rejection](err); ok {
+			return nil, rejection
+		}
+		return nil, &upcast.Rejection{Reason: reasonUpcast, Message: err.Error()}
+	}
+	o.filtered, o.repairs, o.warnings = result.Filtered, result.Repairs, result.Warnings
+	return result.Out, nil
+}
+
+// translate gives a part of m the id that its schema has at the target.
+func (c *converter) translate(m *kafka.Message, part framing.Part, frame framing.Frame, rt *route) {
+	if rt == nil || rt.binding == nil || rt.binding.id == frame.ID {
+		return
+	}
+	id := rt.binding.id
+	switch {
+	case frame.InHeader:
+		m.Headers = withSchemaID(m.Headers, part, id)
+	case part == framing.Key:
+		m.Key = c.keep(append(id.Append(c.arena), frame.Body...))
+	default:
+		m.Value = c.keep(append(id.Append(c.arena), frame.Body...))
+	}
+}
+
+// keep takes the arena with something appended, and returns that something.
+func (c *converter) keep(grown []byte) []byte {
+	kept := grown[len(c.arena):len(grown):len(grown)]
+	c.arena = grown
+	return kept
+}
+
+func (c *converter) routeOf(part framing.Part, id framing.ID) *route {
+	rt, known := c.routes[framedBy{part, id}]
+	if !known {
+		key := routeKey{part: part, id: id.String()}
+		if key.hash = c.batch.Schemas[key.id]; key.hash != "" || c.batch.Schemas == nil {
+			rt = c.routing.routes[key]
+		}
+		c.routes[framedBy{part, id}] = rt
+	}
+	return rt
+}
+
+// unacceptable rejects what the broker would refuse, since its refusal would
+// fail the whole transaction and not say for which record.
+func (c *converter) unacceptable(m *kafka.Message) *upcast.Rejection {
+	const noTimestamp = -1
+	switch size := m.BatchSize(); {
+	case size > c.maxBytes:
+		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record takes %s bytes, and %s has max.message.bytes=%d", units.Count(int64(size)), m.Topic, c.maxBytes)}
+	case m.Key == nil && c.compacted:
+		return &upcast.Rejection{Reason: reasonNullKey, Message: fmt.Sprintf("the record has no key, and %s is compacted", m.Topic)}
+	case c.keepTime && m.Timestamp != noTimestamp && (m.Timestamp < c.oldest || m.Timestamp > c.newest):
+		return &upcast.Rejection{Reason: reasonTimestamp, Message: fmt.Sprintf("%s cannot take the timestamp %d", m.Topic, m.Timestamp)}
+	}
+	return nil
+}

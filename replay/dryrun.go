@@ -1,0 +1,80 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/job"
+)
+
+// dryRun takes every step of the job but the writes. It goes on past the point
+// where the job would stop, to count all that is wrong.
+func (p *preparation) dryRun(ctx context.Context) error {
+	const reportEvery = 1 << 12
+	p.logProvisions()
+	t := tally{preparation: p, Checkpoint: job.Checkpoint{}.Clone()}
+	steps := p.open(ctx, t.Checkpoint)
+	defer steps.Close()
+	defer func() { p.account(t.Checkpoint) }()
+
+	var stop error
+	for n := 0; ; n++ {
+		s, more, err := steps.Next()
+		if err != nil {
+			return err
+		}
+		if !more {
+			break
+		}
+		if objection := t.objection(s); stop == nil {
+			stop = objection
+		}
+		t.add(s)
+		p.sample(s)
+		if n%reportEvery == 0 {
+			p.account(t.Checkpoint)
+		}
+	}
+	p.reconcile(t.Checkpoint)
+	if stop == nil {
+		return nil
+	}
+	hint := "mend the plan, or raise the error budget (--max-rejects)"
+	if p.rejects == nil {
+		hint = "mend the plan, or add a rejects topic (--rejects)"
+	}
+	return fault.WithHint(fmt.Errorf("the job would have %w", stop), "%s", hint)
+}
+
+func (p *preparation) logProvisions() {
+	for _, b := range p.routing.bindings {
+		p.log.Info("would register a schema", "subject", b.subject)
+	}
+	for _, d := range p.destinations() {
+		if d.create != nil {
+			p.log.Info("would create topic", "topic", d.Name, "partitions", d.Partitions)
+		}
+	}
+}
+
+// sample keeps the first event of each version that would be published.
+func (p *preparation) sample(s step) {
+	o := s.Result
+	if s.Record == nil || o.rejection != nil || o.filtered || o.route == nil || o.route.upcaster == nil || o.route.version == "" ||
+		slices.ContainsFunc(p.report.Samples, func(have Sample) bool { return have.Version == o.route.version }) {
+		return
+	}
+	in, _ := framing.Parse(s.Record, framing.Value)
+	out, _ := framing.Parse(&record.Record{Value: o.message.Value, Headers: o.message.Headers}, framing.Value)
+	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: o.route.version}
+	// The upcaster has just read the one and written the other, so neither can fail.
+	sample.Before, _ = o.route.upcaster.JSON(o.route.version, in.Body)
+	sample.After, _ = o.route.upcaster.JSON(o.route.out, out.Body)
+	p.report.Samples = append(p.report.Samples, sample)
+	slices.SortFunc(p.report.Samples, func(a, b Sample) int { return units.CompareNumbered(a.Version, b.Version) })
+}

@@ -1,0 +1,90 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/internal/units"
+)
+
+// A Finding is a reason not to start, from the preflight check that it names.
+type Finding struct {
+	Check   string `json:"check"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Override says what happens if the check is allowed. It is empty where the
+	// job could not run at all.
+	Override string `json:"override,omitempty"`
+	Allowed  bool   `json:"allowed"`
+}
+
+// The names of the checks, as --allow takes them.
+const (
+	checkGap             = "gap"
+	checkJobTopic        = "job-topic"
+	checkLogAppendTime   = "log-append-time"
+	checkMissingSchema   = "missing-schema"
+	checkMissingTarget   = "missing-target"
+	checkNewerData       = "newer-data"
+	checkNoPath          = "no-path"
+	checkNullKeys        = "null-keys"
+	checkPartitionCount  = "partition-count"
+	checkPlanChanged     = "plan-changed"
+	checkRejectsTopic    = "rejects-topic"
+	checkRetention       = "retention"
+	checkSameTopic       = "same-topic"
+	checkSchemaChanged   = "schema-changed"
+	checkSourceRecreated = "source-recreated"
+	checkTargetRecreated = "target-recreated"
+	checkTimestampBounds = "timestamp-bounds"
+)
+
+var checks = []string{
+	checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
+	checkNoPath, checkNullKeys, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
+	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkTargetRecreated, checkTimestampBounds,
+}
+
+func checkAllowed(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(checks, name) {
+			return fault.Refusedf("no preflight check is called %q; %s", name, spell.Suggest(name, checks))
+		}
+	}
+	return nil
+}
+
+// find records a finding, as allowed if it can be and the user said so.
+func (r *runner) find(f Finding) {
+	f.Allowed = f.Override != "" && slices.Contains(r.options.Allow, f.Check)
+	if slices.Contains(r.report.Findings, f) {
+		return
+	}
+	r.report.Findings = append(r.report.Findings, f)
+	if f.Allowed {
+		r.log.Warn(fmt.Sprintf("allowed %s: %s", f.Check, f.Message))
+	}
+}
+
+var errPreflight = errors.New("nothing was written")
+
+// verdict turns the findings that were not allowed into an error.
+func (r *runner) verdict() error {
+	var standing int64
+	errorf := fault.Refusedf
+	for _, f := range r.report.Findings {
+		if !f.Allowed {
+			standing++
+			if f.Check == checkGap {
+				errorf = fault.Historyf
+			}
+		}
+	}
+	if standing == 0 {
+		return nil
+	}
+	return errorf("preflight found %s; %w", units.Plural(standing, "problem"), errPreflight)
+}

@@ -1,0 +1,116 @@
+package replay
+
+import (
+	"context"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/source"
+	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
+)
+
+// A preparation is a job that is ready to run. A dry run and a real one share it,
+// and making it writes nothing.
+type preparation struct {
+	*runner
+
+	// earlier is the job's state as preflight saw it. Its Manifest is nil at the
+	// first start; manifest is the one that this run goes by.
+	earlier  job.State
+	manifest job.Manifest
+
+	source   *source.Source
+	output   *destination
+	rejects  *destination // nil without a rejects topic
+	routing  routing
+	mistakes yamldoc.Mistakes
+}
+
+// prepare runs preflight. It goes on past a finding for as long as the later
+// checks still mean something, so that the user sees them all at once.
+func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, error) {
+	r.report.Findings = []Finding{}
+	p := &preparation{runner: r, earlier: state}
+	if state.Manifest != nil {
+		p.manifest = *state.Manifest
+	} else {
+		p.manifest = job.Manifest{Started: time.Now().UTC(), Shards: 1, Scope: r.plan.Scope()}
+	}
+	p.manifest.Fingerprint = r.plan.Fingerprint()
+
+	if err := p.preflight(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.mistakes.Err(); err != nil {
+		return nil, fault.Refusedf("%w", err)
+	}
+	return p, r.verdict()
+}
+
+func (p *preparation) preflight(ctx context.Context) (err error) {
+	if err := p.findDestinations(ctx); err != nil {
+		return err
+	}
+	if sameJob := p.checkJob(); !sameJob || (p.earlier.Checkpoint.Done && !p.options.DryRun) {
+		return nil
+	}
+	if p.source, err = p.openSource(ctx); err != nil {
+		return err
+	}
+	if sameSource := p.checkSource(); !sameSource {
+		return nil
+	}
+	if err := p.checkTopics(ctx); err != nil {
+		return err
+	}
+	// The plan is compiled before the survey, which can take a while.
+	if err := p.compile(ctx); err != nil || p.mistakes != nil {
+		return err
+	}
+	if err := p.fixRange(ctx); err != nil {
+		return err
+	}
+	p.report.setManifest(&p.manifest)
+	if err := p.route(ctx); err != nil {
+		return err
+	}
+	return p.checkRecords(ctx)
+}
+
+// resuming reports whether an earlier run started the job.
+func (p *preparation) resuming() bool { return p.earlier.Manifest != nil }
+
+// subjects names the source's subject for keys and for values.
+func (p *preparation) subjects() map[framing.Part]string {
+	subjects := map[framing.Part]string{}
+	for _, part := range framing.Parts {
+		subjects[part] = part.Subject(p.plan.Source.Topic)
+	}
+	if p.plan.Upcast != nil {
+		subjects[framing.Value] = p.plan.Upcast.Subject
+	}
+	return subjects
+}
+
+// provision registers the schemas and creates the topics that preflight found
+// missing. Schemas go first, as the registry is the likelier to refuse.
+func (p *preparation) provision(ctx context.Context) error {
+	if err := p.register(ctx); err != nil {
+		return err
+	}
+	for _, d := range p.destinations() {
+		if d.create == nil {
+			continue
+		}
+		topic, err := p.target.Create(ctx, *d.create)
+		if err != nil {
+			return err
+		}
+		d.Topic = topic
+		p.log.Info("created topic", "topic", d.Name, "partitions", d.Partitions)
+	}
+	p.manifest.Target, p.manifest.Rejects = p.output.frozen(), p.rejects.frozen()
+	return nil
+}

@@ -1,0 +1,100 @@
+// Package replay publishes a range of a topic, or of its archive, to another
+// topic: upcast, revalidated and at a set rate.
+//
+// A replay is a job with a name. Its checkpoint is written in the same Kafka
+// transaction as its output, so it can be killed anywhere and run again from any
+// machine, and a read_committed consumer still sees each record once, in its
+// source partition's order. Every record read is published, filtered or
+// rejected. What can be known beforehand is reported before anything is written.
+//
+// Load a plan, then Run it. Several plans may run at once in one process.
+package replay
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
+)
+
+// The kinds of error, for errors.Is, that are more than a plain failure.
+var (
+	// ErrRefused marks a bad plan or option, or a refusal before anything was written.
+	ErrRefused = fault.ErrRefused
+	// ErrHistory marks a damaged archive, or records that no source still has.
+	ErrHistory = fault.ErrHistory
+)
+
+// A Plan says what to read, how to change it and where to publish it.
+type Plan struct{ plan *plan.Plan }
+
+// A Setting gives a plan key its value from outside the file.
+type Setting struct {
+	Key    string   // such as "target.rate"
+	Values []string // several make a list
+	Origin string   // what errors call it, such as "--rate"
+}
+
+// Load reads a plan file and lays the settings over it. With no path, the
+// settings are the whole plan. The error lists every mistake, with its position.
+func Load(path string, settings ...Setting) (*Plan, error) {
+	converted := make([]plan.Setting, len(settings))
+	for i, s := range settings {
+		converted[i] = plan.Setting(s)
+	}
+	p, err := plan.Load(path, converted...)
+	if err != nil {
+		return nil, fault.Refusedf("%w", err)
+	}
+	return &Plan{p}, nil
+}
+
+// A Cluster says how to reach Kafka and its schema registry.
+type Cluster struct {
+	Brokers  []string
+	Registry string
+}
+
+// Options holds what is not part of a plan.
+type Options struct {
+	// Source is not needed for what the plan's archive holds.
+	Source Cluster
+	// Each field of Target defaults to that of Source.
+	Target Cluster
+
+	// DryRun reads and converts the whole range, and writes nothing.
+	DryRun bool
+	// Allow names the preflight checks to override.
+	Allow []string
+	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
+	Memory int64
+
+	// Log and Progress may be nil. Calls to Progress never overlap.
+	Log      *slog.Logger
+	Progress func(Progress)
+}
+
+// Progress says how far a stage of a run has come.
+type Progress struct {
+	// Checking is true while the range is surveyed, when Done and Total count
+	// offsets. After that they count records, over the whole job.
+	Checking    bool
+	Done, Total int64
+	Rejected    int64
+}
+
+// Run starts the plan's job, or resumes it, and returns when it is done. If ctx
+// ends, the transaction under way is finished first.
+//
+// The report is never nil, and with an error says how far the job had come. A
+// job that ends with rejects, within its budget, is not an error.
+func Run(ctx context.Context, p *Plan, o Options) (*Report, error) {
+	began := time.Now()
+	r := newRunner(p.plan, o)
+	err := r.run(ctx)
+	r.close()
+	r.report.finish(ctx, err, time.Since(began))
+	return r.report, err
+}

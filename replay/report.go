@@ -1,0 +1,124 @@
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/replay/internal/job"
+)
+
+// A State is how a run ended.
+type State string
+
+// For a dry run, Done and Stopped say how the real run would end.
+const (
+	Done        State = "done"
+	Stopped     State = "stopped" // at a reject that the plan does not allow
+	Interrupted State = "interrupted"
+	Refused     State = "refused" // nothing was written
+	Failed      State = "failed"
+)
+
+// A Report is the account of a job. Its counts cover all of the job's runs, and
+// Read = Published + Filtered + Duplicates + Rejected. Its JSON only gains fields.
+type Report struct {
+	Job    string `json:"job"`
+	State  State  `json:"state"`
+	DryRun bool   `json:"dry_run"`
+	// AlreadyDone means that an earlier run finished the job, and this one did nothing.
+	AlreadyDone bool `json:"already_done"`
+
+	Source       string     `json:"source"`
+	Target       string     `json:"target"`
+	RejectsTopic string     `json:"rejects_topic,omitempty"`
+	From         *time.Time `json:"from,omitempty"`
+	Until        *time.Time `json:"until,omitempty"`
+	To           string     `json:"to_version,omitempty"`
+
+	Total      int64 `json:"total"` // the records in the range
+	Read       int64 `json:"read"`
+	Published  int64 `json:"published"`
+	Filtered   int64 `json:"filtered"`
+	Duplicates int64 `json:"duplicates"`
+	Rejected   int64 `json:"rejected"`
+	Bytes      int64 `json:"bytes"` // keys, values and headers published
+
+	RejectedByReason map[string]int64 `json:"rejected_by_reason"`
+	Versions         map[string]int64 `json:"versions"`         // records read, by the version they were written in
+	Repairs          map[string]int64 `json:"repairs"`          // records published, by the repairs applied
+	WarningsByRule   map[string]int64 `json:"warnings_by_rule"` // records published that fail a warn rule
+
+	// Rate is the limit in words, and RateSeconds how long the job's output takes at it.
+	Rate        string  `json:"rate,omitempty"`
+	RateSeconds float64 `json:"seconds_at_rate,omitempty"`
+	Seconds     float64 `json:"seconds"` // of this run
+
+	Findings []Finding `json:"findings"`
+	Warnings []string  `json:"warnings"`
+	Failures []Failure `json:"failures"` // the first few of each reason that this run met
+	Samples  []Sample  `json:"samples"`  // a dry run's first record of each version
+
+	Error string `json:"error,omitempty"`
+	Hint  string `json:"hint,omitempty"`
+}
+
+// A Failure is a rejected record.
+type Failure struct {
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+	Version   string `json:"version,omitempty"`
+	Reason    string `json:"reason"`
+	Field     string `json:"field,omitempty"`
+	Message   string `json:"message"`
+}
+
+// A Sample is one event as it was read and as it would be published.
+type Sample struct {
+	Partition int32           `json:"partition"`
+	Offset    int64           `json:"offset"`
+	Version   string          `json:"version"`
+	Before    json.RawMessage `json:"before"`
+	After     json.RawMessage `json:"after"`
+}
+
+func (r *Report) setCounts(c job.Checkpoint) {
+	counts := c.Clone().Counts
+	r.Read, r.Published, r.Filtered, r.Rejected, r.Bytes = counts.Read, counts.Published, counts.Filtered, counts.Rejected, counts.Bytes
+	r.RejectedByReason, r.Versions, r.Repairs, r.WarningsByRule = counts.Reasons, counts.Versions, counts.Repairs, counts.Warnings
+}
+
+func (r *Report) setManifest(m *job.Manifest) {
+	r.Total, r.To = m.Census.Records, m.To
+	r.From, r.Until = instant(m.Selection.Times.From), instant(m.Selection.Times.Until)
+}
+
+// instant returns nil for the open end of a range.
+func instant(ms int64) *time.Time {
+	const year10000 = 253402300800000
+	if ms < 0 || ms >= year10000 {
+		return nil
+	}
+	return new(time.UnixMilli(ms).UTC())
+}
+
+func (r *Report) finish(ctx context.Context, err error, took time.Duration) {
+	r.Seconds = took.Round(time.Millisecond).Seconds()
+	if err == nil {
+		r.State = Done
+		return
+	}
+	r.Error, r.Hint = err.Error(), fault.Hint(err)
+	switch {
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		r.State = Interrupted
+	case errors.Is(err, errStopped):
+		r.State = Stopped
+	case errors.Is(err, ErrRefused), errors.Is(err, errPreflight):
+		r.State = Refused
+	default:
+		r.State = Failed
+	}
+}

@@ -1,0 +1,138 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/source"
+)
+
+type (
+	stream = source.Stream[outcome]
+	step   = source.Step[outcome]
+)
+
+// open starts reading and converting what follows a checkpoint. Half of the
+// memory budget is for that; the rest is for the transactions being gathered and
+// sent, and for the garbage collector.
+func (p *preparation) open(ctx context.Context, from job.Checkpoint) *stream {
+	return source.NewStream(ctx, p.source, p.manifest.Selection.After(from.Positions), source.StreamOptions[outcome]{
+		Memory: p.options.Memory / 2, Workers: p.workers(), NewProcessor: p.newConverter,
+	})
+}
+
+// errStopped marks a stop at a reject that the plan does not allow.
+var errStopped = errors.New("stopped")
+
+// A tally counts outcomes in order, and holds them to the error budget.
+type tally struct {
+	*preparation
+	job.Checkpoint
+}
+
+// objection returns why the job cannot take a step, or nil.
+func (t *tally) objection(s step) error {
+	if s.Record == nil || s.Result.rejection == nil {
+		return nil
+	}
+	t.noteFailure(s)
+	why, message := s.Result.rejection, &s.Result.message
+	stop := func(format string, args ...any) error {
+		return fmt.Errorf("%w at %s/%d offset %d, %s: %s: %s", errStopped,
+			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, describe(why))
+	}
+	const mend = "mend the plan and go on with --allow plan-changed"
+	switch budget := t.plan.Rejects.Max; {
+	case t.rejects == nil:
+		return fault.WithHint(stop("the first reject"), "add a rejects topic, or %s", mend)
+	case !budget.Allows(t.Counts.Rejected+1, t.Counts.Read+1, t.manifest.Census.Records):
+		return fault.WithHint(stop("where reject %s of %s read is past the error budget of %s", units.Count(t.Counts.Rejected+1), units.Count(t.Counts.Read+1), budget),
+			"see them all with --dry-run; then raise the budget (--max-rejects) and run again, or %s", mend)
+	case message.BatchSize() > t.rejects.maxBytes():
+		return fault.WithHint(stop("a reject that is too large for %s", t.rejects.Name),
+			"raise that topic's max.message.bytes to %d or more, and run again", message.BatchSize())
+	case message.Key == nil && t.rejects.settings.Policy("compact"):
+		return fault.WithHint(stop("a reject without a key, which %s cannot take", t.rejects.Name), "set that topic's cleanup.policy to delete, and run again")
+	}
+	return nil
+}
+
+// add counts a step, and moves its partition on.
+func (t *tally) add(s step) {
+	t.Positions[s.Partition] = s.Next
+	if s.Record == nil {
+		return
+	}
+	o, counts := s.Result, &t.Counts
+	counts.Read++
+	if o.route != nil && o.route.version != "" {
+		counts.Versions[o.route.version]++
+	}
+	switch {
+	case o.rejection != nil:
+		counts.Rejected++
+		counts.Reasons[o.rejection.Reason]++
+	case o.filtered:
+		counts.Filtered++
+	default:
+		counts.Published++
+		counts.Bytes += int64(o.message.Size())
+		for _, name := range o.repairs {
+			counts.Repairs[name]++
+		}
+		for _, name := range o.warnings {
+			counts.Warnings[name]++
+		}
+	}
+}
+
+// finalObjection applies the budget to the whole job. It can object only if the
+// range lost records, or the budget was lowered, after the last reject.
+func (t *tally) finalObjection() error {
+	c, budget := t.Counts, t.plan.Rejects.Max
+	if budget.Allows(c.Rejected, c.Read, c.Read) {
+		return nil
+	}
+	return fault.WithHint(fmt.Errorf("%w at the end: %s of %s read is past the error budget of %s", errStopped, units.Plural(c.Rejected, "reject"), units.Count(c.Read), budget),
+		"raise the budget (--max-rejects) and run again to finish the job")
+}
+
+// noteFailure keeps the first few rejects of each reason for the report.
+func (t *tally) noteFailure(s step) {
+	const perReason = 3
+	why, same := s.Result.rejection, 0
+	for _, f := range t.report.Failures {
+		if f.Reason == why.Reason {
+			same++
+		}
+	}
+	if same >= perReason {
+		return
+	}
+	f := Failure{Partition: s.Partition, Offset: s.Record.Offset, Reason: why.Reason, Field: why.Field, Message: why.Message}
+	if s.Result.route != nil {
+		f.Version = s.Result.route.version
+	}
+	if !slices.Contains(t.report.Failures, f) { // met again after a failed transaction
+		t.report.Failures = append(t.report.Failures, f)
+	}
+}
+
+// account puts a checkpoint in the report, and tells the user.
+func (p *preparation) account(c job.Checkpoint) {
+	p.report.setCounts(c)
+	total := p.manifest.Census.Records
+	p.options.Progress(Progress{Done: c.Counts.Read, Total: total, Rejected: c.Counts.Rejected})
+}
+
+// reconcile says so if the job ends with fewer records than it began with.
+func (p *preparation) reconcile(c job.Checkpoint) {
+	if short := p.manifest.Census.Records - c.Counts.Read; short > 0 {
+		p.warnf("%s left the source between the job's first start and their turn, by compaction or in an allowed gap", units.Plural(short, "record"))
+	}
+}
