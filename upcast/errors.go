@@ -1,6 +1,10 @@
 package upcast
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+)
 
 // A Problem is a mistake in a Spec.
 type Problem struct {
@@ -36,4 +40,23 @@ func (r *Rejection) Error() string {
 		return r.Message
 	}
 	return r.Field + ": " + r.Message
+}
+
+// The reasons that do not come from the contract.
+const (
+	reasonDecode = "decode"
+	reasonUpcast = "upcast"
+	reasonWhere  = "where"
+)
+
+func reject(reason string, err error) *Rejection {
+	field, cause := codec.Locate(err)
+	return &Rejection{Reason: reason, Field: field, Message: cause}
+}
+
+// rejectIn is reject for an error in the named repair or migration.
+func rejectIn(stage string, err error) *Rejection {
+	r := reject(reasonUpcast, err)
+	r.Message += " (" + stage + ")"
+	return r
 }

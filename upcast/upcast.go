@@ -1,55 +1,92 @@
-// Package upcast brings events of old schema versions to one target version.
+// Package upcast brings events of any schema version to one target version,
+// and holds them to a contract.
+//
+// A migration is a declaration of where each new field comes from. [Compile]
+// checks it against both schemas, so that no field is lost or invented
+// unseen. Values that nothing touches keep their very bytes, a value that
+// would lose precision rejects its record, and the same input always gives the
+// same output.
+//
+// The package does no I/O and knows no framing. An [Upcaster] is safe for
+// concurrent use, and gives each goroutine a [Worker].
 package upcast
 
 import (
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/contract"
+	"github.com/reprise-stream/reprise/upcast/internal/expr"
+	"github.com/reprise-stream/reprise/upcast/internal/migrate"
 )
 
-// A Record is a Kafka record.
-type Record = record.Record
-
-// An Event is one record to upcast.
-type Event struct {
-	Record   *Record
-	Topic    string
-	Version  string
-	Body     []byte
-	Repaired []string
+// An Upcaster is a compiled [Spec].
+type Upcaster struct {
+	versions map[string]*version
+	target   *version // nil if bodies pass through
+	where    *expr.Program
+	contract *contract.Contract
+	warnings Problems
 }
 
-// A Result is what became of an event.
-type Result struct {
-	Out      []byte
-	Filtered bool
-	Repairs  []string
-	Warnings []string
+// A version is all that is known about the records of one schema.
+type version struct {
+	encoding
+	label    string
+	position int
+	unusable error // why its schema cannot be read
+
+	repairs []repair
+	route   []*migrate.Step
+	blocked error // why there is no route
 }
 
-// An Upcaster is a compiled Spec.
-type Upcaster struct{}
+type repair struct {
+	name string
+	when *expr.Program // nil means always
+	step *migrate.Step
+}
 
-// A Worker applies an Upcaster on one goroutine.
-type Worker struct{}
+func (v *version) side() migrate.Side { return migrate.Side{Name: "version " + v.label, Type: v.root} }
 
-// Compile checks a Spec.
-func Compile(Spec) (*Upcaster, error) { return nil, errors.ErrUnsupported }
+// Warnings lists what the Spec may do but is likely to be a mistake.
+func (u *Upcaster) Warnings() Problems { return slices.Clone(u.warnings) }
 
-// Warnings lists what is allowed but doubtful.
-func (u *Upcaster) Warnings() Problems { return nil }
+// Check returns nil if records of a version can reach the target. Otherwise it
+// says, one line to a field, what is in the way and what to declare.
+func (u *Upcaster) Check(version string) error {
+	if u.target == nil {
+		return nil
+	}
+	v, err := u.readable(version)
+	if err != nil {
+		return err
+	}
+	return v.blocked
+}
 
-// Check reports whether a version can reach the target.
-func (u *Upcaster) Check(string) error { return errors.ErrUnsupported }
+func (u *Upcaster) readable(label string) (*version, error) {
+	v := u.versions[label]
+	if v == nil {
+		return nil, fmt.Errorf("version %q is not known; add it under versions", label)
+	}
+	return v, v.unusable
+}
 
-// JSON renders a body.
-func (u *Upcaster) JSON(string, []byte) ([]byte, error) { return nil, errors.ErrUnsupported }
+// JSON shows a body as JSON for people to read, with its fields in order.
+func (u *Upcaster) JSON(version string, body []byte) ([]byte, error) {
+	v, err := u.readable(version)
+	if err != nil {
+		return nil, err
+	}
+	var d codec.Doc
+	n, err := v.format.Scan(&d, v.root, body)
+	if err != nil {
+		return nil, reject(reasonDecode, err)
+	}
+	return d.Show(nil, v.root, n), nil
+}
 
-// NewWorker returns a Worker.
-func (u *Upcaster) NewWorker() *Worker { return &Worker{} }
-
-// Apply upcasts one event.
-func (w *Worker) Apply([]byte, *Event) (Result, error) { return Result{}, errors.ErrUnsupported }
-
-// Validate returns a strict decode check.
-func Validate(Schema) (func(body []byte) error, error) { return nil, errors.ErrUnsupported }
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n  ", " ") }

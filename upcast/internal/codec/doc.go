@@ -65,6 +65,9 @@ func (n Node) Float() float64 { return math.Float64frombits(n.bits) }
 // Len is the number of children, or of bytes of text.
 func (n Node) Len() int { return int(uint32(n.bits)) }
 
+// Detached is the same value without its span, for a type that encodes it differently.
+func (n Node) Detached() Node { return Node{bits: n.bits} }
+
 func (n Node) first() int { return int(n.bits >> 32) }
 
 // A Doc holds one payload's nodes, and those that migrations add. It belongs

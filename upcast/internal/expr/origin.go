@@ -1,0 +1,84 @@
+package expr
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// An Origin is what expressions see as `record`.
+type Origin struct {
+	Record  *record.Record // if nil, reading `record` is an error
+	Topic   string
+	Version string
+	Type    string
+}
+
+var originType = types.NewObjectType("the Kafka record")
+
+type originField struct {
+	celType *types.Type
+	read    func(*Origin) ref.Val
+}
+
+var originFields = map[string]originField{
+	"key":       {types.StringType, func(o *Origin) ref.Val { return nullableText(o.Record.Key) }},
+	"headers":   {types.NewMapType(types.StringType, types.StringType), (*Origin).headers},
+	"timestamp": {types.TimestampType, (*Origin).timestamp},
+	"topic":     {types.StringType, func(o *Origin) ref.Val { return types.String(o.Topic) }},
+	"partition": {types.IntType, func(o *Origin) ref.Val { return types.Int(o.Record.Partition) }},
+	"offset":    {types.IntType, func(o *Origin) ref.Val { return types.Int(o.Record.Offset) }},
+	"type":      {types.StringType, func(o *Origin) ref.Val { return o.ofSchema(o.Type) }},
+	"version":   {types.StringType, func(o *Origin) ref.Val { return o.ofSchema(o.Version) }},
+}
+
+func originFieldNames() []string { return slices.Sorted(maps.Keys(originFields)) }
+
+func (f originField) fieldType() *types.FieldType {
+	get := func(target any) (any, error) {
+		if o, ok := target.(*Origin); ok {
+			return native(f.read(o))
+		}
+		return nil, errors.New("record can only be read field by field")
+	}
+	return &types.FieldType{Type: f.celType, GetFrom: get, IsSet: func(target any) bool {
+		v, err := get(target)
+		return err == nil && v != types.NullValue
+	}}
+}
+
+// ofSchema is an error for a tombstone, so that no condition on a schema rules one out.
+func (o *Origin) ofSchema(text string) ref.Val {
+	if o.Record.Value == nil {
+		return types.NewErr("a tombstone has no schema")
+	}
+	return types.String(text)
+}
+
+func (o *Origin) timestamp() ref.Val {
+	if o.Record.Timestamp == -1 {
+		return types.NullValue
+	}
+	return instant(o.Record.Timestamp, time.Millisecond)
+}
+
+func (o *Origin) headers() ref.Val {
+	last := make(map[ref.Val]ref.Val, len(o.Record.Headers))
+	for _, h := range o.Record.Headers {
+		last[types.String(h.Key)] = nullableText(h.Value)
+	}
+	return types.NewRefValMap(types.DefaultTypeAdapter, last)
+}
+
+func nullableText(b []byte) ref.Val {
+	if b == nil {
+		return types.NullValue
+	}
+	return types.String(b)
+}

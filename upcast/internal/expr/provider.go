@@ -1,0 +1,157 @@
+package expr
+
+import (
+	"fmt"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+
+	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// A provider shows records to cel-go as struct types.
+type provider struct {
+	types.Provider
+	records map[string]*schema.Type
+	names   map[*schema.Type]string
+	// missing says which type lacked a field, since cel-go's error does not.
+	missing map[string]string
+}
+
+func newProvider(standard types.Provider) *provider {
+	return &provider{
+		Provider: standard,
+		records:  map[string]*schema.Type{},
+		names:    map[*schema.Type]string{},
+		missing:  map[string]string{},
+	}
+}
+
+// declare makes every record in t known, and returns t's type in CEL.
+func (p *provider) declare(t *schema.Type) *types.Type {
+	for _, each := range t.Reachable() {
+		if each.Kind != schema.Record || p.names[each] != "" {
+			continue
+		}
+		// The space keeps a type such as event.order from hiding a field.
+		name := each.String()
+		for p.records[name] != nil {
+			name += "'"
+		}
+		p.records[name], p.names[each] = each, name
+	}
+	return p.celType(t)
+}
+
+// celType gives a nullable type as the type of its value: relax lets null go
+// anywhere, and using a null is an error when it happens.
+func (p *provider) celType(t *schema.Type) *types.Type {
+	t = t.Sole()
+	switch t.Logical {
+	case schema.Plain:
+	case schema.Decimal, schema.BigDecimal:
+		return decimalType
+	case schema.UUID:
+		return types.StringType
+	case schema.Duration:
+		return types.NewMapType(types.StringType, types.IntType)
+	case schema.Time:
+		return types.DurationType
+	case schema.Date, schema.Timestamp, schema.LocalTimestamp:
+		return types.TimestampType
+	}
+	switch t.Kind {
+	case schema.Bool:
+		return types.BoolType
+	case schema.Int, schema.Long:
+		return types.IntType
+	case schema.Float, schema.Double:
+		return types.DoubleType
+	case schema.String, schema.Enum:
+		return types.StringType
+	case schema.Bytes, schema.Fixed:
+		return types.BytesType
+	case schema.Array:
+		return types.NewListType(p.celType(t.Elem))
+	case schema.Map:
+		return types.NewMapType(types.StringType, p.celType(t.Elem))
+	case schema.Record:
+		return types.NewObjectType(p.names[t])
+	default:
+		return types.DynType
+	}
+}
+
+func (p *provider) FindStructType(name string) (*types.Type, bool) {
+	if p.records[name] != nil || name == originType.TypeName() {
+		return types.NewTypeTypeWithParam(types.NewObjectType(name)), true
+	}
+	return p.Provider.FindStructType(name)
+}
+
+func (p *provider) FindStructFieldNames(name string) ([]string, bool) {
+	if name == originType.TypeName() {
+		return originFieldNames(), true
+	}
+	if t := p.records[name]; t != nil {
+		return t.FieldNames(), true
+	}
+	return p.Provider.FindStructFieldNames(name)
+}
+
+func (p *provider) FindStructFieldType(name, field string) (*types.FieldType, bool) {
+	if t := p.records[name]; t != nil {
+		if i := t.FieldIndex(field); i >= 0 {
+			return p.fieldType(t, i), true
+		}
+	} else if name != originType.TypeName() {
+		return p.Provider.FindStructFieldType(name, field)
+	} else if f, ok := originFields[field]; ok {
+		return f.fieldType(), true
+	}
+	p.missing[field] = name
+	return nil, false
+}
+
+func (p *provider) fieldType(t *schema.Type, i int) *types.FieldType {
+	return &types.FieldType{
+		Type: p.celType(t.Fields[i].Type),
+		IsSet: func(target any) bool {
+			r, ok := target.(*recordView)
+			return ok && r.t == t && r.has(i)
+		},
+		GetFrom: func(target any) (any, error) {
+			if r, ok := target.(*recordView); ok && r.t == t {
+				return native(r.field(i))
+			}
+			return nil, fmt.Errorf("null has no field %s", t.Fields[i].Name)
+		},
+	}
+}
+
+func (p *provider) explainMissing(field string) string {
+	names, _ := p.FindStructFieldNames(p.missing[field])
+	return NoField(strings.TrimRight(p.missing[field], "'"), field, names)
+}
+
+// NoField says that owner, whose fields are names, lacks one.
+func NoField(owner, field string, names []string) string {
+	return fmt.Sprintf("%s has no field %q%s", owner, field, Suggest(field, names))
+}
+
+// Suggest returns a tail for a message about an unknown word. It lists the
+// candidates only when they are few.
+func Suggest(word string, candidates []string) string {
+	const few = 20
+	if _, near := spell.Closest(word, candidates); near || 0 < len(candidates) && len(candidates) <= few {
+		return "; " + spell.Suggest(word, candidates)
+	}
+	return ""
+}
+
+// typeLabel names a CEL type as the manual does.
+func typeLabel(t *types.Type) string {
+	return strings.NewReplacer("google.protobuf.Timestamp", "timestamp", "google.protobuf.Duration", "duration", "null_type", "null").
+		Replace(t.String())
+}

@@ -1,0 +1,208 @@
+package expr
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// A Carrier migrates the old records that an expression passes on whole.
+type Carrier interface {
+	// Carry reports false for a pair of types that Filler did not announce.
+	Carry(from, to *schema.Type, n codec.Node) (codec.Node, bool, error)
+}
+
+// Fill evaluates a Filler, and makes its result a value of field.
+func (p *Program) Fill(f *Frame, event, self codec.Node, field *schema.Field, carrier Carrier) (codec.Node, error) {
+	v, err := p.eval(f, f.bind(p.env.event, event), f.bind(p.env.self, self))
+	if err != nil {
+		return codec.Node{}, err
+	}
+	return store{doc: &f.Doc, carrier: carrier}.field(field, v)
+}
+
+// A store turns CEL values into nodes. It refuses any that would lose something.
+type store struct {
+	doc     *codec.Doc
+	carrier Carrier
+	// example marks values from a test: fields may be left out, and bytes are
+	// written as they are shown.
+	example bool
+}
+
+func (s store) field(field *schema.Field, v ref.Val) (codec.Node, error) {
+	if optional, ok := v.(*types.Optional); ok && !optional.HasValue() {
+		return s.unset(field)
+	}
+	return s.put(field.Type, v)
+}
+
+func (s store) unset(field *schema.Field) (codec.Node, error) {
+	switch {
+	case field.Default != nil:
+		return s.doc.Put(field.Type, field.Default), nil
+	case field.Type.NullBranch() >= 0:
+		return s.put(field.Type, types.NullValue)
+	case s.example:
+		return zero(s.doc, field.Type, map[*schema.Type]bool{})
+	}
+	return codec.Node{}, fmt.Errorf("no value is given, and a %s without a default needs one", field.Type)
+}
+
+func (s store) put(t *schema.Type, v ref.Val) (codec.Node, error) {
+	switch v := v.(type) {
+	case *types.Err:
+		return codec.Node{}, v
+	case *types.Optional:
+		if !v.HasValue() {
+			return s.put(t, types.NullValue)
+		}
+		return s.put(t, v.GetValue())
+	}
+	if t.Kind == schema.Union {
+		return s.union(t, v)
+	}
+	if s.affinity(v, t) == unfit {
+		return codec.Node{}, mismatch(v, t)
+	}
+	switch v := v.(type) {
+	case *recordView:
+		return s.carried(t, v)
+	case traits.Lister:
+		return s.list(t, v)
+	case traits.Mapper:
+		return s.entries(t, v)
+	}
+	return s.scalar(t, v)
+}
+
+func (s store) affinity(v ref.Val, t *schema.Type) rank {
+	from, ok := v.Type().(*types.Type)
+	if !ok {
+		return unfit
+	}
+	if s.example && from.Kind() == types.StringKind && (t.Kind == schema.Fixed || t.Kind == schema.Float || t.Kind == schema.Double) {
+		return convertible
+	}
+	return affinity(from, t)
+}
+
+func mismatch(v ref.Val, t *schema.Type) error { return fmt.Errorf("%s cannot fill %s", labelOf(v), t) }
+
+// union takes the first branch that holds v, trying those of v's own sort first.
+func (s store) union(t *schema.Type, v ref.Val) (codec.Node, error) {
+	var only *schema.Type
+	if r, ok := v.(*recordView); ok {
+		only = RecordFor(r.t, t)
+	}
+	var failure error
+	for wanted := range unfit {
+		for i, branch := range t.Branches {
+			if s.affinity(v, branch) != wanted || only != nil && branch != only {
+				continue
+			}
+			n, err := s.put(branch, v)
+			if err == nil {
+				return s.doc.Union(i, n), nil
+			}
+			failure = first(failure, err)
+		}
+	}
+	return codec.Node{}, first(failure, mismatch(v, t))
+}
+
+func (s store) carried(t *schema.Type, r *recordView) (codec.Node, error) {
+	if n, ok, err := s.carrier.Carry(r.t, t, r.node); ok {
+		return n, err
+	}
+	return s.record(t, r.asMap())
+}
+
+func (s store) list(t *schema.Type, list traits.Lister) (codec.Node, error) {
+	items := itemsOf(list)
+	first := s.doc.Reserve(len(items))
+	for i, item := range items {
+		n, err := s.put(t.Elem, item)
+		if err != nil {
+			return n, codec.InItem(err, i)
+		}
+		s.doc.Nodes[first+i] = n
+	}
+	return codec.Run(first, len(items)), nil
+}
+
+func (s store) entries(t *schema.Type, m traits.Mapper) (codec.Node, error) {
+	switch {
+	case t.Kind == schema.Record:
+		return s.record(t, m)
+	case t.Logical == schema.Duration:
+		return s.duration(m)
+	}
+	keys := sortedKeys(m)
+	first := s.doc.Reserve(2 * len(keys))
+	for i, key := range keys {
+		name, err := s.put(codec.ChildType(t, 0), key)
+		if err != nil {
+			return name, fmt.Errorf("a key: %w", err)
+		}
+		value, err := s.put(t.Elem, m.Get(key))
+		if err != nil {
+			return value, codec.InEntry(err, s.doc.Text(name))
+		}
+		s.doc.Nodes[first+2*i], s.doc.Nodes[first+2*i+1] = name, value
+	}
+	return codec.Run(first, 2*len(keys)), nil
+}
+
+func onlyKeys(m traits.Mapper, owner string, names []string) error {
+	for _, key := range sortedKeys(m) {
+		if name := fmt.Sprint(key.Value()); !slices.Contains(names, name) {
+			return errors.New(NoField(owner, name, names))
+		}
+	}
+	return nil
+}
+
+func (s store) record(t *schema.Type, m traits.Mapper) (codec.Node, error) {
+	if err := onlyKeys(m, t.String(), t.FieldNames()); err != nil {
+		return codec.Node{}, err
+	}
+	first := s.doc.Reserve(len(t.Fields))
+	for i := range t.Fields {
+		v, given := m.Find(types.String(t.Fields[i].Name))
+		if !given {
+			v = types.OptionalNone
+		}
+		n, err := s.field(&t.Fields[i], v)
+		if err != nil {
+			return n, codec.InField(err, t.Fields[i].Name)
+		}
+		s.doc.Nodes[first+i] = n
+	}
+	return codec.Run(first, len(t.Fields)), nil
+}
+
+func (s store) duration(m traits.Mapper) (codec.Node, error) {
+	if err := onlyKeys(m, "a duration", codec.DurationParts[:]); err != nil {
+		return codec.Node{}, err
+	}
+	var raw []byte
+	for _, name := range codec.DurationParts {
+		v, given := m.Find(types.String(name))
+		count, ok := v.(types.Int)
+		if given && (!ok || count < 0 || count > math.MaxUint32) {
+			return codec.Node{}, fmt.Errorf("the %s of a duration must be a whole number from 0 to %d", name, uint32(math.MaxUint32))
+		}
+		raw = binary.LittleEndian.AppendUint32(raw, uint32(count))
+	}
+	return codec.Text(s.doc, raw), nil
+}

@@ -1,0 +1,202 @@
+package expr
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// value shows a node to CEL. Records and lists are views, read on demand.
+func (f *Frame) value(t *schema.Type, n codec.Node) ref.Val {
+	t, n = f.Doc.Unwrap(t, n)
+	if t.Logical != schema.Plain {
+		return f.logical(t, n)
+	}
+	switch t.Kind {
+	case schema.Bool:
+		return types.Bool(n.Bool())
+	case schema.Int, schema.Long:
+		return types.Int(n.Int())
+	case schema.Float, schema.Double:
+		return types.Double(n.Float())
+	case schema.String:
+		return types.String(f.Doc.Text(n))
+	case schema.Enum:
+		return types.String(t.Symbols[n.Int()])
+	case schema.Bytes, schema.Fixed:
+		return types.Bytes(f.Doc.Text(n))
+	case schema.Array:
+		l := f.lists.next()
+		*l = listView{f, t, n}
+		return l
+	case schema.Map:
+		return f.mapOf(t, n)
+	case schema.Record:
+		r := f.records.next()
+		*r = recordView{f, t, n}
+		return r
+	default:
+		return types.NullValue
+	}
+}
+
+func (f *Frame) logical(t *schema.Type, n codec.Node) ref.Val {
+	switch t.Logical {
+	case schema.Decimal, schema.BigDecimal:
+		return decimalOrErr(f.Doc.Decimal(t, n))
+	case schema.UUID:
+		return types.String(f.Doc.UUID(t, n))
+	case schema.Duration:
+		parts := map[ref.Val]ref.Val{}
+		for i, name := range codec.DurationParts {
+			parts[types.String(name)] = types.Int(f.Doc.DurationPart(n, i))
+		}
+		return types.NewRefValMap(types.DefaultTypeAdapter, parts)
+	case schema.Time:
+		since, err := codec.TimeOfDay(t, n)
+		if err != nil {
+			return types.WrapErr(err)
+		}
+		return types.Duration{Duration: since}
+	default:
+		return instant(n.Int(), t.Unit)
+	}
+}
+
+func instant(count int64, unit time.Duration) ref.Val {
+	at, err := codec.Instant(count, unit)
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return types.Timestamp{Time: at}
+}
+
+// mapOf lets the last of two equal keys win, as readers do.
+func (f *Frame) mapOf(t *schema.Type, n codec.Node) ref.Val {
+	children := f.Doc.Children(n)
+	entries := make(map[ref.Val]ref.Val, len(children)/2)
+	for i := 0; i < len(children); i += 2 {
+		entries[types.String(f.Doc.Text(children[i]))] = f.value(t.Elem, children[i+1])
+	}
+	return types.NewRefValMap(types.DefaultTypeAdapter, entries)
+}
+
+type recordView struct {
+	frame *Frame
+	t     *schema.Type
+	node  codec.Node
+}
+
+var recordType = types.NewObjectType("record")
+
+func (r *recordView) field(i int) ref.Val {
+	v := r.frame.value(r.t.Fields[i].Type, r.frame.Doc.Child(r.node, i))
+	if _, null := v.(types.Null); null {
+		r.frame.lastNull = r.t.Fields[i].Name
+	}
+	return v
+}
+
+func (r *recordView) has(i int) bool {
+	t, _ := r.frame.Doc.Unwrap(r.t.Fields[i].Type, r.frame.Doc.Child(r.node, i))
+	return t.Kind != schema.Null
+}
+
+func (r *recordView) asMap() traits.Mapper {
+	fields := make(map[ref.Val]ref.Val, len(r.t.Fields))
+	for i := range r.t.Fields {
+		fields[types.String(r.t.Fields[i].Name)] = r.field(i)
+	}
+	return types.NewRefValMap(types.DefaultTypeAdapter, fields)
+}
+
+// Get and IsSet serve records in unions, whose type is not known beforehand.
+func (r *recordView) Get(name ref.Val) ref.Val {
+	text, _ := name.(types.String)
+	if i := r.t.FieldIndex(string(text)); i >= 0 {
+		return r.field(i)
+	}
+	return types.NewErr("%s has no field %v", r.t, name)
+}
+
+func (r *recordView) IsSet(name ref.Val) ref.Val {
+	text, _ := name.(types.String)
+	i := r.t.FieldIndex(string(text))
+	return types.Bool(i >= 0 && r.has(i))
+}
+
+func (r *recordView) Equal(other ref.Val) ref.Val {
+	o, ok := other.(*recordView)
+	if !ok || o.t.Name != r.t.Name {
+		return types.False
+	}
+	return r.asMap().Equal(o.asMap())
+}
+
+func (r *recordView) ConvertToNative(to reflect.Type) (any, error) {
+	return nil, fmt.Errorf("cannot convert %s to %s", r.t, to)
+}
+
+func (r *recordView) ConvertToType(to ref.Type) ref.Val { return typeOrErr(recordType, to) }
+func (r *recordView) Type() ref.Type                    { return recordType }
+func (r *recordView) Value() any                        { return r }
+
+// typeOrErr converts a value whose only conversion is to its own type.
+func typeOrErr(own *types.Type, to ref.Type) ref.Val {
+	if to == types.TypeType {
+		return own
+	}
+	return types.NewErr("cannot convert %s to %s", own, to.TypeName())
+}
+
+// A listView does the common things itself, and the rest on a copy.
+type listView recordView
+
+func (l *listView) item(i int) ref.Val { return l.frame.value(l.t.Elem, l.frame.Doc.Child(l.node, i)) }
+
+func (l *listView) whole() traits.Lister {
+	items := make([]ref.Val, l.node.Len())
+	for i := range items {
+		items[i] = l.item(i)
+	}
+	return types.NewRefValList(types.DefaultTypeAdapter, items)
+}
+
+func (l *listView) Get(index ref.Val) ref.Val {
+	i, err := types.GetOrError(index)
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	if i < 0 || i >= l.node.Len() {
+		return types.NewErr("index %d is outside a list of %d", i, l.node.Len())
+	}
+	return l.item(i)
+}
+
+func (l *listView) Fold(folder traits.Folder) {
+	for i := range l.node.Len() {
+		if !folder.FoldEntry(types.Int(i), l.item(i)) {
+			return
+		}
+	}
+}
+
+func (l *listView) Size() ref.Val                 { return types.Int(l.node.Len()) }
+func (l *listView) IsZeroValue() bool             { return l.node.Len() == 0 }
+func (l *listView) Type() ref.Type                { return types.ListType }
+func (l *listView) Add(other ref.Val) ref.Val     { return l.whole().Add(other) }
+func (l *listView) Contains(item ref.Val) ref.Val { return l.whole().Contains(item) }
+func (l *listView) Iterator() traits.Iterator     { return l.whole().Iterator() }
+func (l *listView) Equal(other ref.Val) ref.Val   { return l.whole().Equal(other) }
+func (l *listView) ConvertToNative(to reflect.Type) (any, error) {
+	return l.whole().ConvertToNative(to)
+}
+func (l *listView) ConvertToType(to ref.Type) ref.Val { return l.whole().ConvertToType(to) }
+func (l *listView) Value() any                        { return l.whole().Value() }

@@ -1,0 +1,218 @@
+package migrate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/upcast/internal/expr"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// record finds the source of each new field, and then the fate of each old one.
+func (c *checker) record(old, target *schema.Type, p place) op {
+	b := &build{t: target, fields: make([]source, len(target.Fields))}
+	used := make([]bool, len(old.Fields))
+	unchanged := slices.Equal(old.FieldNames(), target.FieldNames())
+	for i := range target.Fields {
+		match := matching(old, target, &target.Fields[i], p)
+		b.fields[i] = c.field(old, target, i, match, p)
+		// A field that is set anew is replaced on purpose. One that a rename displaces would be lost unseen.
+		_, set := p.then(nil, target.Fields[i].Name).filling(sets)
+		if match != whole && set != nil {
+			used[match] = true
+		}
+		if from := b.fields[i].from; from != whole {
+			used[from] = true
+		}
+		if isCarry(b.fields[i].op) {
+			b.fields[i].op = nil
+		}
+		unchanged = unchanged && b.fields[i].from == i && b.fields[i].op == nil
+	}
+	for i := range old.Fields {
+		if !used[i] {
+			c.account(old, &old.Fields[i], target, p.then(trail{old.Fields[i].Name}))
+		}
+	}
+	if unchanged {
+		return carry{}
+	}
+	return b
+}
+
+// fresh builds a record that has no old counterpart. Its input is of type old,
+// and stays where it is in the old value.
+func (c *checker) fresh(old, target *schema.Type, p place) op {
+	b := &build{t: target}
+	for i := range target.Fields {
+		b.fields = append(b.fields, c.field(old, target, i, whole, p))
+	}
+	return b
+}
+
+// matching returns the old field that has f's name or one of its aliases, and
+// is not spoken for; or whole.
+func matching(old, target *schema.Type, f *schema.Field, p place) int {
+	for i, name := range append([]string{f.Name}, f.Aliases...) {
+		match := old.FieldIndex(name)
+		if match >= 0 && (i == 0 || target.FieldIndex(name) < 0) && !p.then(trail{name}).givenUp() {
+			return match
+		}
+	}
+	return whole
+}
+
+// givenUp reports whether the old value here is renamed or dropped.
+func (p place) givenUp() bool {
+	for s, at := range p.inOld() {
+		if slices.ContainsFunc(slices.Concat(s.renames, s.drops), func(d *declaration) bool { return !d.sweeps && d.old.is(at) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// field gives the source of new field i, the first of: set, rename, the
+// matching old field, declarations for its parts, its default.
+func (c *checker) field(old, target *schema.Type, i, match int, p place) source {
+	f := &target.Fields[i]
+	here := p.then(nil, f.Name)
+	if s, d := here.filling(sets); d != nil {
+		return source{whole, c.evaluate(s, d, f, here)}
+	}
+	if s, d := here.filling(renames); d != nil {
+		return c.renamed(s, d, old, f.Type, here)
+	}
+	builds := f.Type.Sole().Kind == schema.Record && here.fillsInside()
+	switch {
+	case match != whole:
+		return source{match, c.value(old.Fields[match].Type, f.Type, here.then(trail{old.Fields[match].Name}))}
+	case builds && f.Type.Kind == schema.Union:
+		return source{whole, enclose{slices.Index(f.Type.Branches, f.Type.Sole()), c.fresh(old, f.Type.Sole(), here)}}
+	case builds:
+		return source{whole, c.fresh(old, f.Type, here)}
+	case f.Default != nil:
+		c.Defaulted = append(c.Defaulted, here.new.String())
+	case f.BadDefault != nil:
+		c.report(nil, "%s in %s has no source, and %v; %s", here.new, c.To.Name, f.BadDefault, adviseOnSource(old, target, f, here))
+	default:
+		c.report(nil, "%s in %s has no source and no default; %s", here.new, c.To.Name, adviseOnSource(old, target, f, here))
+	}
+	return source{whole, constant{f.Type, f.Default}}
+}
+
+func adviseOnSource(old, target *schema.Type, f *schema.Field, p place) string {
+	if p.loose {
+		return fmt.Sprintf("declare within: {%s: {set: {%s: ...}}}", target.ShortName(), f.Name)
+	}
+	if near, ok := spell.Closest(f.Name, lacking(old, target)); ok {
+		return fmt.Sprintf("did you mean rename: {%s: %s}?", p.old.then(near), p.new)
+	}
+	return fmt.Sprintf("declare set: {%s: ...}, or rename an old field to it", p.new)
+}
+
+// lacking returns the fields of a that b does not have.
+func lacking(a, b *schema.Type) []string {
+	return slices.DeleteFunc(a.FieldNames(), func(name string) bool { return b.FieldIndex(name) >= 0 })
+}
+
+// renamed fetches a field from the old record at hand, of type old, if it is
+// in there, and otherwise from the scope that declares the rename.
+func (c *checker) renamed(s *scope, d *declaration, old, target *schema.Type, p place) source {
+	d.settled = true
+	if d.old.find(s.self, "") != nil {
+		return source{whole, refuse{old, target}} // verify has reported it
+	}
+	from := p
+	from.old = s.old.then(d.old...)
+	rest, near := from.old.below(p.old)
+	if !near {
+		rest, old = d.old, s.self
+	}
+	if slices.Contains(rest, expr.Each) {
+		c.fault(d, "%s stands for many values, and %s for one; use set with an expression over the list or map", d.old, d.new)
+		return source{whole, refuse{old, target}}
+	}
+	o := c.fetch(old, rest, target, from)
+	if !near {
+		o = ascend{p.depth - s.depth, o}
+	}
+	if direct, ok := o.(descend); ok {
+		return source{direct.field, direct.op}
+	}
+	return source{whole, o}
+}
+
+// fetch follows rest down from a value of type old. A null on the way makes the result null.
+func (c *checker) fetch(old *schema.Type, rest trail, target *schema.Type, p place) op {
+	if len(rest) == 0 {
+		return c.value(old, target, p)
+	}
+	if old.Kind != schema.Union {
+		i := old.FieldIndex(rest[0])
+		return descend{i, c.fetch(old.Fields[i].Type, rest[1:], target, p)}
+	}
+	b := make(branch, len(old.Branches))
+	for i, each := range old.Branches {
+		switch {
+		case each.Kind != schema.Null:
+			b[i] = c.fetch(each, rest, target, p)
+		case target.NullBranch() >= 0:
+			b[i] = enclose{target.NullBranch(), constant{each, &schema.Value{}}}
+		default:
+			b[i] = refuse{each, target}
+		}
+	}
+	return b
+}
+
+// account demands that an old field which is not carried over be renamed, read
+// or dropped, either whole or part by part. target is the new record that it is
+// missing from, if any.
+func (c *checker) account(owner *schema.Type, f *schema.Field, target *schema.Type, p place) {
+	t := f.Type.Sole()
+	renamed, accounted, inside := p.fate(t)
+	if !renamed {
+		c.Lost = append(c.Lost, p.old.String())
+	}
+	switch {
+	case renamed, accounted:
+	case inside && t.Kind == schema.Record:
+		for i := range t.Fields {
+			c.account(t, &t.Fields[i], nil, p.then(trail{t.Fields[i].Name}))
+		}
+	case inside && t.Elem != nil:
+		c.account(owner, &schema.Field{Name: f.Name, Type: t.Elem}, nil, p.then(trail{expr.Each}))
+	case p.loose:
+		c.report(nil, "%s of %s would be lost; declare within: {%s: {drop: [%s]}}, or rename it there", p.old, c.From.Name, owner.ShortName(), f.Name)
+	default:
+		advice := "rename it, read it in a set"
+		if target != nil {
+			if near, ok := spell.Closest(f.Name, lacking(target, owner)); ok {
+				advice = fmt.Sprintf("declare rename: {%s: %s}", p.old, p.new.then(near))
+			}
+		}
+		c.report(nil, "%s of %s would be lost; %s, or declare drop: [%s]", p.old, c.From.Name, advice, p.old)
+	}
+}
+
+// fate says what the declarations do with the old value here, of type t: rename
+// it, drop or read it, or speak of something inside it.
+func (p place) fate(t *schema.Type) (renamed, accounted, inside bool) {
+	for s, at := range p.inOld() {
+		renamed = renamed || slices.ContainsFunc(s.renames, func(d *declaration) bool { return slices.Equal(d.old, at) })
+		for _, d := range s.drops {
+			if d.old.is(at) {
+				d.settled, accounted = true, true
+			}
+		}
+		accounted = accounted || slices.ContainsFunc(s.reads, func(r expr.Read) bool {
+			readsAll := len(r.Path) == 0 && len(at) == 1
+			return (readsAll && !r.Shallow) || slices.Equal(r.Path, at) && (!r.Shallow || t.Kind < schema.Array)
+		})
+		inside = inside || s.speaksOfOld(at)
+	}
+	// Nothing is carried into a union of several types by path, so a read of any part stands for it.
+	return renamed, accounted || inside && t.Kind == schema.Union, inside
+}

@@ -1,0 +1,133 @@
+package upcast
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/expr"
+	"github.com/reprise-stream/reprise/upcast/internal/migrate"
+)
+
+// A Record is a Kafka record.
+type Record = record.Record
+
+// An Event is one record to upcast.
+type Event struct {
+	// Record is what expressions see as `record`. One with a nil Value is a
+	// tombstone. Without a Record, an expression that reads it ends in an error.
+	Record   *Record
+	Topic    string
+	Version  string   // the label of the writer's schema
+	Body     []byte   // the payload without its framing
+	Repaired []string // the repairs applied on an earlier trip
+}
+
+// A Result is what became of an event that was not rejected.
+type Result struct {
+	// Out is dst with the new body appended. It is dst as it was for a
+	// tombstone, a filtered or rejected record, and a Spec without Versions.
+	Out      []byte
+	Filtered bool     // Where ruled the record out
+	Repairs  []string // the repairs applied now
+	Warnings []string // the rules of severity warn that failed
+}
+
+// A Worker applies an Upcaster. It belongs to one goroutine, and reuses its
+// memory from event to event; nothing in a Result refers to that memory.
+type Worker struct {
+	upcaster *Upcaster
+	executor migrate.Executor
+}
+
+// NewWorker returns a Worker for one goroutine.
+func (u *Upcaster) NewWorker() *Worker { return &Worker{upcaster: u} }
+
+// Apply decodes, repairs, migrates, filters and validates an event, in that
+// order, and appends its new body to dst. The error is always a [*Rejection].
+// A tombstone passes unless Where rules it out from `record` alone.
+func (w *Worker) Apply(dst []byte, e *Event) (Result, error) {
+	result, rejection := w.apply(dst, e)
+	if rejection != nil {
+		return Result{Out: dst}, rejection
+	}
+	return result, nil
+}
+
+func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejection) {
+	u, frame := w.upcaster, &w.executor.Frame
+	result.Out = dst
+	origin := expr.Origin{Record: e.Record, Topic: e.Topic, Version: e.Version}
+	if tombstone := e.Record != nil && e.Record.Value == nil; tombstone || u.target == nil {
+		frame.Begin(origin)
+		if tombstone {
+			result.Filtered = u.where != nil && u.where.RulesOut(frame)
+			return result, nil
+		}
+		result.Filtered, rejection = w.filter(codec.Node{})
+		return result, rejection
+	}
+	v, err := u.readable(e.Version)
+	if err != nil {
+		return result, reject(reasonDecode, err)
+	}
+	origin.Type = v.root.Name
+	frame.Begin(origin)
+	var n codec.Node
+	if n, result.Repairs, rejection = w.upcast(v, e); rejection != nil {
+		return result, rejection
+	}
+	if result.Filtered, rejection = w.filter(n); result.Filtered || rejection != nil {
+		return result, rejection
+	}
+	warnings, violation := u.contract.Judge(frame, n)
+	if violation != nil {
+		return result, (*Rejection)(violation)
+	}
+	result.Warnings = warnings
+	result.Out = u.target.format.Append(dst, &frame.Doc, u.target.root, n)
+	return result, nil
+}
+
+func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _ *Rejection) {
+	x := &w.executor
+	n, err := v.format.Scan(&x.Doc, v.root, e.Body)
+	if err != nil {
+		return n, nil, reject(reasonDecode, err)
+	}
+	if v.blocked != nil {
+		return n, nil, &Rejection{Reason: reasonUpcast, Message: oneLine(v.blocked.Error())}
+	}
+	for _, r := range v.repairs {
+		due := !slices.Contains(e.Repaired, r.name)
+		if due && r.when != nil {
+			if due, err = r.when.Holds(&x.Frame, n); err != nil {
+				return n, nil, rejectIn("when of repair "+r.name, err)
+			}
+		}
+		if due {
+			if n, err = x.Run(r.step, n); err != nil {
+				return n, nil, rejectIn("repair "+r.name, err)
+			}
+			repairs = append(repairs, r.name)
+		}
+	}
+	for _, step := range v.route {
+		if n, err = x.Run(step, n); err != nil {
+			return n, nil, rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err)
+		}
+	}
+	return n, repairs, nil
+}
+
+func (w *Worker) filter(event codec.Node) (filtered bool, _ *Rejection) {
+	if w.upcaster.where == nil {
+		return false, nil
+	}
+	holds, err := w.upcaster.where.Holds(&w.executor.Frame, event)
+	if err != nil {
+		return false, reject(reasonWhere, err)
+	}
+	return !holds, nil
+}
