@@ -141,7 +141,11 @@ func (e *Env) explain(issues *cel.Issues) error {
 		if advice := e.adviseOnName(root); advice != "" {
 			message = fmt.Sprintf("%q is not defined; %s", root, advice)
 		}
-	case strings.Contains(message, "no matching overload") && strings.Contains(message, "int") && strings.Contains(message, "double"):
+	case name == "<EOF>":
+		message = "Syntax error: the expression ends too soon"
+	case strings.HasPrefix(message, "invalid timestamp"):
+		message += "; write one like '2026-12-01T14:05:00Z'"
+	case strings.HasSuffix(message, "'(double, int)'"), strings.HasSuffix(message, "'(int, double)'"):
 		message += "; convert one side with double() or int(), or write 100.0 for 100"
 	}
 	if first.Location.Line() > 1 {

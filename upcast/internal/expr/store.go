@@ -55,7 +55,7 @@ func (s store) unset(field *schema.Field) (codec.Node, error) {
 	case s.example:
 		return zero(s.doc, field.Type, map[*schema.Type]bool{})
 	}
-	return codec.Node{}, fmt.Errorf("no value is given, and a %s without a default needs one", field.Type)
+	return codec.Node{}, errors.New("no value is given, and the field is required and has no default")
 }
 
 func (s store) put(t *schema.Type, v ref.Val) (codec.Node, error) {

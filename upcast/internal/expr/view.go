@@ -175,7 +175,7 @@ func (l *listView) Get(index ref.Val) ref.Val {
 		return types.WrapErr(err)
 	}
 	if i < 0 || i >= l.node.Len() {
-		return types.NewErr("index %d is outside a list of %d", i, l.node.Len())
+		return types.NewErr("index out of bounds: %d", i)
 	}
 	return l.item(i)
 }
