@@ -113,7 +113,7 @@ func Run(ctx context.Context, c Config, topics []string) ([]Report, error) {
 		// Only this run reports its gaps, so no other error may hide them.
 		errs[i] = errors.Join(errs[i], jobs[i].report.lost())
 	}
-	return reports, errors.Join(append(errs, interrupt)...)
+	return reports, errors.Join(errors.Join(errs...), interrupt)
 }
 
 func (r *Report) lost() error {

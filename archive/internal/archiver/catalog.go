@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/framing"
@@ -21,7 +22,8 @@ type binding struct {
 // A catalog stores one table's schemas as they are met, and keeps the entries that
 // are to be committed for them. It is safe for concurrent use.
 type catalog struct {
-	job *job
+	job   *job
+	began time.Time
 
 	mu       sync.Mutex
 	known    table.Catalog // the table's, and all that was learned since
@@ -34,6 +36,7 @@ type catalog struct {
 func newCatalog(j *job, known table.Catalog) *catalog {
 	c := &catalog{
 		job:      j,
+		began:    j.finder.begin(),
 		known:    known,
 		stored:   map[string]bool{},
 		visited:  map[string]bool{},
@@ -83,7 +86,10 @@ func (c *catalog) resolve(ctx context.Context, part framing.Part, id framing.ID)
 	}
 	// An id that the registry has dropped keeps the meaning that the table has for it.
 	meaning, known := c.known.IDs[id.String()]
-	schema, err := c.job.finder.find(ctx, id, !known && len(missed) == maxMisses)
+	if !known && len(missed) == maxMisses && c.job.finder.rulesOut(ctx, id, c.began) {
+		return binding{}, nil
+	}
+	schema, err := c.job.finder.find(ctx, id)
 	switch {
 	case err != nil:
 		return binding{}, err

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
@@ -25,16 +26,22 @@ type finder struct {
 	log      *slog.Logger
 	misses   atomic.Int64
 
-	list sync.Once
-	ids  map[framing.ID]bool // nil if the registry would not list them
+	mu     sync.Mutex
+	ids    map[framing.ID]bool // nil if the registry would not list them
+	listed time.Time
 }
 
-// find returns the schema that has the id, or nil. A doubtful id is first looked
-// up in a list of all ids, which is fetched once.
-func (f *finder) find(ctx context.Context, id framing.ID, doubtful bool) (*registry.Schema, error) {
-	if doubtful && !id.IsGUID() && f.unlisted(ctx, id) {
-		return nil, nil
+// begin is called once it is settled which records are to be copied. Their schemas
+// may be newer than all that the registry has said so far.
+func (f *finder) begin() time.Time {
+	if f.registry != nil {
+		f.registry.Forget()
 	}
+	return time.Now()
+}
+
+// find returns the schema that has the id, or nil.
+func (f *finder) find(ctx context.Context, id framing.ID) (*registry.Schema, error) {
 	schema, err := f.registry.Schema(ctx, id)
 	if !errors.Is(err, registry.ErrNotFound) {
 		return schema, err
@@ -45,12 +52,21 @@ func (f *finder) find(ctx context.Context, id framing.ID, doubtful bool) (*regis
 	return nil, nil
 }
 
-func (f *finder) unlisted(ctx context.Context, id framing.ID) bool {
-	f.list.Do(func() {
-		var err error
-		if f.ids, err = f.registry.IDs(ctx); err != nil && ctx.Err() == nil {
+// rulesOut reports whether id is missing from a list of all the registry's ids
+// that was made no earlier than since.
+func (f *finder) rulesOut(ctx context.Context, id framing.ID, since time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.listed.Before(since) {
+		now := time.Now()
+		ids, err := f.registry.IDs(ctx)
+		if ctx.Err() != nil {
+			return false
+		}
+		if err != nil {
 			f.log.WarnContext(ctx, "many records only seem to carry schema ids, and the registry must be asked about each", "error", err)
 		}
-	})
-	return f.ids != nil && !f.ids[id]
+		f.ids, f.listed = ids, now
+	}
+	return f.ids != nil && !id.IsGUID() && !f.ids[id]
 }

@@ -51,7 +51,7 @@ type Info struct {
 // A Writer builds one file in memory.
 type Writer struct {
 	body    bytes.Buffer
-	parquet *parquet.Writer
+	parquet *parquet.GenericWriter[row]
 	columns [columnCount][]parquet.Value // rows that the library has not seen yet
 	info    Info
 	groups  []Group
@@ -71,7 +71,7 @@ func NewWriter() *Writer {
 	for _, path := range schema.Columns()[colKey : colHeaderKeyBytes+1] {
 		options = append(options, parquet.SkipPageBounds(path...), parquet.SkipPageStatistics(path...))
 	}
-	w.parquet = parquet.NewWriter(&w.body, options...)
+	w.parquet = parquet.NewGenericWriter[row](&w.body, options...)
 	return w
 }
 

@@ -170,7 +170,12 @@ func (l *Log) Commit(ctx context.Context, propose func() ([]Action, error)) erro
 
 // Genesis returns the actions that create a table with that Delta schema.
 func Genesis(schema string, properties map[string]string) []Action {
-	all := map[string]string{formatProperty: strconv.Itoa(format)}
+	all := map[string]string{
+		formatProperty: strconv.Itoa(format),
+		// Engines that cannot commit can still tidy a log, and must leave this one whole.
+		"delta.enableExpiredLogCleanup": "false",
+		"delta.logRetentionDuration":    "interval 15000 days",
+	}
 	maps.Copy(all, properties)
 	return []Action{
 		{Protocol: &Protocol{MinReaderVersion: readerVersion, MinWriterVersion: writerVersion, WriterFeatures: writerFeatures}},

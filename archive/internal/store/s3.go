@@ -145,6 +145,7 @@ func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *
 
 func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
+		dirs := map[string]bool{} // some stores repeat one on the next page
 		for token, more := (*string)(nil), true; more; more = token != nil {
 			names, next, err := b.page(ctx, dir, after, token)
 			if err != nil {
@@ -152,8 +153,11 @@ func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, 
 				return
 			}
 			for _, name := range names {
-				if name > after && !yield(name, nil) {
+				if name > after && !dirs[name] && !yield(name, nil) {
 					return
+				}
+				if strings.HasSuffix(name, "/") {
+					dirs[name] = true
 				}
 			}
 			token = next

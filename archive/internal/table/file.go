@@ -61,6 +61,8 @@ type stats struct {
 	Records int64  `json:"numRecords"`
 	Min     *bound `json:"minValues,omitempty"`
 	Max     *bound `json:"maxValues,omitempty"`
+
+	Nulls map[string]int64 `json:"nullCount"`
 }
 
 type bound struct {
@@ -71,12 +73,14 @@ type bound struct {
 }
 
 func (f *File) stats() stats {
-	s := stats{Records: f.Records}
+	s := stats{Records: f.Records, Nulls: map[string]int64{"partition": 0, "offset": 0, "timestamp_ms": 0, "key": f.NullKeys, "value": f.Tombstones}}
 	if all := f.Times.All; all != nil {
 		s.Min = &bound{Partition: f.Partition, Offset: f.Offsets.From, TimestampMS: all.Min}
 		s.Max = &bound{Partition: f.Partition, Offset: f.Offsets.Until - 1, TimestampMS: all.Max}
 	}
-	if dated := f.Times.Dated; dated != nil {
+	// An engine may take bounds to mean that no row is null.
+	if dated := f.Times.Dated; dated != nil && *dated == *f.Times.All {
+		s.Nulls["timestamp"] = 0
 		const layout = "2006-01-02T15:04:05.000Z"
 		s.Min.Timestamp = time.UnixMilli(dated.Min).UTC().Format(layout)
 		s.Max.Timestamp = time.UnixMilli(dated.Max).UTC().Format(layout)

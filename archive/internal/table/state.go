@@ -116,7 +116,9 @@ func (t *Table) Snapshot() (Snapshot, error) {
 			return Snapshot{}, t.damaged(fmt.Errorf("file %q: %w", path, err))
 		}
 		s.Files[f.Partition] = append(s.Files[f.Partition], f)
-		s.Partitions[f.Partition] = s.Partitions[f.Partition] // so that it is checked
+		if _, ok := s.Partitions[f.Partition]; !ok {
+			return Snapshot{}, t.damaged(fmt.Errorf("file %s is of partition %d, which has no cursor", path, f.Partition))
+		}
 	}
 	for p, partition := range s.Partitions {
 		slices.SortFunc(s.Files[p], func(a, b *File) int { return cmp.Compare(a.Offsets.From, b.Offsets.From) })
