@@ -2,7 +2,10 @@
 // came from a broker or from the archive.
 package record
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Record is one committed Kafka record. A nil Key, Value or header value is
 // null, and differs from an empty one.
@@ -36,9 +39,9 @@ const (
 
 // Header returns the value of the last header called key.
 func (r *Record) Header(key string) (value []byte, ok bool) {
-	for i := len(r.Headers) - 1; i >= 0; i-- {
-		if r.Headers[i].Key == key {
-			return r.Headers[i].Value, true
+	for _, h := range slices.Backward(r.Headers) {
+		if h.Key == key {
+			return h.Value, true
 		}
 	}
 	return nil, false
