@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+// A table is one entry of archive ls --json.
+type table struct {
+	Topic    string `json:"topic"`
+	Location string `json:"location"`
+	Records  int    `json:"records"`
+	Gaps     []any  `json:"gaps"`
+}
+
+func (w *world) tables() []table {
+	w.t.Helper()
+	var listing struct {
+		Topics []table `json:"topics"`
+	}
+	w.run("archive ls --archive $ARCHIVE --json").wantExit(0).decode(&listing)
+	return listing.Topics
+}
+
+// wantArchived fails unless the archive is one table of the source, without gaps.
+func (w *world) wantArchived(records int) table {
+	w.t.Helper()
+	tables := w.tables()
+	if len(tables) != 1 || tables[0].Topic != w.source || tables[0].Records != records || tables[0].Gaps == nil || len(tables[0].Gaps) > 0 {
+		w.t.Fatalf("the archive holds %+v, want %d records of %s and an empty list of gaps", tables, records, w.source)
+	}
+	return tables[0]
+}
+
+// wantRestorable fails unless the archive alone replays exactly want.
+func (w *world) wantRestorable(partitions int32, want []record) {
+	w.t.Helper()
+	w.wantArchived(len(want))
+	w.forgetSource()
+	w.wantRange(partitions, "--archive $ARCHIVE", want)
+}
+
+// interceptS3 puts a proxy before the store. A request that handle declines goes through.
+func (w *world) interceptS3(handle func(http.ResponseWriter, *http.Request) bool) {
+	store, err := url.Parse(w.s3.Endpoint)
+	must(w.t, err)
+	proxy := httputil.NewSingleHostReverseProxy(store) // keeps the Host, which is signed
+	proxy.ErrorHandler = func(rw http.ResponseWriter, _ *http.Request, _ error) { rw.WriteHeader(http.StatusBadGateway) }
+	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if !handle(rw, r) {
+			proxy.ServeHTTP(rw, r)
+		}
+	}))
+	w.t.Cleanup(server.Close)
+	w.env["AWS_ENDPOINT_URL"] = server.URL
+}
+
+func isUpload(r *http.Request) bool {
+	return r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, ".parquet")
+}
+
+// holdCommit makes the first log entry after an upload wait for release. It
+// then goes through if deliver is set, and is lost otherwise.
+func (w *world) holdCommit(deliver bool) (held func() bool, release func()) {
+	var uploaded, holding atomic.Bool
+	released := make(chan struct{})
+	w.interceptS3(func(_ http.ResponseWriter, r *http.Request) bool {
+		if isUpload(r) {
+			uploaded.Store(true)
+		} else if uploaded.Load() && r.Method == http.MethodPut && strings.Contains(r.URL.Path, "_delta_log/") && !holding.Swap(true) {
+			<-released
+			return !deliver
+		}
+		return false
+	})
+	release = sync.OnceFunc(func() { close(released) })
+	w.t.Cleanup(release)
+	return holding.Load, release
+}
+
+func TestArchiveContinuesWhereItStopped(t *testing.T) {
+	t.Parallel()
+	locations := map[string]func(*world) string{
+		"S3":            func(w *world) string { return w.archive },
+		"file URL":      func(w *world) string { return "file://" + filepath.Join(w.dir, "lake") },
+		"relative path": func(*world) string { return "lake/kafka" },
+	}
+	for name, location := range locations {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.archive = location(w)
+			w.kafka.create(w.source, 3)
+			sent := w.kafka.produce(w.source, numbered(0, 27, 3)...)
+			w.archiveSource()
+			w.archiveSource()
+			w.wantArchived(27)
+			// Files of partition 0 then start at 9, 10 and 100, which sort wrongly as text.
+			for _, more := range [][]record{numbered(27, 28, 1), numbered(28, 118, 1), numbered(118, 120, 1)} {
+				sent = append(sent, w.kafka.produce(w.source, more...)...)
+				w.archiveSource()
+			}
+			w.run("archive ls --archive $ARCHIVE").wantExit(0).wantMention(w.source, "120")
+			w.wantRestorable(3, sent)
+		})
+	}
+}
+
+func TestArchiverKilledBetweenUploadAndCommit(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 2)
+	sent := w.kafka.produce(w.source, numbered(0, 10, 2)...)
+	held, release := w.holdCommit(false)
+	p := w.start("archive run --archive $ARCHIVE --topic $SOURCE")
+	p.await("it tries to commit", held)
+	p.signal(syscall.SIGKILL).wait().wantExit(killed)
+	release()
+
+	w.archiveSource()
+	w.wantRestorable(2, sent)
+}
+
+func TestStaleArchiverCannotReplaceNewerWork(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1)
+	sent := w.kafka.produce(w.source, numbered(0, 6, 1)...)
+	held, release := w.holdCommit(true)
+	stale := w.start("archive run --archive $ARCHIVE --topic $SOURCE")
+	stale.await("it tries to commit", held)
+
+	sent = append(sent, w.kafka.produce(w.source, numbered(6, 10, 1)...)...)
+	w.archiveSource()
+	release()
+	stale.wait().wantExit(0)
+	w.wantRestorable(1, sent)
+}
+
+func TestFailedUploadIsNotStoredTwice(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1)
+	sent := w.kafka.produce(w.source, numbered(0, 10, 1)...)
+	var refusal, refusalsLeft atomic.Int32
+	w.interceptS3(func(rw http.ResponseWriter, r *http.Request) bool {
+		if !isUpload(r) || refusalsLeft.Add(-1) < 0 {
+			return false
+		}
+		rw.WriteHeader(int(refusal.Load()))
+		return true
+	})
+
+	refusal.Store(http.StatusForbidden)
+	refusalsLeft.Store(1000)
+	w.run("archive run --archive $ARCHIVE --topic $SOURCE").wantExit(1)
+
+	refusal.Store(http.StatusServiceUnavailable)
+	refusalsLeft.Store(2)
+	w.archiveSource()
+	w.wantRestorable(1, sent)
+}
+
+func TestRetentionOvertakesTheArchiver(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	sent, flags := w.feed(routes["both"], numbered(0, 20, 1))
+	sent = append(sent, w.kafka.produce(w.source, numbered(20, 30, 1)...)...)
+	w.kafka.expire(w.source, 20)
+
+	w.run("archive run --archive $ARCHIVE --topic $SOURCE").wantExit(4).wantMention("10")
+	if tables := w.tables(); len(tables) != 1 || tables[0].Records != 20 || len(tables[0].Gaps) != 1 {
+		t.Fatalf("the archive holds %+v, want 20 records and one gap", tables)
+	}
+	w.archiveSource() // the gap is news only once
+
+	w.forgetSource()
+	w.wantNoWrites(func() { w.run(copyJob + flags).wantFindings("gap") })
+	w.wantRange(1, flags+" --allow gap", slices.Concat(sent[:10], sent[20:]))
+}
+
+func TestRecreatedSourceIsNotMixedWithTheOldOne(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.kafka.produce(w.source, numbered(0, 5, 1)...)
+	w.archiveSource()
+	w.kafka.recreate(w.source, 1)
+	w.kafka.produce(w.source, numbered(100, 108, 1)...)
+
+	w.wantNoWrites(func() { w.run(copyJob + " --archive $ARCHIVE").wantFindings("source-recreated") })
+	w.archiveSource()
+	var counts []int
+	for _, table := range w.tables() {
+		counts = append(counts, table.Records)
+	}
+	if slices.Sort(counts); !slices.Equal(counts, []int{5, 8}) {
+		t.Errorf("the tables hold %v records, want 5 and 8", counts)
+	}
+}
+
+func TestDamagedArchiveIsNamed(t *testing.T) {
+	t.Parallel()
+	damages := map[string]func(path string) error{
+		"file deleted":   os.Remove,
+		"file cut short": func(path string) error { return os.Truncate(path, 100) },
+	}
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.archive = filepath.Join(w.dir, "lake")
+			w.createTopics(1)
+			w.kafka.produce(w.source, numbered(0, 10, 1)...)
+			w.archiveSource()
+			w.forgetSource()
+
+			var file string
+			must(t, filepath.WalkDir(w.archive, func(path string, _ fs.DirEntry, err error) error {
+				if strings.HasSuffix(path, ".parquet") && !strings.Contains(path, "_delta_log") {
+					file = path
+				}
+				return err
+			}))
+			must(t, damage(file))
+			w.run(copyJob + " --archive $ARCHIVE").wantExit(4).wantMention(filepath.Base(file))
+			w.wantTarget(nil)
+		})
+	}
+}

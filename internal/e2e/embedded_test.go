@@ -1,0 +1,5 @@
+//go:build !integration
+
+package e2e
+
+const realServers = false
