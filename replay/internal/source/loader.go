@@ -93,7 +93,8 @@ func (ld *loader[T]) fill(lanes []*lane[T], needOne bool) (filled, waiting []*la
 		coming, before := ld.used < ld.memory, len(filled)
 		lanes = slices.DeleteFunc(lanes, func(l *lane[T]) bool {
 			if len(l.queue) > 0 && l.queue[0].done {
-				l.hand, l.at, l.queue = l.queue[0], 0, slices.Delete(l.queue, 0, 1)
+				l.hand, l.at = l.queue[0], 0
+				l.queue = slices.Delete(l.queue, 0, 1)
 				filled = append(filled, l)
 				return true
 			}

@@ -41,16 +41,20 @@ type Stream[T any] struct {
 
 // NewStream starts reading sel. The caller must Close the stream.
 func NewStream[T any](ctx context.Context, s *Source, sel Selection, o StreamOptions[T]) *Stream[T] {
+	// Small batches let many partitions have one in hand at once.
+	limit := int(min(max(o.Memory/int64(8*max(len(sel.Offsets), 1)), 64<<10), rowGroupSize))
+	return newStream(ctx, sel, o, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
+		return s.Read(ctx, sel, p, offset, limit)
+	})
+}
+
+func newStream[T any](ctx context.Context, sel Selection, o StreamOptions[T], read readFunc) *Stream[T] {
 	st := &Stream[T]{refill: true}
 	for _, p := range sel.Partitions() {
 		offsets := sel.Offsets[p]
 		st.waiting = append(st.waiting, &lane[T]{partition: p, unread: offsets, horizon: math.MinInt64, last: math.MinInt64})
 	}
-	// Small batches let many partitions have one in hand at once.
-	limit := int(min(max(o.Memory/int64(8*max(len(st.waiting), 1)), 64<<10), rowGroupSize))
-	st.loader = startLoader(ctx, st.waiting, o, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
-		return s.Read(ctx, sel, p, offset, limit)
-	})
+	st.loader = startLoader(ctx, st.waiting, o, read)
 	return st
 }
 
