@@ -123,15 +123,18 @@ func avroOf(s *shape) string {
 		}
 		return fmt.Sprintf(`{"type":"fixed","name":%q,"size":%s%s}`, s.name, s.words[0], logical)
 	}
-	for pattern, base := range map[string]string{
-		"^(date|time-millis)$": "int", "^(time-micros|.*timestamp-.*)$": "long", "decimal$": "bytes", "^uuid$": "string",
-	} {
-		if regexp.MustCompile(pattern).MatchString(s.name) {
-			return fmt.Sprintf(`{"type":%q,%s}`, base, avroLogical(s))
-		}
+	base := map[string]string{"date": "int", "time-millis": "int", "time-micros": "long", "decimal": "bytes", "big-decimal": "bytes", "uuid": "string"}[s.name]
+	if strings.Contains(s.name, "timestamp-") {
+		base = "long"
+	}
+	if base != "" {
+		return fmt.Sprintf(`{"type":%q,%s}`, base, avroLogical(s))
 	}
 	if s.kind == "enum" {
-		return fmt.Sprintf(`{"type":"enum","name":%q,"symbols":%s,"default":%q}`, s.name, words, s.preset)
+		if s.preset != "" {
+			words = fmt.Appendf(words, `,"default":%q`, s.preset)
+		}
+		return fmt.Sprintf(`{"type":"enum","name":%q,"symbols":%s}`, s.name, words)
 	}
 	return fmt.Sprintf("%q", s.name)
 }

@@ -28,7 +28,8 @@ func Parse(texts ...string) (*schema.Type, error) {
 			return nil, err
 		}
 		if parsed, err = hamba.ParseBytesWithCache(bare, "", cache); err != nil {
-			return nil, errors.New(unescape(strings.TrimPrefix(err.Error(), "avro: ")))
+			oneLine := strings.Join(strings.Fields(err.Error()), " ")
+			return nil, errors.New(unescape(strings.TrimPrefix(oneLine, "avro: ")))
 		}
 	}
 	t := p.build(parsed)

@@ -17,6 +17,8 @@ const originKey = "origin"
 // malformed is passed on, for the library to refuse.
 func (p *parser) skeleton(v any, namespace string) any {
 	switch v := v.(type) {
+	case nil:
+		return "null without its quotes" // the library would take it for "null"
 	case string:
 		return p.reference(v, namespace)
 	case []any:
@@ -29,7 +31,7 @@ func (p *parser) skeleton(v any, namespace string) any {
 
 func (p *parser) skeletonOfObject(o object, namespace string) any {
 	kind, ok := o["type"].(string)
-	if !ok && o["type"] != nil {
+	if _, has := o["type"]; has && !ok {
 		return p.skeleton(o["type"], namespace)
 	}
 	bare := p.traced(o)
