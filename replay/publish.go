@@ -115,7 +115,7 @@ func (p *publisher) publish(ctx context.Context, lease *job.Lease, from job.Chec
 	}()
 	defer func() {
 		cancel()
-		for range loads { //nolint:revive // waits for gather to return
+		for range loads { // until gather has returned
 		}
 	}()
 

@@ -34,6 +34,7 @@ type runner struct {
 	sourceRegistry *registry.Client // likewise
 	store          *job.Store
 	clients        []*kafka.Client
+	confirmed      bool // see confirmRefusal
 }
 
 func newRunner(p *plan.Plan, o Options) *runner {
@@ -61,8 +62,13 @@ func (r *runner) run(ctx context.Context) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	// Preflight works from a peek, so that a refused plan does not stop a good run.
-	state, err := r.store.Peek(ctx)
+	// Preflight does not claim the job, so that a refused plan cannot stop a good
+	// run. Nor does it wait for a killed run's transaction, which the claim will end.
+	read := r.store.Peek
+	if r.options.DryRun {
+		read = r.store.Read
+	}
+	state, err := read(ctx)
 	for err == nil {
 		if err = r.runFrom(ctx, &state); !errors.Is(err, errStale) {
 			break
@@ -72,7 +78,7 @@ func (r *runner) run(ctx context.Context) error {
 	return err
 }
 
-// errStale means that the job turned out to have been started by another run.
+// errStale means that the job is not as preflight saw it, which must run again.
 var errStale = errors.New("the job's state has changed")
 
 // runFrom does the job as *state describes it. With errStale, *state is newer.
@@ -83,6 +89,8 @@ func (r *runner) runFrom(ctx context.Context, state *job.State) error {
 	}
 	prep, err := r.prepare(ctx, *state)
 	switch {
+	case errors.Is(err, ErrRefused) || errors.Is(err, ErrHistory):
+		return r.confirmRefusal(ctx, state, err)
 	case err != nil:
 		return err
 	case r.options.DryRun:
@@ -95,6 +103,22 @@ func (r *runner) runFrom(ctx context.Context, state *job.State) error {
 		return err
 	}
 	return (&publisher{preparation: prep}).run(ctx, state)
+}
+
+// confirmRefusal makes sure that a refusal does not rest on a stale peek.
+func (r *runner) confirmRefusal(ctx context.Context, state *job.State, refusal error) error {
+	judged := *state
+	current, err := r.store.Read(ctx)
+	if err != nil {
+		return errors.Join(refusal, err)
+	}
+	// A run in progress moves the checkpoint for ever, so that is looked at only once.
+	moved := !r.confirmed && (current.Checkpoint.Done != judged.Checkpoint.Done || current.Checkpoint.Counts.Read != judged.Checkpoint.Counts.Read)
+	if r.confirmed = true; moved || !current.Manifest.Equal(judged.Manifest) {
+		*state = current
+		return errStale
+	}
+	return refusal
 }
 
 func (r *runner) checkOptions() error {

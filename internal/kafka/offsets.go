@@ -30,6 +30,12 @@ func (c *Client) Offsets(ctx context.Context, t Topic) ([]record.Range, error) {
 	return ranges, nil
 }
 
+// Ends returns, by partition, the offset after the last record written, whether
+// or not its transaction has ended.
+func (c *Client) Ends(ctx context.Context, t Topic) ([]int64, error) {
+	return c.list(ctx, t, c.admin.ListEndOffsets)
+}
+
 // OffsetsAt returns, by partition, the first offset stamped at or after ms, or
 // the high watermark if there is none. Timestamps need not rise with offsets, so
 // this can start a time range but cannot end one.

@@ -23,7 +23,7 @@ Example:
    reprise archive ls --archive s3://lake/kafka`,
 		Flags: []cli.Flag{
 			archiveFlag(),
-			&cli.StringSliceFlag{Name: "topic", Usage: "list only this `TOPIC`; repeat it for several"},
+			list(&cli.StringSliceFlag{Name: "topic", Usage: "list only this `TOPIC`; repeat it for several"}),
 			jsonFlag(),
 		},
 		HideHelpCommand: true,

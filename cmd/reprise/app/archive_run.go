@@ -24,7 +24,7 @@ Example:
       --brokers kafka:9092 --registry http://registry:8081`,
 		Flags: []cli.Flag{
 			archiveFlag(),
-			&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive; repeat it for several"},
+			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive; repeat it for several"}),
 			memoryFlag(), jsonFlag(), brokersFlag(), registryFlag(),
 		},
 		HideHelpCommand: true,

@@ -38,8 +38,8 @@ func newConsole(out io.Writer) *console {
 
 func (c *console) logger() *slog.Logger { return slog.New(&lineHandler{console: c}) }
 
-// println writes a log line. The caller holds c.mu.
-func (c *console) println(text string) {
+// logLine writes a log line. The caller holds c.mu.
+func (c *console) logLine(text string) {
 	c.meter.erase()
 	if c.width == 0 { // someone will read this later
 		text = time.Now().UTC().Format(time.RFC3339) + " " + text
@@ -70,7 +70,7 @@ func (h *lineHandler) Handle(_ context.Context, r slog.Record) error {
 	}
 	h.console.mu.Lock()
 	defer h.console.mu.Unlock()
-	h.console.println(b.String())
+	h.console.logLine(b.String())
 	return nil
 }
 

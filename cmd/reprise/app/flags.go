@@ -12,7 +12,7 @@ import (
 const connections = "Connections:"
 
 func brokersFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "brokers", Aliases: []string{"b"}, Category: connections, Usage: "Kafka's `HOST:PORT`, with commas between several [$REPRISE_BROKERS]"}
+	return list(&cli.StringSliceFlag{Name: "brokers", Aliases: []string{"b"}, Category: connections, Usage: "Kafka's `HOST:PORT`, with commas between several [$REPRISE_BROKERS]"})
 }
 
 func registryFlag() cli.Flag {
@@ -32,6 +32,13 @@ func jsonFlag() cli.Flag { return toggle("json", "print the result as one JSON d
 func toggle(name, usage string) *cli.BoolFlag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
+
+// A listFlag may be repeated. Help names it once, where urfave/cli would twice.
+type listFlag struct{ *cli.StringSliceFlag }
+
+func list(f *cli.StringSliceFlag) cli.Flag { return listFlag{f} }
+func (listFlag) IsSliceFlag() bool         { return false }
+func (f listFlag) String() string          { return cli.FlagStringer(f) }
 
 // variable returns the environment's value for a connection flag. It is not left
 // to urfave/cli, so that the demo can run commands that see none of the user's.

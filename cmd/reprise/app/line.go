@@ -98,7 +98,7 @@ func (l *line) check() error {
 			}
 			return fault.Refusedf("unknown flag --%s", f.name)
 		}
-		if _, repeats := flag.(*cli.StringSliceFlag); given[flag] && !repeats {
+		if _, repeats := flag.(listFlag); given[flag] && !repeats {
 			return fault.Refusedf("--%s is given twice", flag.Names()[0])
 		}
 		if f.valued && strings.TrimSpace(f.value) == "" {

@@ -48,7 +48,7 @@ func (c *console) progress(stage string, done, total int64, note string) {
 	m.shown = now
 	status := m.status(point{now, done}, total) + note
 	if c.width == 0 {
-		c.println(fmt.Sprintf("%s %d%% %s", stage, 100*done/total, status))
+		c.logLine(fmt.Sprintf("%s %d%% %s", stage, 100*done/total, status))
 		return
 	}
 	const steps, barWidth, around = 1000, 20, 10

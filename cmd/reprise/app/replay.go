@@ -51,7 +51,7 @@ func (f planFlag) flag() cli.Flag {
 	case single:
 		return &cli.StringFlag{Name: f.name, Usage: f.usage, Category: category}
 	case repeated:
-		return &cli.StringSliceFlag{Name: f.name, Usage: f.usage, Category: category}
+		return list(&cli.StringSliceFlag{Name: f.name, Usage: f.usage, Category: category})
 	default:
 		flag := toggle(f.name, f.usage)
 		flag.Category = category
@@ -73,9 +73,9 @@ func (f planFlag) values(c *cli.Context) []string {
 func (in *invocation) replayCommand() *cli.Command {
 	flags := []cli.Flag{
 		toggle("dry-run", "check and convert the whole range, and write nothing"),
-		&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"},
+		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
 		memoryFlag(), jsonFlag(), brokersFlag(), registryFlag(),
-		&cli.StringSliceFlag{Name: "target-brokers", Category: connections, Usage: "the target's `HOST:PORT`, if not --brokers [$REPRISE_TARGET_BROKERS]"},
+		list(&cli.StringSliceFlag{Name: "target-brokers", Category: connections, Usage: "the target's `HOST:PORT`, if not --brokers [$REPRISE_TARGET_BROKERS]"}),
 		&cli.StringFlag{Name: "target-registry", Category: connections, Usage: "the target's registry `URL`, if not --registry [$REPRISE_TARGET_REGISTRY]"},
 	}
 	for _, f := range planFlags {

@@ -119,9 +119,12 @@ func printFailures(w io.Writer, r *replay.Report) {
 	if len(r.Failures) == 0 || (r.State == replay.Stopped && r.Rejected == 0) {
 		return // the error names the only one
 	}
-	fmt.Fprintln(w, "\nFirst rejects of each reason:")
 	failures := slices.Clone(r.Failures)
 	slices.SortStableFunc(failures, func(a, b replay.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
+	if !r.DryRun { // the rejects topic has the rest
+		failures = slices.CompactFunc(failures, func(a, b replay.Failure) bool { return a.Reason == b.Reason })
+	}
+	fmt.Fprintln(w, "\nFirst rejects of each reason:")
 	for _, f := range failures {
 		parts := slices.DeleteFunc([]string{f.Reason, f.Field, f.Message}, func(s string) bool { return s == "" })
 		fmt.Fprintf(w, "  %s: %s\n", place(r, f.Partition, f.Offset, f.Version), clip(strings.Join(parts, ": "), 300))

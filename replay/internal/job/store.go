@@ -60,8 +60,8 @@ func NewStore(cluster *kafka.Client, name string, log *slog.Logger) *Store {
 	return &Store{cluster: cluster, name: name, run: rand.Text(), log: log, latest: map[string][]byte{}}
 }
 
-// Peek reads the state without disturbing a run in progress. Another job's open
-// transaction can hide newer records, so only Claim's answer is safe to resume from.
+// Peek reads the state without disturbing a run in progress, and without waiting.
+// Any job's open transaction can hide newer records, so the answer may be stale.
 func (s *Store) Peek(ctx context.Context) (State, error) {
 	if s.topic.Name == "" {
 		topic, err := s.cluster.Topic(ctx, TopicName)
@@ -73,6 +73,22 @@ func (s *Store) Peek(ctx context.Context) (State, error) {
 		s.topic = topic
 	}
 	if err := s.catchUp(ctx); err != nil {
+		return State{}, err
+	}
+	return s.state()
+}
+
+// Read is Peek once the transactions that are open now have ended. A run in
+// progress goes on, so only Claim's answer is safe to resume from.
+func (s *Store) Read(ctx context.Context) (State, error) {
+	if _, err := s.Peek(ctx); err != nil || s.topic.Name == "" {
+		return State{}, err
+	}
+	ends, err := s.cluster.Ends(ctx, s.topic)
+	if err == nil {
+		err = s.readPast(ctx, ends[0]-1)
+	}
+	if err != nil {
 		return State{}, err
 	}
 	return s.state()

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"reflect"
@@ -104,9 +105,9 @@ func TestSettingsAndVariables(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	bomb := []byte("a0: &a0 [x]\n")
 	for i := range 9 {
-		bomb += strings.NewReplacer("N", string(rune('1'+i)), "P", string(rune('0'+i))).Replace("aN: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [%sx]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"all at once": {
@@ -134,7 +135,7 @@ plans/p.yaml:6:3: target.partitioner cannot be "murmur"; did you mean "murmur2"?
 		"no to":            {minimal + "upcast: {subject: s}\n", "upcast.to is required"},
 		"latin-1":          {minimal + "# caf\xe9\n", "line 4 is not UTF-8"},
 		"deep":             {"a: " + strings.Repeat("[", 100_000), "values nest more than 100 deep"},
-		"alias bomb":       {bomb, "aliases expand to more than"},
+		"alias bomb":       {string(bomb), "aliases expand to more than"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := load(t, c.text); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -35,7 +35,7 @@ type Mistake struct {
 func (m Mistake) String() string { return m.Pos.String() + ": " + m.Message }
 
 // Mistakes is an error of one line per mistake.
-type Mistakes []Mistake
+type Mistakes []Mistake //nolint:errname // it is first of all a list
 
 // Addf records a mistake.
 func (ms *Mistakes) Addf(pos Pos, format string, args ...any) {
