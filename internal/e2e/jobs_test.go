@@ -248,3 +248,27 @@ func TestLatestIsPinnedAndItsMeaningChecked(t *testing.T) {
 	w.run("replay plan.yaml --json").wantDone(summary{Published: len(sent)})
 	w.wantTarget(p.upcast(sent))
 }
+
+func TestAnotherJobsOpenTransactionHidesNothing(t *testing.T) {
+	w := newFakeWorld(t)
+	w.createTopics(1)
+	sent := w.kafka.produce(w.source, numbered(0, 5000, 1)...)
+	w.interruptMidway(copyJob)
+
+	// The other transaction opens just behind this run's first write, and hides all the later ones.
+	const changed = copyJob + " --where record.offset>=0"
+	stall := w.kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ConcurrentTransactions, Count: -1})
+	base := w.kafka.written(w.target)
+	p := w.start(changed + " --allow plan-changed" + crawl)
+	p.await("it tries to commit", func() bool { return stall.Hits() > 0 })
+	other := w.kafka.begin("_reprise_jobs", numbered(0, 1, 1)...)
+	stall.Remove()
+	p.await("it committed records", func() bool { return w.kafka.stable(w.target) > base+1 })
+	p.signal(os.Interrupt).wait().wantExit(130)
+
+	p = w.start(changed)
+	time.Sleep(3 * time.Second) // for it to act on the old state, if it would
+	other.abort()
+	p.wait().wantDone(summary{Published: len(sent)})
+	w.wantTarget(sent)
+}

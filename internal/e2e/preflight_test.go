@@ -180,11 +180,14 @@ func TestSourceEqualToTarget(t *testing.T) {
 	wantRecords(t, w.kafka.read(w.source), slices.Concat(sent, sent))
 }
 
-func TestRejectsMustHaveATopicOfTheirOwn(t *testing.T) {
+func TestRejectsNeedATopicOfTheirOwnThatKeepsThemAll(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(1)
 	w.kafka.produce(w.source, numbered(0, 3, 1)...)
-	w.wantRefusal(copyJob+" --rejects $TARGET", "rejects-topic")
+	w.wantRefusal(copyJob+" --rejects $TARGET", "same-topic")
+	w.wantRefusal(copyJob+" --rejects $SOURCE", "same-topic")
+	w.kafka.recreate(w.rejects, 1, "cleanup.policy=compact")
+	w.wantRefusal(copyJob+" --rejects $REJECTS", "rejects-topic")
 }
 
 func TestJobTopicThatCouldLoseCheckpoints(t *testing.T) {

@@ -154,6 +154,7 @@ type summary struct {
 	Findings   []struct {
 		Check   string `json:"check"`
 		Message string `json:"message"`
+		Allowed bool   `json:"allowed"`
 	} `json:"findings"`
 }
 
@@ -199,6 +200,9 @@ func (r result) wantFindings(checks ...string) result {
 	}
 	var got []string
 	for _, finding := range r.wantState("refused").Findings {
+		if finding.Allowed {
+			continue
+		}
 		if finding.Message == "" || !strings.Contains(r.stderr, "["+finding.Check+"]") {
 			r.fatalf("the finding %s needs a message, and a line on stderr", finding.Check)
 		}

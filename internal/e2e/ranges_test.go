@@ -17,7 +17,6 @@ func (w *world) again(partitions int32) {
 func (w *world) wantRange(partitions int32, flags string, want []record) {
 	w.t.Helper()
 	w.again(partitions)
-	w.t.Log(flags)
 	w.run(copyJob + " " + flags).wantDone(summary{Published: len(want)})
 	w.wantTarget(want)
 }

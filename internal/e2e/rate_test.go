@@ -52,16 +52,19 @@ func TestMeasuredRateIsWithinFivePercentOfTheLimit(t *testing.T) {
 }
 
 // measure consumes n records. They arrive a transaction at a time, so the rate is
-// that of a least-squares line through their arrival times.
+// that of a least-squares line through their arrival times. The first quarter is
+// left out of it: a cold broker delivers the first transactions late and bunched.
 func (w *world) measure(consumer *kgo.Client, n int, weigh func(record) float64) (rate, total float64) {
-	var seen, sumX, sumY, sumXX, sumXY float64
-	for start := time.Now(); seen < float64(n); {
+	var points, sumX, sumY, sumXX, sumXY float64
+	for start, seen := time.Now(), 0; seen < n; {
 		fetches := w.kafka.poll(consumer)
 		arrived := time.Since(start).Seconds()
 		fetches.EachRecord(func(r *kgo.Record) {
 			total += weigh(fromKafka(r))
-			seen, sumX, sumY, sumXX, sumXY = seen+1, sumX+total, sumY+arrived, sumXX+total*total, sumXY+total*arrived
+			if seen++; seen > n/4 {
+				points, sumX, sumY, sumXX, sumXY = points+1, sumX+total, sumY+arrived, sumXX+total*total, sumXY+total*arrived
+			}
 		})
 	}
-	return (seen*sumXX - sumX*sumX) / (seen*sumXY - sumX*sumY), total
+	return (points*sumXX - sumX*sumX) / (points*sumXY - sumX*sumY), total
 }

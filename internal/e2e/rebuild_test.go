@@ -70,17 +70,17 @@ func TestTenKillsLoseAndRepeatNothing(t *testing.T) {
 	w.archiveSource()
 	w.kafka.remove(w.source)
 
-	// At this rate ten runs of a transaction or two each cannot finish the job.
-	rate := strconv.Itoa(orders/25) + "/s"
+	// At this rate a transaction or two beyond each mark cannot finish the job.
+	rate := strconv.Itoa(orders/20) + "/s"
 	jitter, leftOpen := rand.New(rand.NewPCG(1, 2)), 0
 	for kill := range 10 {
-		// The abort markers for the last run's transaction are not progress.
-		base := w.kafka.written(w.target) + 3
+		// The kills are spread over the job. The last run's abort markers are not progress.
+		mark := max(int64(kill*orders/13), w.kafka.written(w.target)+3)
 		p := w.start("replay rebuild.yaml --rate", rate)
 		if kill%2 == 0 {
-			p.await("it sent records", func() bool { return w.kafka.written(w.target) > base })
+			p.await("it sent records", func() bool { return w.kafka.written(w.target) > mark })
 		} else {
-			p.await("it committed records", func() bool { return w.kafka.stable(w.target) > base })
+			p.await("it committed records", func() bool { return w.kafka.stable(w.target) > mark })
 			time.Sleep(time.Duration(jitter.IntN(300)) * time.Millisecond)
 		}
 		p.signal(syscall.SIGKILL).wait().wantExit(killed)
