@@ -130,3 +130,8 @@
   versions: ['E{id: uuid}']
   repairs: [{name: trim, version: '1', set: {id: event.id.trim()}}]
   events: ['{"id":" 123e4567-e89b-12d3-a456-426614174000"} => {"id":"123e4567-e89b-12d3-a456-426614174000"} +trim']
+- name: a set replaces its namesake, and an event goes into an envelope
+  versions: ['E{cur: string, r: R{a: int}}', 'E{cur: string, r: R{a: int}}', 'V{data: E{cur: string, r: R{a: long}}, v: int}']
+  set: {cur: "'EUR'", r: "{'a': 1}"}
+  migrations: [{from: '2', to: '3', set: {data: event, v: int(record.version)}}]
+  events: ['{"cur":"?"} => {"data":{"cur":"EUR","r":{"a":1}},"v":1}']

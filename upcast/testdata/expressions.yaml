@@ -137,3 +137,12 @@
     - '{"total":13} => !rule:positive total: not true: event.total >= 0 && event.total != 13'
     - '{"to":{"b":1}} => !rule:ratio to: the check ended in an error: division by zero'
     - 'tombstone => passed'
+- name: fields read the same in every position of an expression
+  versions: ['E{a: R{k: string, n: int, m: map<int>}, b: R?}', 'E{a: R{k: string, n: int, m: map<int>}, b: R?, l: [int]}']
+  set:
+    l: >-
+      [event.a.n, (event.b == null ? event.a : event.b).n, event.a.m[event.a.k], event.a.?m.x.orValue(0),
+       [event.a].map(event, event.n)[0], cel.bind(r, event.a, r.n + 1), event.b.n]
+  events:
+    - '{"a":{"k":"x","n":1,"m":{"x":2}},"b":{"n":3}} => {"a":{"k":"x","n":1,"m":{"x":2}},"b":{"k":"","n":3,"m":{}},"l":[1,3,2,2,1,2,3]}'
+    - '{"a":{"k":"x","m":{"x":2}}} => !upcast l: null has no field n (b is null) (version 1 to version 2)'

@@ -36,6 +36,13 @@
   problems:
     - 'migrations.0: b.x of version 1 would be lost; rename it, read it in a set, or declare drop: [b.x]'
     - 'migrations.0: l[].y of version 1 would be lost; rename it, read it in a set, or declare drop: [l[].y]'
+- name: a record that is set from its parts loses one
+  versions: ['E{r: R{a: int, b: int}, l: [I{a: int, b: int}]}', 'E{r: R{a: int}, l: [int]}']
+  set: {r: "{'a': event.r.a}"}
+  within: {I: {set: {.: self.a}}}
+  problems:
+    - 'migrations.0: l[].b of version 1 would be lost; rename it, read it in a set, or declare drop: [l[].b]'
+    - 'migrations.0: r.b of version 1 would be lost; rename it, read it in a set, or declare drop: [r.b]'
 - name: a rename displaces a field
   versions: ['E{a: int, b: int}', 'E{b: int}']
   rename: {a: b}

@@ -64,7 +64,10 @@ func (e *Env) prepare() error {
 		return err
 	}
 	e.types = newProvider(shared.CELTypeProvider())
-	options := []cel.EnvOption{cel.CustomTypeProvider(e.types), cel.Variable(originVar, originType)}
+	options := []cel.EnvOption{
+		cel.CustomTypeProvider(e.types), cel.CustomTypeAdapter(adapter{shared.CELTypeAdapter()}),
+		cel.Variable(originVar, originType),
+	}
 	if e.event != nil {
 		options = append(options, cel.Variable(Event, e.types.declare(e.event)))
 	}
@@ -118,7 +121,7 @@ func (e *Env) compile(source string) (*Program, error) {
 			return nil, e.explain(issues)
 		}
 	}
-	program, err := e.cel.Program(checked, cel.EvalOptions(cel.OptOptimize))
+	program, err := e.cel.Program(checked, cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(e.types.direct(checked.NativeRep())))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,7 +37,7 @@ type fitter struct {
 func (f fitter) field(e ast.Expr, field *schema.Field) error {
 	switch call := e.AsCall(); call.FunctionName() {
 	case operators.Conditional:
-		return first(f.field(call.Args()[1], field), f.field(call.Args()[2], field))
+		return cmp.Or(f.field(call.Args()[1], field), f.field(call.Args()[2], field))
 	case "optional.none":
 		_, err := store{doc: &codec.Doc{}}.unset(field)
 		return err
@@ -53,9 +54,9 @@ func (f fitter) expr(e ast.Expr, t *schema.Type) error {
 	case function == overloads.TypeConvertDyn && call.Args()[0].Kind() == ast.LiteralKind, function == "optional.of":
 		return f.expr(call.Args()[0], t)
 	case function == operators.Conditional:
-		return first(f.expr(call.Args()[1], t), f.expr(call.Args()[2], t))
+		return cmp.Or(f.expr(call.Args()[1], t), f.expr(call.Args()[2], t))
 	case function == operators.Add && sole.Kind == schema.Array:
-		return first(f.expr(call.Args()[0], t), f.expr(call.Args()[1], t))
+		return cmp.Or(f.expr(call.Args()[0], t), f.expr(call.Args()[1], t))
 	case e.Kind() == ast.ComprehensionKind && sole.Kind == schema.Array && f.checked.GetType(e.ID()).Kind() == types.ListKind:
 		c := e.AsComprehension()
 		if c.Result().AsIdent() == c.AccuVar() && c.LoopStep().Kind() == ast.CallKind {
@@ -64,7 +65,7 @@ func (f fitter) expr(e ast.Expr, t *schema.Type) error {
 	case e.Kind() == ast.ListKind && sole.Kind == schema.Array:
 		var err error
 		for _, item := range e.AsList().Elements() {
-			err = first(err, f.expr(item, sole.Elem))
+			err = cmp.Or(err, f.expr(item, sole.Elem))
 		}
 		return err
 	case e.Kind() == ast.MapKind && sole.Kind == schema.Record:
@@ -144,7 +145,8 @@ func adviseOnResult(from *types.Type, t *schema.Type) string {
 		return "; use .unixMillis(), .unixMicros() or .unixNanos()"
 	case from.Kind() == types.DoubleKind && (t.Kind == schema.Int || t.Kind == schema.Long):
 		return "; use int(math.round(...))"
-	case t.Logical == schema.Plain && t.Kind >= schema.Int && t.Kind <= schema.Bytes && from.Kind() != types.ListKind && from.Kind() != types.MapKind && from.Kind() != types.StructKind:
+	case from.Kind() == types.ListKind, from.Kind() == types.MapKind, from.Kind() == types.StructKind:
+	case t.Logical == schema.Plain && schema.Int <= t.Kind && t.Kind <= schema.Bytes:
 		return fmt.Sprintf("; convert it with %s(...)", (&provider{}).celType(t))
 	}
 	return ""
@@ -170,13 +172,6 @@ func Namesake(old *schema.Type, choices []*schema.Type) int {
 		return i
 	}
 	return slices.IndexFunc(choices, func(c *schema.Type) bool { return c.Kind == old.Kind && c.Succeeds(old) })
-}
-
-func first(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 // A rank says how well a CEL type suits a schema type. It settles both what

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -114,10 +115,10 @@ func (s store) union(t *schema.Type, v ref.Val) (codec.Node, error) {
 			if err == nil {
 				return s.doc.Union(i, n), nil
 			}
-			failure = first(failure, err)
+			failure = cmp.Or(failure, err)
 		}
 	}
-	return codec.Node{}, first(failure, mismatch(v, t))
+	return codec.Node{}, cmp.Or(failure, mismatch(v, t))
 }
 
 func (s store) carried(t *schema.Type, r *recordView) (codec.Node, error) {

@@ -98,8 +98,8 @@ func (c *checker) open(p place, b *block, old, target *schema.Type) place {
 
 // value gives the op that turns a value of old into one of target.
 func (c *checker) value(old, target *schema.Type, p place) op {
-	if s, d := p.filling(sets); d != nil {
-		return c.evaluate(s, d, &schema.Field{Type: target}, p)
+	if o := c.replace(old, target, p); o != nil {
+		return o
 	}
 	p, key := p.narrowed()
 	if len(p.scopes) == 0 && !p.holdsNamed(old) && !p.holdsNamed(target) && schema.Same(old, target) {
@@ -144,8 +144,8 @@ func (c *checker) scoped(old, target *schema.Type, p place, withins []*declarati
 }
 
 func (c *checker) shape(old, target *schema.Type, p place) op {
-	if s, d := p.filling(sets); d != nil {
-		return c.evaluate(s, d, &schema.Field{Type: target}, p)
+	if o := c.replace(old, target, p); o != nil {
+		return o
 	}
 	switch {
 	case old.Kind == schema.Record && target.Kind == schema.Record:

@@ -17,10 +17,8 @@ func (c *checker) record(old, target *schema.Type, p place) op {
 	for i := range target.Fields {
 		match := matching(old, target, &target.Fields[i], p)
 		b.fields[i] = c.field(old, target, i, match, p)
-		// A field that is set anew is replaced on purpose. One that a rename displaces would be lost unseen.
-		_, set := p.then(nil, target.Fields[i].Name).filling(sets)
-		if match != whole && set != nil {
-			used[match] = true
+		if _, set := p.then(nil, target.Fields[i].Name).filling(sets); set != nil && match != whole {
+			used[match] = used[match] || !p.then(trail{old.Fields[match].Name}).takenApart(old.Fields[match].Type)
 		}
 		if from := b.fields[i].from; from != whole {
 			used[from] = true
@@ -39,6 +37,28 @@ func (c *checker) record(old, target *schema.Type, p place) op {
 		return carry{}
 	}
 	return b
+}
+
+// takenApart reports whether the old value here is a record of which a part is
+// used. A value that a set merely replaces is lost on purpose, but the other
+// parts of such a record would be lost by oversight.
+func (p place) takenApart(t *schema.Type) bool {
+	_, accounted, inside := p.fate(t.Sole())
+	return t.Sole().Kind == schema.Record && inside && !accounted
+}
+
+// replace gives the op for a set of the whole value here, or nil if there is none.
+func (c *checker) replace(old, target *schema.Type, p place) op {
+	s, d := p.filling(sets)
+	if d == nil {
+		return nil
+	}
+	if t := old.Sole(); p.takenApart(old) {
+		for i := range t.Fields {
+			c.account(t, &t.Fields[i], nil, p.then(trail{t.Fields[i].Name}))
+		}
+	}
+	return c.evaluate(s, d, &schema.Field{Type: target}, p)
 }
 
 // fresh builds a record that has no old counterpart. Its input is of type old,

@@ -172,10 +172,26 @@ func (s *scanner) float(kind schema.Kind) codec.Node {
 
 func (s *scanner) string() codec.Node {
 	n := s.take(s.long())
-	if !utf8.Valid(s.buf[s.pos-n.Len() : s.pos]) {
+	if from := s.buf[s.pos-n.Len():]; !startsASCII(from, n.Len()) && !utf8.Valid(from[:n.Len()]) {
 		s.fail(errUTF8)
 	}
 	return n
+}
+
+// startsASCII settles most strings a word at a time, by looking past their
+// end and masking that off. Near the end of b it gives up, and reports false.
+func startsASCII(b []byte, size int) bool {
+	const highBits = 0x8080808080808080
+	for ; len(b) >= 8; b, size = b[8:], size-8 {
+		high := binary.LittleEndian.Uint64(b) & highBits
+		if size <= 8 {
+			return high&(1<<(8*uint(size))-1) == 0
+		}
+		if high != 0 {
+			break
+		}
+	}
+	return false
 }
 
 func (s *scanner) nested(t *schema.Type) (n codec.Node) {
