@@ -36,15 +36,15 @@ type Limits struct {
 // LimitsFor shares out a budget of memory.
 //
 // A worker's buffer doubles as its file grows, and tiny records take some forty
-// times their size once decoded. The rest of its share is for the encoder and
-// for garbage.
+// times their size once decoded. What is left of its share is for the encoder and
+// for garbage, which is as much again as all the rest.
 func LimitsFor(memory int64) Limits {
-	workers := min(max(memory/(32<<20), 1), 8)
+	workers := min(max(memory/(64<<20), 1), 8)
 	share := memory / workers
 	return Limits{
 		Workers:     int(workers),
 		FetchBytes:  int(min(max(share/128, 16<<10), 4<<20)),
-		FileBytes:   int(min(share/5, 64<<20)),
+		FileBytes:   int(min(share/10, 64<<20)),
 		FileAge:     30 * time.Second,
 		CommitEvery: time.Second,
 		Checkpoint:  32,

@@ -53,6 +53,7 @@ type Writer struct {
 	body    bytes.Buffer
 	parquet *parquet.GenericWriter[row]
 	columns [columnCount][]parquet.Value // rows that the library has not seen yet
+	names   []byte                       // their header keys
 	info    Info
 	groups  []Group
 	group   Group // the open one
@@ -61,7 +62,7 @@ type Writer struct {
 
 // NewWriter starts a file.
 func NewWriter() *Writer {
-	w := &Writer{groups: []Group{}}
+	w := &Writer{groups: []Group{}, names: []byte{}}
 	options := []parquet.WriterOption{
 		schema, parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.PageBufferSize(groupWeight),
@@ -146,7 +147,8 @@ func (w *Writer) addHeaders(headers []record.Header) {
 			exact, h.Key = []byte(h.Key), strings.ToValidUTF8(h.Key, "\uFFFD")
 		}
 		repeat := min(i, 1)
-		w.put(colHeaderKey, repeat, headerPresent, parquet.ByteArrayValue([]byte(h.Key)))
+		w.names = append(w.names, h.Key...)
+		w.put(colHeaderKey, repeat, headerPresent, parquet.ByteArrayValue(w.names[len(w.names)-len(h.Key):]))
 		w.putBytes(colHeaderValue, repeat, headerPresent, h.Value)
 		w.putBytes(colHeaderKeyBytes, repeat, headerPresent, exact)
 	}
@@ -175,6 +177,9 @@ func (w *Writer) putBytes(column, repeat, null int, b []byte) {
 
 // drain has the library copy the waiting rows.
 func (w *Writer) drain() error {
+	if len(w.columns[colOffset]) == 0 {
+		return nil // the library makes a bad pointer of a nil slice
+	}
 	for i, column := range w.parquet.ColumnWriters() {
 		if _, err := column.WriteRowValues(w.columns[i]); err != nil {
 			return err
@@ -182,6 +187,7 @@ func (w *Writer) drain() error {
 		clear(w.columns[i])
 		w.columns[i] = w.columns[i][:0]
 	}
+	w.names = w.names[:0]
 	return nil
 }
 
