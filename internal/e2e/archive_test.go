@@ -233,3 +233,16 @@ func TestDamagedArchiveIsNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestAYearInAHundredPartitionsUnderLittleMemory(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 100)
+	records := numbered(0, 36_500, 100)
+	for i := range records {
+		records[i].Time = epoch - int64(365-i/100)*day
+	}
+	sent := w.kafka.produce(w.source, records...)
+	w.run("archive run --archive $ARCHIVE --topic $SOURCE --memory 32MiB").wantExit(0)
+	w.forgetSource()
+	w.wantRange(100, "--archive $ARCHIVE --memory 32MiB", sent)
+}

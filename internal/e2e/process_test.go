@@ -107,10 +107,14 @@ type result struct {
 	took           time.Duration
 }
 
+func (r result) String() string {
+	return fmt.Sprintf("$ reprise %s\n[exit %d after %v]\n[stdout]\n%s[stderr]\n%s",
+		strings.Join(r.args, " "), r.code, r.took.Round(time.Millisecond), r.stdout, r.stderr)
+}
+
 func (r result) fatalf(format string, args ...any) {
 	r.t.Helper()
-	r.t.Fatalf("%s\n$ reprise %s\n[exit %d after %v]\n[stdout]\n%s[stderr]\n%s",
-		fmt.Sprintf(format, args...), strings.Join(r.args, " "), r.code, r.took.Round(time.Millisecond), r.stdout, r.stderr)
+	r.t.Fatalf("%s\n%v", fmt.Sprintf(format, args...), r)
 }
 
 func (r result) wantExit(code int) result {

@@ -206,3 +206,13 @@ func TestRegistryOutageRejectsNothing(t *testing.T) {
 	w.wantTarget(p.upcast(sent))
 	w.wantRejects()
 }
+
+func TestFilterThatCannotDecideRejectsTheRecord(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	sent := w.kafka.produce(w.source, numbered(0, 3, 1)...)
+	w.run(copyJob+" --rejects $REJECTS --max-rejects 1 --where", "1 / (record.offset - 1) > 0").
+		wantDone(summary{Published: 1, Filtered: 1, Rejected: 1, Reasons: map[string]int{"where": 1}})
+	w.wantTarget(sent[2:])
+	w.wantRejects(rejection{sent[1], "where"})
+}

@@ -96,8 +96,8 @@ func TestUnreachableServerIsAnErrorNotAHang(t *testing.T) {
 	}
 	for p, addr := range running {
 		// The bound is loose so that a busy machine passes, and a default timeout of minutes does not.
-		if r := p.wait().wantExit(1).wantMention(addr); r.took > 30*time.Second {
-			r.fatalf("it took too long to fail")
+		if r := p.wait(); r.code != 1 || !strings.Contains(r.stderr, addr) || r.took > 30*time.Second {
+			t.Errorf("want exit 1 within seconds, and a mention of %s\n%v", addr, r)
 		}
 	}
 	w.wantTarget(nil)
