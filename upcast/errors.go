@@ -16,7 +16,7 @@ type Problem struct {
 }
 
 // Problems is the error that Compile returns.
-type Problems []Problem
+type Problems []Problem //nolint:errname // named for what it holds, as it also lists warnings
 
 // Error gives one line per problem.
 func (ps Problems) Error() string {
@@ -28,7 +28,7 @@ func (ps Problems) Error() string {
 }
 
 // A Rejection says why one record cannot be published.
-type Rejection struct {
+type Rejection struct { //nolint:errname // an expected outcome, named as the manual names it
 	Reason  string // decode, upcast, schema, where or rule:NAME
 	Field   string // the path of the field at fault, if there is one
 	Message string

@@ -1,10 +1,12 @@
 package upcast
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"pgregory.net/rapid"
 )
@@ -219,4 +221,51 @@ func (g *generator) blocks(dst []byte, s *shape, depth int) []byte {
 		}
 	}
 	return append(dst, 0)
+}
+
+// path draws a path into s, as a plan writes it and as an expression does.
+func (g *generator) path(s *shape) (declared, read string) {
+	for range 1 + g.below(4) {
+		for s.kind == "union" || s.kind == "" && g.named[s.name] != nil {
+			if s.kind == "union" {
+				s = s.parts[len(s.parts)-1]
+			} else {
+				s = g.named[s.name]
+			}
+		}
+		if s.kind == "fixed" || len(s.parts) == 0 {
+			break
+		}
+		if s = s.parts[g.below(len(s.parts))]; s.kind == "field" {
+			declared, read, s = declared+"."+s.name, read+"."+s.name, s.parts[0]
+		} else {
+			declared, read = declared+"[]", read+"[0]"
+		}
+	}
+	return cmp.Or(strings.TrimPrefix(declared, "."), "."), read
+}
+
+// changes draws declarations between real paths, with no regard for sense.
+func (g *generator) changes(old, next *shape, variable string) Changes {
+	c := Changes{Rename: map[string]string{}, Set: map[string]string{}, Within: map[string]Changes{}}
+	for range 1 + g.below(2) {
+		from, read := g.path(old)
+		to, _ := g.path(next)
+		switch g.below(5) {
+		case 0:
+			c.Rename[from] = to
+		case 1:
+			c.Set[to] = variable + read
+		case 2:
+			c.Set[to] = "dyn(" + variable + read + ")"
+		case 3:
+			c.Drop = append(c.Drop, from)
+		default:
+			if inner := g.named["T"+strconv.Itoa(g.below(len(g.named)))]; variable == "event" {
+				c.Within[inner.name] = g.changes(inner, inner, "self")
+			}
+		}
+	}
+	c.Drop = append(c.Drop, "*", "*.*")
+	return c
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"testing"
@@ -20,7 +19,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	os.Exit(m.Run())
+	m.Run()
 }
 
 // failer is what testing.T and rapid.T have in common.
@@ -65,7 +64,7 @@ func TestEventsAtTheTargetKeepTheirBytes(t *testing.T) {
 		if out, err := apply(u, "1", body); err != nil || !bytes.Equal(out, body) {
 			t.Fatalf("%s\n%x became %x: %v", text, body, out, err)
 		}
-		for cut := range len(body) {
+		for cut := range body {
 			if _, err := apply(u, "2", body[:cut]); err == nil {
 				t.Fatalf("%s\n%x passed when cut to %d bytes", text, body, cut)
 			}
@@ -130,4 +129,33 @@ func TestDamageIsJudgedAsByAnotherLibrary(t *testing.T) {
 			t.Fatalf("%s\n%x: we say %v, they say %v", text, body, ours, theirs)
 		}
 	})
+}
+
+func TestAnyDeclarationsAreRefusedOrWriteAvro(t *testing.T) {
+	written := 0
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGenerator(t)
+		g.plain = true
+		s := g.record(3)
+		next := g.evolve(s)
+		u, err := Compile(Spec{
+			To:         "2",
+			Versions:   []Version{{"1", Schema{Text: avroOf(s)}}, {"2", Schema{Text: avroOf(next)}}},
+			Migrations: []Migration{{From: "1", To: "2", Changes: g.changes(s, next, "event")}},
+		})
+		if err != nil {
+			return
+		}
+		out, err := apply(u, "1", g.value(nil, s, 5))
+		if err != nil {
+			return
+		}
+		written++
+		if _, err := decoded(avro.MustParse(avroOf(next)), out); err != nil {
+			t.Fatalf("%x is not a value of %s: %v", out, avroOf(next), err)
+		}
+	})
+	if written < 50 {
+		t.Errorf("only %d migrations got as far as writing", written)
+	}
 }

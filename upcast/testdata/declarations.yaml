@@ -135,3 +135,8 @@
   set: {cur: "'EUR'", r: "{'a': 1}"}
   migrations: [{from: '2', to: '3', set: {data: event, v: int(record.version)}}]
   events: ['{"cur":"?"} => {"data":{"cur":"EUR","r":{"a":1}},"v":1}']
+- name: records of a union that an expression passes on are migrated
+  versions: ['E{p: A{x: int}|B{x: int}|C{x: int}}', 'E{q: B{y: int}|A{x: int}}']
+  set: {q: event.p}
+  within: {B: {rename: {x: y}}, A: {set: {x: self.x + 1}}}
+  events: ['{"p":{"x":1}} => {"q":{"x":2}}']

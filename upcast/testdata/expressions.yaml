@@ -146,3 +146,19 @@
   events:
     - '{"a":{"k":"x","n":1,"m":{"x":2}},"b":{"n":3}} => {"a":{"k":"x","n":1,"m":{"x":2}},"b":{"k":"","n":3,"m":{}},"l":[1,3,2,2,1,2,3]}'
     - '{"a":{"k":"x","m":{"x":2}}} => !upcast l: null has no field n (b is null) (version 1 to version 2)'
+- name: decimals turn into other types on request
+  versions: ['E{p: big-decimal}', 'E{whole: long, near: double, part: string, inverse: decimal(9,4)}']
+  set: {whole: int(event.p - 3), near: double(event.p), part: string(event.p / 3), inverse: 1 / event.p}
+  events:
+    - '{"p":0.5} => {"whole":-2,"near":0.5,"part":"1/6","inverse":2.0000}'
+    - '{"p":3} => !upcast inverse: 1/3 has more decimal places than decimal(9,4) holds (version 1 to version 2)'
+    - '{"p":0} => !upcast inverse: division by zero (version 1 to version 2)'
+    - '{"p":1e30} => !upcast whole: integer overflow (version 1 to version 2)'
+- name: records compare by their fields
+  versions: ['E{a: R{f: double}, b: R?}']
+  where: event.a == event.b && has(record.key) && record.?key.hasValue()
+  events:
+    - '{"a":{"f":"-Infinity"},"b":{"f":"-Infinity"}} => {"a":{"f":"-Infinity"},"b":{"f":"-Infinity"}}'
+    - '{"a":{"f":1e-9},"b":{"f":1e-9}} => {"a":{"f":1e-09},"b":{"f":1e-09}}'
+    - '{"a":{"f":1},"b":{"f":2}} => filtered'
+    - '{"b":null} => filtered'

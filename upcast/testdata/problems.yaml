@@ -180,3 +180,17 @@
     - "migrations: migrations need the events' schemas, and none is given; add an upcast section with to"
     - "contract.rules: rules need the events' schemas, and none is given; add an upcast section with to"
     - 'where: at column 1 of the expression: "event" is not defined; without schemas an expression sees only record; add an upcast section'
+- name: the record as a whole
+  where: json.encode(record) != ''
+  problems: ['where: record cannot be used whole; read one of its fields, such as record.key']
+- name: tests compare maps and nulls
+  versions: ['E{m: map<R{a: int, b: int}>, s: string?}', 'E{m: map<R{a: int, b: int}>, s: string?}']
+  tests:
+    - {given: {m: {k: {a: 1, b: 2}}}, want: {m: {k: {a: 1}}, s: null}}
+    - {given: {m: {k: {a: 1}}}, want: {m: {k: {a: 2}}, s: x}}
+    - {given: {m: {k: {}}, s: x}, want: {m: {j: {}}, s: null}}
+  problems:
+    - 'migrations.0.tests.1.want.m: m["k"].a: got 1, want 2'
+    - 'migrations.0.tests.1.want.s: s: got null, want "x"'
+    - 'migrations.0.tests.2.want.m: m: got {"k":{"a":0,"b":0}}, want {"j":{"a":0,"b":0}}'
+    - 'migrations.0.tests.2.want.s: s: got "x", want null'

@@ -70,8 +70,10 @@ func decimalFunctions() []cel.EnvOption {
 	} {
 		for _, sides := range [][]*cel.Type{
 			{decimalType, decimalType},
-			{decimalType, cel.IntType}, {cel.IntType, decimalType},
-			{decimalType, cel.DoubleType}, {cel.DoubleType, decimalType},
+			{decimalType, cel.IntType},
+			{decimalType, cel.DoubleType},
+			{cel.IntType, decimalType},
+			{cel.DoubleType, decimalType},
 		} {
 			options = append(options, cel.Function(operator, cel.Overload(fmt.Sprint(operator, sides), sides, result)))
 		}

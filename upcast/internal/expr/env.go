@@ -3,6 +3,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -113,7 +114,7 @@ func (e *Env) compile(source string) (*Program, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(issues)
 	}
-	if err := e.types.checkEquality(checked.NativeRep()); err != nil {
+	if err := cmp.Or(checkOrigin(checked.NativeRep()), e.types.checkEquality(checked.NativeRep())); err != nil {
 		return nil, err
 	}
 	if settle(checked.NativeRep()) {

@@ -111,10 +111,11 @@ func (f fitter) celType(from *types.Type, t *schema.Type) error {
 		from = from.Parameters()[0]
 	}
 	if from.IsDyn() {
+		f.carryBranches(t)
 		return nil
 	}
 	if old := f.types.records[from.TypeName()]; old != nil {
-		if to := RecordFor(old, t); to != nil {
+		if to := recordFor(old, t); to != nil {
 			f.carries(old, to)
 			return nil
 		}
@@ -128,8 +129,23 @@ func (f fitter) celType(from *types.Type, t *schema.Type) error {
 	return fmt.Errorf("the result is %s, which cannot fill %s%s", typeLabel(from), t, adviseOnResult(from, t.Sole()))
 }
 
+// carryBranches announces the records that a result of unknown type may hold:
+// those from old unions that have a namesake in t.
+func (f fitter) carryBranches(t *schema.Type) {
+	for _, choice := range t.Choices() {
+		if choice.Elem != nil {
+			f.carryBranches(choice.Elem)
+		}
+	}
+	for _, old := range f.types.branches {
+		if i := Namesake(old, t.Choices()); i >= 0 {
+			f.carries(old, t.Choices()[i])
+		}
+	}
+}
+
 func (f fitter) fits(from *types.Type, t *schema.Type) bool {
-	if affinity(from, t) == unfit {
+	if from.Kind() == types.StructKind || affinity(from, t) == unfit {
 		return false
 	}
 	inner := from.Parameters()
@@ -152,9 +168,9 @@ func adviseOnResult(from *types.Type, t *schema.Type) string {
 	return ""
 }
 
-// RecordFor returns the record in t that takes the place of old: the one that
+// recordFor returns the record in t that takes the place of old: the one that
 // has its name, or else the only one. It returns nil if there is neither.
-func RecordFor(old, t *schema.Type) *schema.Type {
+func recordFor(old, t *schema.Type) *schema.Type {
 	records := slices.DeleteFunc(slices.Clone(t.Choices()), func(c *schema.Type) bool { return c.Kind != schema.Record })
 	if named := Namesake(old, records); named >= 0 {
 		return records[named]

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
@@ -40,12 +42,26 @@ var originFields = map[string]originField{
 
 func originFieldNames() []string { return slices.Sorted(maps.Keys(originFields)) }
 
+var errWholeOrigin = errors.New("record cannot be used whole; read one of its fields, such as record.key")
+
+// checkOrigin keeps an Origin, which is no CEL value, from being used as one.
+func checkOrigin(a *ast.AST) error {
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(a), ast.KindMatcher(ast.IdentKind)) {
+		parent, ok := e.Parent()
+		selected := ok && (parent.Kind() == ast.SelectKind || parent.AsCall().FunctionName() == operators.OptSelect)
+		if e.Type().TypeName() == originType.TypeName() && !selected {
+			return errWholeOrigin
+		}
+	}
+	return nil
+}
+
 func (f originField) fieldType() *types.FieldType {
 	get := func(target any) (any, error) {
 		if o, ok := target.(*Origin); ok {
 			return native(f.read(o))
 		}
-		return nil, errors.New("record can only be read field by field")
+		return nil, errWholeOrigin
 	}
 	return &types.FieldType{Type: f.celType, GetFrom: get, IsSet: func(target any) bool {
 		v, err := get(target)

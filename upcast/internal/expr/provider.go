@@ -15,6 +15,8 @@ type provider struct {
 	types.Provider
 	records map[string]*schema.Type
 	names   map[*schema.Type]string
+	// branches holds the records that read as dyn, being in unions of several types.
+	branches []*schema.Type
 	// missing says which type lacked a field, since cel-go's error does not.
 	missing map[string]string
 }
@@ -31,6 +33,11 @@ func newProvider(standard types.Provider) *provider {
 // declare makes every record in t known, and returns t's type in CEL.
 func (p *provider) declare(t *schema.Type) *types.Type {
 	for _, each := range t.Reachable() {
+		for _, branch := range each.Sole().Branches {
+			if branch.Kind == schema.Record {
+				p.branches = append(p.branches, branch)
+			}
+		}
 		if each.Kind != schema.Record || p.names[each] != "" {
 			continue
 		}

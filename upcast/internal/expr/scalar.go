@@ -88,7 +88,7 @@ func (s store) text(t *schema.Type, text string) (codec.Node, error) {
 			return codec.Int(int64(i)), nil
 		}
 		return codec.Node{}, NoSymbol(t, text)
-	case t.Logical == schema.UUID && !(s.example && t.Kind == schema.String):
+	case t.Logical == schema.UUID && (t.Kind == schema.Fixed || !s.example): // a test may give a repair a bad one
 		return s.doc.PutUUID(t, text)
 	case t.IsDecimal():
 		v, err := codec.ParseDecimal(text)

@@ -103,7 +103,9 @@ func mismatch(v ref.Val, t *schema.Type) error { return fmt.Errorf("%s cannot fi
 func (s store) union(t *schema.Type, v ref.Val) (codec.Node, error) {
 	var only *schema.Type
 	if r, ok := v.(*recordView); ok {
-		only = RecordFor(r.t, t)
+		if only = recordFor(r.t, t); only == nil {
+			return codec.Node{}, mismatch(v, t)
+		}
 	}
 	var failure error
 	for wanted := range unfit {
