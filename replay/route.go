@@ -147,7 +147,7 @@ func (p *preparation) routeUpcast(ctx context.Context, writers []writer) (keys [
 			f.Hint = "declare the step under upcast.migrations"
 		}
 		if w.blocked != nil {
-			f.Message = fmt.Sprintf("%s in the range cannot reach version %s: %s", units.Plural(w.Records, "record"), to, w.blocked.Message)
+			f.Message = fmt.Sprintf("for %s in the range, %s", units.Plural(w.Records, "record"), w.blocked.Message)
 			p.find(f)
 		}
 	}

@@ -36,7 +36,7 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 	if err := require(c, "archive", "topic"); err != nil {
 		return err
 	}
-	budget, err := memory(c)
+	budget, err := in.memory(c)
 	if err != nil {
 		return err
 	}

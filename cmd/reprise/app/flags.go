@@ -1,6 +1,7 @@
 package app
 
 import (
+	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -64,14 +65,19 @@ func splitCommas(values []string) []string {
 	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-func memory(c *cli.Context) (int64, error) {
-	const least = 1 << 20
+// memory returns the budget, and has the garbage collector work harder as the
+// process nears it. Left alone, the heap would grow to twice what is in use.
+func (in *invocation) memory(c *cli.Context) (int64, error) {
+	const least, forTheRest = 1 << 20, 32 << 20
 	size, err := units.ParseBytes(c.String("memory"))
 	switch {
 	case err != nil:
 		return 0, fault.Refusedf("--memory: %w", err)
 	case size < least:
 		return 0, fault.Refusedf("--memory must be 1MiB or more")
+	}
+	if in.getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(size, size+forTheRest)) // the sum may overflow
 	}
 	return size, nil
 }

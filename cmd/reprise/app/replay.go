@@ -104,7 +104,7 @@ func (in *invocation) replay(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	budget, err := memory(c)
+	budget, err := in.memory(c)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -66,9 +67,12 @@ func readDocument(path string) (*yamldoc.Node, error) {
 		return nil, err
 	}
 	var mistakes yamldoc.Mistakes
-	if doc.Kind != yamldoc.Map {
+	switch v := doc.Child("version"); {
+	case doc.Kind != yamldoc.Map:
 		mistakes.Addf(doc.Pos, "the file must be a mapping of keys to values, not %s", doc.Kind)
-	} else if v := doc.Child("version"); v != nil && v.Text != "1" {
+	case len(doc.Children) == 0: // as a contract it would let everything through
+		mistakes.Addf(doc.Pos, "the file is empty")
+	case v != nil && v.Text != "1":
 		mistakes.Addf(v.Pos, "this reprise reads files of version 1, not %q; correct it, or upgrade reprise", v.Text)
 	}
 	return doc, mistakes.Err()
@@ -109,6 +113,10 @@ func (p *Plan) readSchemas() (mistakes yamldoc.Mistakes) {
 		text, err := yamldoc.ReadText(path)
 		if err != nil {
 			mistakes.Addf(p.Locate(key...), "%s: %v", path, err)
+		} else if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+			before := text[:max(bad.Offset-1, 0)]
+			line, column := 1+strings.Count(before, "\n"), len(before)-strings.LastIndex(before, "\n")
+			mistakes.Addf(yamldoc.Pos{Origin: path, Line: line, Column: column}, "not valid JSON: %v", bad)
 		}
 		p.Upcast.Versions[i].Text = text
 	}

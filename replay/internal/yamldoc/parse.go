@@ -94,6 +94,8 @@ func (b *builder) syntax(err error, text string) Mistake {
 		switch line := lines[m.Pos.Line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			m.Message = "this line is indented with a tab; YAML takes only spaces"
+		case strings.ContainsRune(line, '\u00a0'):
+			m.Message = "this line has a no-break space, as text copied from a web page can; use plain spaces"
 		case strings.Count(line, ": ") > 1 || strings.ContainsAny(line, "'\"!"):
 			m.Message += `; if the value is an expression, put all of it in double quotes`
 		}
