@@ -58,9 +58,11 @@ func openS3(ctx context.Context, location string) (Store, error) {
 		// Many stores mishandle the SDK's checksums, and an archive has its own.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		// The SDK would not retry a broken download, nor say that it retried a write.
+		// The SDK would not retry a broken download.
 		o.Retryer = aws.NopRetryer{}
 	})
+	// The SDK has by now given its HTTP client the settings that it wants.
+	client = s3.New(client.Options(), func(o *s3.Options) { o.HTTPClient = watchedClient{next: o.HTTPClient} })
 	return &bucket{client: client, name: name, prefix: prefix, first: firstContact, later: inService}, nil
 }
 
@@ -94,14 +96,13 @@ func (b *bucket) get(ctx context.Context, key string, span *string) ([]byte, err
 		return nil, err
 	}
 	var body bytes.Buffer
-	err := b.do(ctx, "reading", key, func(ctx context.Context, allow func(int64)) error {
+	err := b.do(ctx, "reading", key, func(ctx context.Context) error {
 		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.object(key), Range: span})
 		if err != nil {
 			return err
 		}
 		defer func() { _ = out.Body.Close() }()
 		size := max(0, aws.ToInt64(out.ContentLength))
-		allow(size)
 		body.Reset()
 		body.Grow(int(min(size, 64<<20)) + bytes.MinRead)
 		_, err = io.Copy(&body, out.Body)
@@ -111,11 +112,11 @@ func (b *bucket) get(ctx context.Context, key string, span *string) ([]byte, err
 }
 
 func (b *bucket) Create(ctx context.Context, key string, body []byte) error {
-	attempts, err := b.put(ctx, key, body, new("*"))
-	if attempts == 1 || !errors.Is(err, fs.ErrExist) {
+	err := b.put(ctx, key, body, new("*"))
+	if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// An earlier attempt may have succeeded, and only its reply been lost.
+	// An earlier attempt, ours or a proxy's, may have succeeded and lost only its reply.
 	stored, getErr := b.Get(ctx, key)
 	if getErr != nil || bytes.Equal(stored, body) {
 		return getErr
@@ -124,23 +125,19 @@ func (b *bucket) Create(ctx context.Context, key string, body []byte) error {
 }
 
 func (b *bucket) Put(ctx context.Context, key string, body []byte) error {
-	_, err := b.put(ctx, key, body, nil)
-	return err
+	return b.put(ctx, key, body, nil)
 }
 
-func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *string) (attempts int, err error) {
+func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *string) error {
 	if err := CheckKey(key); err != nil {
-		return 0, err
+		return err
 	}
-	err = b.do(ctx, "writing", key, func(ctx context.Context, allow func(int64)) error {
-		attempts++
-		allow(int64(len(body)))
+	return b.do(ctx, "writing", key, func(ctx context.Context) error {
 		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &b.name, Key: b.object(key), Body: bytes.NewReader(body), IfNoneMatch: ifNoneMatch,
 		})
 		return err
 	})
-	return attempts, err
 }
 
 func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
@@ -176,7 +173,7 @@ func (b *bucket) page(ctx context.Context, dir, after string, token *string) (na
 		in.StartAfter = new(prefix + after)
 	}
 	var out *s3.ListObjectsV2Output
-	err = b.do(ctx, "listing", dir, func(ctx context.Context, _ func(int64)) (err error) {
+	err = b.do(ctx, "listing", dir, func(ctx context.Context) (err error) {
 		out, err = b.client.ListObjectsV2(ctx, in)
 		return err
 	})

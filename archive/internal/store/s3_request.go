@@ -17,22 +17,18 @@ import (
 
 // limits bound a request's attempts.
 type limits struct {
-	attempt  time.Duration // for one attempt, before time is allowed for its body
+	silence  time.Duration // for one attempt to go without progress
 	patience time.Duration // for retrying, from the first failure
 }
 
 var (
 	// At first a wrong address is likelier than an outage.
-	firstContact = limits{attempt: 4 * time.Second, patience: 2 * time.Second}
-	inService    = limits{attempt: 15 * time.Second, patience: 10 * time.Second}
+	firstContact = limits{silence: 4 * time.Second, patience: 2 * time.Second}
+	inService    = limits{silence: 15 * time.Second, patience: 10 * time.Second}
 )
 
-// slowestTransfer, in bytes a second, tells a slow link from a stalled one.
-const slowestTransfer = 64 << 10
-
-// A request makes one attempt. It calls allow with the size of a body before it
-// sends or receives one.
-type request func(ctx context.Context, allow func(size int64)) error
+// A request makes one attempt.
+type request func(ctx context.Context) error
 
 // do repeats a request through a short outage, and explains its failure.
 func (b *bucket) do(ctx context.Context, verb, key string, send request) error {
@@ -41,7 +37,8 @@ func (b *bucket) do(ctx context.Context, verb, key string, send request) error {
 		limit = b.later
 	}
 	for backoff := (retry.Backoff{Patience: limit.patience}); ; {
-		err := attempt(ctx, limit.attempt, send)
+		w := watch{silence: limit.silence}
+		err := w.run(ctx, send)
 		if err == nil {
 			b.answered.Store(true)
 			return nil
@@ -52,21 +49,8 @@ func (b *bucket) do(ctx context.Context, verb, key string, send request) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return fmt.Errorf("%s %s: %w", verb, b.URL(key), b.explain(err))
+		return fmt.Errorf("%s %s: %w", verb, b.URL(key), b.explain(err, w.endpoint))
 	}
-}
-
-func attempt(ctx context.Context, limit time.Duration, send request) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	timer := time.AfterFunc(limit, cancel)
-	defer timer.Stop()
-	err := send(ctx, func(size int64) { timer.Reset(limit + time.Duration(size/slowestTransfer)*time.Second) })
-	if err != nil && ctx.Err() != nil {
-		// Not wrapped, or it would pass for the user's interrupt.
-		return fmt.Errorf("no answer in %v", limit)
-	}
-	return err
 }
 
 // status returns the HTTP status behind err, or 0 if there was no reply.
@@ -96,10 +80,12 @@ func passing(err error) bool {
 	}
 }
 
-func (b *bucket) explain(err error) error {
+func (b *bucket) explain(err error, endpoint string) error {
 	switch s := status(err); {
+	case endpoint == "":
+		return fault.WithHint(err, "no request was sent: check the AWS credentials, AWS_ENDPOINT_URL and AWS_REGION")
 	case code(err) == "NoSuchBucket":
-		return fault.WithHint(fault.Refusedf("there is no bucket %s", b.name), "create the bucket, or check its name and AWS_ENDPOINT_URL")
+		return fault.WithHint(fault.Refusedf("there is no bucket %s at %s", b.name, endpoint), "create the bucket, or check its name and AWS_ENDPOINT_URL")
 	case code(err) == "NoSuchKey":
 		return fs.ErrNotExist
 	case code(err) == "InvalidObjectState":
@@ -113,7 +99,7 @@ func (b *bucket) explain(err error) error {
 	case s == http.StatusForbidden:
 		return fault.WithHint(err, "check the AWS credentials: reading takes s3:ListBucket and s3:GetObject, and archiving also s3:PutObject")
 	case s == 0:
-		return fault.WithHint(fmt.Errorf("cannot reach S3: %w", err), "check AWS_ENDPOINT_URL, AWS_REGION and the network")
+		return fault.WithHint(fmt.Errorf("cannot reach S3 at %s: %w", endpoint, err), "check AWS_ENDPOINT_URL, AWS_REGION and the network")
 	}
-	return err
+	return fmt.Errorf("%s answered: %w", endpoint, err)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/retry"
 )
 
 // A meddler stands between the client and a sound S3 server.
@@ -78,7 +81,7 @@ func silence(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
 
 func impatient(t *testing.T, location string) Store {
 	b := open(t, location).(*bucket)
-	b.first = limits{attempt: 500 * time.Millisecond, patience: 10 * time.Millisecond}
+	b.first = limits{silence: 500 * time.Millisecond, patience: 10 * time.Millisecond}
 	return b
 }
 
@@ -89,6 +92,10 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		"reply lost after the write": once(http.MethodPut, func(_ http.ResponseWriter, r *http.Request, sound http.Handler) {
 			sound.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
+		}),
+		"write repeated by a proxy": once(http.MethodPut, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+			sound.ServeHTTP(httptest.NewRecorder(), r)
+			refuse(http.StatusPreconditionFailed, "PreconditionFailed")(w, r, sound)
 		}),
 		"download cut short": once(http.MethodGet, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.Header().Set("Content-Length", "4")
@@ -102,6 +109,82 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 			wantObject(t, s, "k", "body")
 		})
 	}
+}
+
+// dribble serves replies in ten parts, over twice the time that impatient allows
+// for silence. It stops for good after the given number of them.
+func dribble(parts int) meddler {
+	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		reply := httptest.NewRecorder()
+		sound.ServeHTTP(reply, r)
+		part := reply.Body.Len()/10 + 1
+		for n := 0; reply.Body.Len() > 0; n++ {
+			if n == parts {
+				<-r.Context().Done()
+				return
+			}
+			_, _ = w.Write(reply.Body.Next(part))
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+func TestSlowRepliesAreNotCut(t *testing.T) {
+	serveS3(t, dribble(10))
+	const body = "a body that takes its time"
+	wantErr(t, open(t, "s3://lake").Create(t.Context(), "k", []byte(body)), nil)
+	wantObject(t, impatient(t, "s3://lake"), "k", body)
+	wantNames(t, impatient(t, "s3://lake"), "", "", "k")
+}
+
+func TestStalledDownloadIsCut(t *testing.T) {
+	serveS3(t, dribble(2))
+	wantErr(t, open(t, "s3://lake").Create(t.Context(), "k", make([]byte, 100)), nil)
+	if _, err := impatient(t, "s3://lake").Get(t.Context(), "k"); err == nil || !strings.Contains(err.Error(), "no answer") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A link takes an upload at one KiB a second until it has taken enough, and then
+// answers or falls silent.
+type link struct{ enough int64 }
+
+func (l link) Do(r *http.Request) (*http.Response, error) {
+	for taken := int64(0); taken < r.ContentLength; taken += 1 << 10 {
+		if taken >= l.enough {
+			<-r.Context().Done()
+		}
+		if err := retry.Sleep(r.Context(), time.Second); err != nil {
+			return nil, err
+		}
+		_, _ = io.CopyN(io.Discard, r.Body, 1<<10)
+	}
+	return &http.Response{Body: http.NoBody}, nil
+}
+
+func TestUploadIsCutBySilenceAndNotBySlowness(t *testing.T) {
+	const size = 8 << 20
+	upload := func(l link) (time.Duration, error) {
+		began, w := time.Now(), watch{silence: inService.silence}
+		err := w.run(context.Background(), func(ctx context.Context) error {
+			r := httptest.NewRequestWithContext(ctx, http.MethodPut, "/", bytes.NewReader(make([]byte, size)))
+			reply, err := watchedClient{next: l}.Do(r)
+			if err != nil {
+				return err
+			}
+			return reply.Body.Close()
+		})
+		return time.Since(began), err
+	}
+	synctest.Test(t, func(t *testing.T) {
+		if took, err := upload(link{enough: size}); err != nil {
+			t.Errorf("a slow upload failed after %v: %v", took, err)
+		}
+		if took, err := upload(link{enough: 4 << 10}); err == nil || took > 20*time.Second {
+			t.Errorf("a stalled upload ended after %v with %v", took, err)
+		}
+	})
 }
 
 func TestRetriedCreateDoesNotClaimAnotherWritersObject(t *testing.T) {
@@ -145,17 +228,18 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		meddle     meddler
 		says, hint string
 	}{
-		{"nowhere", smallPages, "no bucket nowhere", "create the bucket"},
-		{"lake", silence, "no answer", "AWS_ENDPOINT_URL"},
-		{"lake", func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }, "cannot reach S3", "AWS_ENDPOINT_URL"},
+		{"nowhere", smallPages, "no bucket nowhere at ENDPOINT", "create the bucket"},
+		{"lake", silence, "cannot reach S3 at ENDPOINT: no answer", "AWS_ENDPOINT_URL"},
+		{"lake", func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }, "cannot reach S3 at ENDPOINT", "AWS_ENDPOINT_URL"},
 		{"lake", refuse(http.StatusForbidden, "AccessDenied"), "AccessDenied", "s3:GetObject"},
 		{"lake", refuse(http.StatusMovedPermanently, "PermanentRedirect"), "301", "AWS_REGION"},
-		{"lake", refuse(http.StatusNotFound, "NotS3"), "404", ""},
+		{"lake", refuse(http.StatusNotFound, "NotS3"), "ENDPOINT answered", ""},
 	} {
 		t.Run(c.says, func(t *testing.T) {
 			serveS3(t, c.meddle)
 			_, err := impatient(t, "s3://"+c.bucket).Get(t.Context(), "k")
-			if err == nil || !strings.Contains(err.Error(), c.says) || !strings.Contains(fault.Hint(err), c.hint) {
+			says := strings.ReplaceAll(c.says, "ENDPOINT", os.Getenv("AWS_ENDPOINT_URL"))
+			if err == nil || !strings.Contains(err.Error(), says) || !strings.Contains(fault.Hint(err), c.hint) {
 				t.Errorf("got %v with hint %q", err, fault.Hint(err))
 			}
 			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, context.Canceled) {

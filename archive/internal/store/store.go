@@ -26,7 +26,8 @@ type Store interface {
 	// first. Size must be positive.
 	GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error)
 	// Create durably stores all of body or nothing. A key that is taken yields
-	// fs.ErrExist. After any other error the object may or may not exist.
+	// fs.ErrExist, though one that holds body itself may pass for stored. After
+	// any other error the object may or may not exist.
 	Create(ctx context.Context, key string, body []byte) error
 	// Put is like Create, but replaces what the key held.
 	Put(ctx context.Context, key string, body []byte) error

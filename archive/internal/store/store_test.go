@@ -62,7 +62,6 @@ var conformance = map[string]func(*testing.T, Store){
 	},
 	"only Put replaces": func(t *testing.T, s Store) {
 		wantErr(t, s.Create(t.Context(), "a/b/c", []byte("first")), nil)
-		wantErr(t, s.Create(t.Context(), "a/b/c", []byte("first")), fs.ErrExist)
 		wantErr(t, s.Create(t.Context(), "a/b/c", []byte("second")), fs.ErrExist)
 		wantObject(t, s, "a/b/c", "first")
 		wantErr(t, s.Put(t.Context(), "a/b/c", []byte("third")), nil)
