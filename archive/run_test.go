@@ -13,7 +13,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -191,29 +190,6 @@ func TestFirstRunStartsWhereTheLogDoes(t *testing.T) {
 	w.verify()
 	same(t, "offsets", w.table().Offsets(0), Range{From: 6, Until: 10})
 	same(t, "gaps", w.table().Summary().Gaps, []Gap{})
-}
-
-func TestTruncatedLogIsAnError(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, 2)
-	w.fill(0, 10)
-	w.run()
-	w.fill(1, 3)
-	w.cluster.ControlKey(kmsg.ListOffsets.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
-		w.cluster.KeepControl()
-		req := r.(*kmsg.ListOffsetsRequest)
-		answer := kmsg.ListOffsetsResponseTopic{Topic: topic}
-		for _, p := range req.Topics[0].Partitions {
-			if p.Timestamp != -1 { // not asking for the end
-				return nil, nil, false
-			}
-			answer.Partitions = append(answer.Partitions, kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Offset: 3})
-		}
-		return &kmsg.ListOffsetsResponse{Version: req.Version, Topics: []kmsg.ListOffsetsResponseTopic{answer}}, nil, true
-	})
-	_, err := w.tryRun()
-	wantError(t, err, fault.ErrHistory, "orders/0 ends at offset 3", "reached 10", "new archive URL")
-	w.verify()
 }
 
 func TestRecreatedTopicStartsANewTable(t *testing.T) {

@@ -88,30 +88,32 @@ func Run(ctx context.Context, c Config, topics []string) ([]Report, error) {
 		finder:  &finder{registry: c.Registry, log: c.Log},
 		probe:   sync.OnceValue(func() error { return store.Probe(ctx, c.Layout.Store) }),
 	}
-	jobs := make([]job, len(topics))
+	all := make([]Report, len(topics))
 	errs := make([]error, len(topics))
 	var wg sync.WaitGroup
 	slots := make(chan struct{}, c.Limits.Workers)
 	for i, topic := range topics {
-		jobs[i].run, jobs[i].report.Topic = r, topic
 		slots <- struct{}{}
 		wg.Go(func() {
-			errs[i] = jobs[i].archive(ctx)
+			// Only the report outlives the job, which holds its table's whole log.
+			j := job{run: r, report: Report{Topic: topic}}
+			errs[i] = j.archive(ctx)
+			all[i] = j.report
 			<-slots
 		})
 	}
 	wg.Wait()
 	var reports []Report
 	var interrupt error // said once for all topics
-	for i := range jobs {
-		if jobs[i].report.Location != "" {
-			reports = append(reports, jobs[i].report)
+	for i, report := range all {
+		if report.Location != "" {
+			reports = append(reports, report)
 		}
 		if errs[i] != nil && ctx.Err() != nil {
 			errs[i], interrupt = nil, ctx.Err()
 		}
 		// Only this run reports its gaps, so no other error may hide them.
-		errs[i] = errors.Join(errs[i], jobs[i].report.lost())
+		errs[i] = errors.Join(errs[i], report.lost())
 	}
 	return reports, errors.Join(errors.Join(errs...), interrupt)
 }

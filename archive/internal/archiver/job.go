@@ -1,6 +1,7 @@
 package archiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ type job struct {
 	created  bool // by this job
 	catalog  *catalog
 
-	done, total int64 // offsets, guarded by run.progress
+	truncated   []error // by partition, each written by that partition's worker
+	done, total int64   // offsets, guarded by run.progress
 	warnFramed  sync.Once
 }
 
@@ -42,11 +44,12 @@ func (j *job) archive(ctx context.Context) error {
 	if err := j.catalog.refresh(ctx); err != nil {
 		return j.failed(err)
 	}
-	truncated := j.truncated(state)
+	j.truncated = make([]error, len(j.offsets))
+	j.noteShortLogs(state)
 	for err = errOvertaken; errors.Is(err, errOvertaken); {
 		err = j.round(ctx)
 	}
-	return errors.Join(j.failed(err), truncated)
+	return errors.Join(j.failed(err), cmp.Or(j.truncated...))
 }
 
 func (j *job) failed(err error) error {
@@ -121,21 +124,6 @@ func (j *job) describe(ctx context.Context) (err error) {
 		}
 	}
 	return err
-}
-
-// truncated names the first partition that ends before its cursor.
-func (j *job) truncated(state table.State) error {
-	for p, offsets := range j.offsets {
-		if cursor := state.Partitions[int32(p)].Offsets.Until; cursor > offsets.Until {
-			return j.truncation(int32(p), offsets.Until, cursor)
-		}
-	}
-	return nil
-}
-
-func (j *job) truncation(partition int32, end, reached int64) error {
-	return fault.WithHint(fault.Historyf("%s/%d ends at offset %d, but had reached %d: Kafka's log was truncated", j.topic.Name, partition, end, reached),
-		"Kafka will reuse those offsets for other records, so go on at a new archive URL; this archive stays readable")
 }
 
 // advance reports that n more offsets are copied.

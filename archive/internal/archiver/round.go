@@ -30,7 +30,7 @@ func (j *job) round(ctx context.Context) error {
 	var copyErr error
 	go func() {
 		defer close(extents)
-		copyErr = j.copyAll(copying, j.plan(state), extents)
+		copyErr = j.copyAll(copying, j.plan(state, extents))
 	}()
 
 	// An interrupt stops the workers, and then the committer.
@@ -45,32 +45,31 @@ func (j *job) round(ctx context.Context) error {
 	return cmp.Or(commitErr, copyErr)
 }
 
-// plan returns what is left of each partition.
-func (j *job) plan(state table.State) []record.Range {
-	todo := make([]record.Range, len(j.offsets))
+// plan returns a worker for what is left of each partition.
+func (j *job) plan(state table.State, extents chan<- table.Extent) []*worker {
+	var workers []*worker
 	var left int64
 	for p, offsets := range j.offsets {
-		todo[p] = record.Range{From: state.Partitions[int32(p)].Offsets.Until, Until: offsets.Until}
-		left += max(0, todo[p].Until-todo[p].From)
+		archived := state.Partitions[int32(p)]
+		if todo := (record.Range{From: archived.Offsets.Until, Until: offsets.Until}); !todo.Empty() {
+			workers = append(workers, &worker{job: j, partition: int32(p), todo: todo, last: archived.Last, extents: extents})
+			left += todo.Until - todo.From
+		}
 	}
 	j.total = max(j.total, left) // no worker is running
 	j.advance(j.total - left - j.done)
-	return todo
+	return workers
 }
 
-// copyAll copies partitions, as many at once as the run has workers to spare.
-func (j *job) copyAll(ctx context.Context, todo []record.Range, extents chan<- table.Extent) error {
+// copyAll runs the workers, as many at once as the run has room for.
+func (j *job) copyAll(ctx context.Context, workers []*worker) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for p, offsets := range todo {
-		if offsets.Empty() {
-			continue
-		}
+	for _, w := range workers {
 		if err := j.workers.Acquire(ctx, 1); err != nil {
 			return cmp.Or(group.Wait(), err)
 		}
 		group.Go(func() error {
 			defer j.workers.Release(1)
-			w := worker{job: j, partition: int32(p), todo: offsets, extents: extents}
 			return w.copy(ctx)
 		})
 	}

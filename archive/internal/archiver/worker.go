@@ -17,6 +17,7 @@ type worker struct {
 	*job
 	partition int32
 	todo      record.Range
+	last      *table.Position     // of the last record before todo, if there is one
 	extents   chan<- table.Extent // read until every worker has ended
 }
 
@@ -26,6 +27,10 @@ func (w *worker) copy(ctx context.Context) error {
 		if errors.Is(err, kafka.ErrOutOfRange) {
 			err = w.skipDeleted(ctx)
 		}
+		if errors.Is(err, errTruncated) {
+			w.truncated[w.partition] = err // the other partitions go on
+			return nil
+		}
 		if err != nil {
 			return err
 		}
@@ -33,16 +38,24 @@ func (w *worker) copy(ctx context.Context) error {
 	return nil
 }
 
+// fetch returns the next records, and where to go on.
+func (w *worker) fetch(ctx context.Context) ([]record.Record, int64, error) {
+	records, next, err := w.Kafka.Fetch(ctx, w.topic, w.partition, w.todo, w.Limits.FetchBytes)
+	if err != nil {
+		return nil, 0, err
+	}
+	return records, next, w.checkSequel(ctx, records)
+}
+
 // copyFile uploads the next file. If a fetch fails, the file holds what came before.
 func (w *worker) copyFile(ctx context.Context) error {
 	from, opened := w.todo.From, time.Now()
 	file, ids := datafile.NewWriter(), newTally(w.catalog)
-	var last *table.Position
 	var fetchErr error
 	for !w.todo.Empty() {
 		var records []record.Record
 		var next int64
-		if records, next, fetchErr = w.Kafka.Fetch(ctx, w.topic, w.partition, w.todo, w.Limits.FetchBytes); fetchErr != nil {
+		if records, next, fetchErr = w.fetch(ctx); fetchErr != nil {
 			break
 		}
 		labels, err := ids.label(ctx, records)
@@ -53,7 +66,7 @@ func (w *worker) copyFile(ctx context.Context) error {
 			return err
 		}
 		if n := len(records); n > 0 {
-			last = &table.Position{Offset: records[n-1].Offset, LeaderEpoch: records[n-1].LeaderEpoch}
+			w.last = &table.Position{Offset: records[n-1].Offset, LeaderEpoch: records[n-1].LeaderEpoch}
 		}
 		w.moveTo(next)
 		if file.Full(w.Limits.FileBytes) || time.Since(opened) >= w.Limits.FileAge {
@@ -63,13 +76,13 @@ func (w *worker) copyFile(ctx context.Context) error {
 	if w.todo.From == from {
 		return fetchErr
 	}
-	if err := w.upload(ctx, record.Range{From: from, Until: w.todo.From}, file, ids, last); err != nil {
+	if err := w.upload(ctx, record.Range{From: from, Until: w.todo.From}, file, ids); err != nil {
 		return err
 	}
 	return fetchErr
 }
 
-func (w *worker) upload(ctx context.Context, offsets record.Range, file *datafile.Writer, ids *tally, last *table.Position) error {
+func (w *worker) upload(ctx context.Context, offsets record.Range, file *datafile.Writer, ids *tally) error {
 	body, info, err := file.Finish()
 	if err != nil {
 		return err
@@ -90,7 +103,7 @@ func (w *worker) upload(ctx context.Context, offsets record.Range, file *datafil
 	if err := w.table.Upload(ctx, f, body); err != nil {
 		return err
 	}
-	w.extents <- table.Extent{Partition: w.partition, Offsets: offsets, File: f, Last: last}
+	w.extents <- table.Extent{Partition: w.partition, Offsets: offsets, File: f, Last: w.last}
 	return nil
 }
 
@@ -102,7 +115,7 @@ func (w *worker) skipDeleted(ctx context.Context) error {
 	}
 	now := all[w.partition]
 	if now.From <= w.todo.From {
-		return w.truncation(w.partition, now.Until, w.todo.Until)
+		return w.endsEarly(w.partition, now.Until, w.todo.Until)
 	}
 	w.extents <- table.Extent{Partition: w.partition, Offsets: record.Range{From: w.todo.From, Until: now.From}, Prehistory: w.created}
 	w.moveTo(now.From)

@@ -20,7 +20,7 @@ type Extent struct {
 	Partition int32
 	Offsets   record.Range
 	File      *File     // nil if Kafka no longer has the range
-	Last      *Position // of the file's last record, if it has any
+	Last      *Position // of the last record up to the range's end; nil keeps the table's
 	// Prehistory makes a range without a file no gap, provided that nothing was
 	// archived before it: the partition then starts after it.
 	Prehistory bool
