@@ -140,3 +140,7 @@
   set: {q: event.p}
   within: {B: {rename: {x: y}}, A: {set: {x: self.x + 1}}}
   events: ['{"p":{"x":1}} => {"q":{"x":2}}']
+- name: a set may read a map by key, count a list, or take every field of its items
+  versions: ['E{m: map<string>, l: [I{a: int, b: int}], k: [I], by: map<I>}', 'E{region: string, n: int, k: [int], keys: [string]}']
+  set: {region: event.m.region, n: size(event.l), k: 'event.k.map(i, i.a + i.b)', keys: 'event.by.map(k, k)'}
+  events: ['{"m":{"region":"eu"},"l":[{}],"k":[{"a":1,"b":2}],"by":{"x":{}}} => {"region":"eu","n":1,"k":[3],"keys":["x"]}']

@@ -194,3 +194,25 @@
     - 'migrations.0.tests.1.want.s: s: got null, want "x"'
     - 'migrations.0.tests.2.want.m: m: got {"k":{"a":0,"b":0}}, want {"j":{"a":0,"b":0}}'
     - 'migrations.0.tests.2.want.s: s: got "x", want null'
+- name: a value that becomes a record is not lost on the way
+  versions: ['E{address: string, zip: string}', 'E{address: A{line: string = "", zip: string}}']
+  rename: {zip: address.zip}
+  problems: ['migrations.0: address of version 1 would be lost; rename it, read it in a set, or declare drop: [address]']
+- name: records in lists, maps and optionals are read field by field
+  versions:
+    - 'E{a: [I{sku: string, qty: int}], b: [I], c: [I], d: map<I>, e: I?, f: map<I>}'
+    - 'E{a: [I{sku: string, quantity: int = 0}], b: [I], first: string, skus: [string], sku: string?, one: string}'
+  set:
+    a: "size(event.a) == 0 ? [] : event.a.map(i, {'sku': i.sku})"
+    b: "event.b.filter(i, i.sku != '').map(i, {'sku': i.sku})"
+    first: event.c[0].sku
+    skus: event.d.map(k, event.d[k].sku)
+    sku: event.?e.optMap(i, i.sku)
+    one: event.f.main.sku
+  problems:
+    - 'migrations.0: a[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [a[].qty]'
+    - 'migrations.0: b[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [b[].qty]'
+    - 'migrations.0: c[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [c[].qty]'
+    - 'migrations.0: d[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [d[].qty]'
+    - 'migrations.0: e.qty of version 1 would be lost; rename it, read it in a set, or declare drop: [e.qty]'
+    - 'migrations.0: f[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [f[].qty]'

@@ -14,6 +14,7 @@ import (
 // A Contract judges values of one type. Once its rules are added it is safe
 // for concurrent use.
 type Contract struct {
+	root   *schema.Type
 	schema *codec.Validator
 	env    *expr.Env
 	rules  []rule
@@ -35,7 +36,7 @@ type Violation struct {
 
 // New returns a Contract that demands only what the schema does.
 func New(t *schema.Type) *Contract {
-	return &Contract{schema: codec.NewValidator(t), env: expr.NewEnv(t, nil)}
+	return &Contract{root: t, schema: codec.NewValidator(t), env: expr.NewEnv(t, nil)}
 }
 
 // Add compiles a rule. Rules run in the order in which they are added.
@@ -44,15 +45,16 @@ func (c *Contract) Add(name, check string, warns bool) error {
 	if err != nil {
 		return err
 	}
-	failure := Violation{Reason: "rule:" + name, Field: subject(check), Message: "not true: " + strings.Join(strings.Fields(check), " ")}
+	failure := Violation{Reason: "rule:" + name, Field: c.subject(check), Message: "not true: " + strings.Join(strings.Fields(check), " ")}
 	c.rules = append(c.rules, rule{name: name, warns: warns, check: program, failure: failure})
 	return nil
 }
 
 // subject returns the field that holds all that a check reads, if one does.
-func subject(check string) string {
+func (c *Contract) subject(check string) string {
 	var common []string
 	for i, read := range expr.Reads(check) {
+		read = read.In(c.root)
 		if i == 0 {
 			common = read.Path
 		}

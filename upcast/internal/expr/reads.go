@@ -6,22 +6,60 @@ import (
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
+
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
 // Each is the step of a path that leads into an array's items or a map's values.
 const Each = "[]"
 
+// looped is the step to what a loop with one variable visits: an array's items,
+// but a map's keys. Only types can tell which, so Read.In settles it.
+const looped = "[loop]"
+
+// An Extent says how much of a value is looked at.
+type Extent uint8
+
+// The extents.
+const (
+	Whole    Extent = iota
+	Size            // its length
+	Presence        // whether it is there, or its type
+)
+
 // A Read is a use of a part of Event or Self.
 type Read struct {
 	Variable string
 	Path     []string
-	// Shallow is set when only the part's presence or type is looked at.
-	Shallow bool
+	Extent   Extent
 }
 
-// Reads lists what source reads. It needs no types, and finds nothing in a
-// source that does not parse.
+// In gives the Read for a variable of type t, with Each for every step into an
+// array or a map: event.labels.region is labels[].
+func (r Read) In(t *schema.Type) Read {
+	r.Path = slices.Clone(r.Path)
+	for i, step := range r.Path {
+		t = t.Sole()
+		switch field := t.FieldIndex(step); {
+		case field >= 0:
+			t = t.Fields[field].Type
+		case t.Elem == nil:
+			r.Path, r.Extent = r.Path[:i], Whole // no path leads into a union of several types
+			return r
+		case t.Kind == schema.Map && step == looped:
+			r.Path, r.Extent = r.Path[:i], Size
+			return r
+		default:
+			r.Path[i], t = Each, t.Elem
+		}
+	}
+	return r
+}
+
+// Reads lists what source reads, each to be completed by Read.In. It finds
+// nothing in a source that does not parse.
 func Reads(source string) []Read {
 	shared, err := base()
 	if err != nil {
@@ -33,7 +71,7 @@ func Reads(source string) []Read {
 	}
 	var reads []Read
 	r := reader{reads: &reads, bound: map[string]Read{Event: {Variable: Event}, Self: {Variable: Self}}}
-	r.use(ast.NavigateAST(parsed.NativeRep()), false)
+	r.use(ast.NavigateAST(parsed.NativeRep()), Whole)
 	return reads
 }
 
@@ -47,10 +85,13 @@ func (r Read) into(step string) Read {
 }
 
 // use notes e if it is a path, and otherwise all the paths in it.
-func (r reader) use(e ast.NavigableExpr, shallow bool) Read {
+func (r reader) use(e ast.NavigableExpr, extent Extent) Read {
 	read := r.path(e)
+	if e.AsSelect().IsTestOnly() {
+		extent = Presence
+	}
 	if read.Variable != "" {
-		read.Shallow = shallow || e.AsSelect().IsTestOnly()
+		read.Extent = extent
 		*r.reads = append(*r.reads, read)
 	}
 	return read
@@ -68,30 +109,74 @@ func (r reader) path(e ast.NavigableExpr) Read {
 		name, _ := parts[1].AsLiteral().(types.String)
 		return r.path(parts[0]).into(string(name))
 	case function == operators.Index, function == operators.OptIndex:
-		r.use(parts[1], false)
-		return r.use(parts[0], false).into(Each)
+		r.use(parts[1], Whole)
+		return r.path(parts[0]).into(Each)
+	case function == "value" && len(parts) == 1:
+		return r.path(parts[0])
 	case e.Kind() == ast.ComprehensionKind:
-		r.comprehension(e.AsComprehension(), parts)
+		return r.comprehension(e.AsComprehension(), parts)
 	default:
-		isNull := func(part ast.NavigableExpr) bool { return part.AsLiteral() == types.NullValue }
-		comparesWithNull := (function == operators.Equals || function == operators.NotEquals) && slices.ContainsFunc(parts, isNull)
 		for _, part := range parts {
-			r.use(part, comparesWithNull || function == typeName)
+			r.use(part, extentOf(function, parts))
 		}
+		return Read{}
+	}
+}
+
+// extentOf says how much a function looks at its arguments.
+func extentOf(function string, arguments []ast.NavigableExpr) Extent {
+	switch function {
+	case overloads.Size:
+		return Size
+	case typeName, overloads.TypeConvertType, "hasValue":
+		return Presence
+	case operators.Equals, operators.NotEquals:
+		if slices.ContainsFunc(arguments, func(e ast.NavigableExpr) bool { return e.AsLiteral() == types.NullValue }) {
+			return Presence
+		}
+	}
+	return Whole
+}
+
+// comprehension takes parts in cel-go's order: range, start, condition, step
+// and result. A filter is a path, as its items are still those of its range.
+func (r reader) comprehension(c ast.ComprehensionExpr, parts []ast.NavigableExpr) Read {
+	inner := reader{reads: r.reads, bound: maps.Clone(r.bound)}
+	over := r.use(parts[0], Size)
+	inner.bound[c.AccuVar()] = r.path(parts[1]) // cel.bind names a value this way
+	inner.bound[c.IterVar()] = over.into(looped)
+	if c.HasIterVar2() {
+		inner.bound[c.IterVar()], inner.bound[c.IterVar2()] = Read{}, over.into(Each)
+	}
+	if isFilter(c) {
+		inner.use(parts[3].Children()[0], Whole)
+		return over
+	}
+	if isBinding(c) {
+		inner.use(parts[4], Whole)
+		return Read{}
+	}
+	for _, part := range parts[2:] {
+		inner.use(part, Whole)
 	}
 	return Read{}
 }
 
-// comprehension takes parts in cel-go's order: range, start, then the loop and the result.
-func (r reader) comprehension(c ast.ComprehensionExpr, parts []ast.NavigableExpr) {
-	inner := reader{reads: r.reads, bound: maps.Clone(r.bound)}
-	item := r.use(parts[0], false).into(Each)
-	inner.bound[c.AccuVar()] = r.path(parts[1]) // cel.bind names a value this way
-	inner.bound[c.IterVar()] = item
-	if c.HasIterVar2() {
-		inner.bound[c.IterVar()], inner.bound[c.IterVar2()] = Read{}, item
+// isBinding recognises what cel.bind expands to: a loop over nothing, whose step never runs.
+func isBinding(c ast.ComprehensionExpr) bool {
+	return c.IterRange().Kind() == ast.ListKind && c.IterRange().AsList().Size() == 0 && c.LoopStep().Kind() == ast.IdentKind
+}
+
+// isFilter recognises the step `condition ? result + [item] : result`.
+func isFilter(c ast.ComprehensionExpr) bool {
+	step := c.LoopStep().AsCall()
+	if step.FunctionName() != operators.Conditional || c.HasIterVar2() {
+		return false
 	}
-	for _, part := range parts[2:] {
-		inner.use(part, false)
+	function, _, added, _ := operands(step.Args()[1])
+	if function != operators.Add {
+		return false
 	}
+	items := added.AsList().Elements()
+	return len(items) == 1 && items[0].AsIdent() == c.IterVar()
 }

@@ -87,7 +87,11 @@ func (c *checker) open(p place, b *block, old, target *schema.Type) place {
 		env = expr.NewEnv(old, nil)
 	}
 	p.depth++
-	p.scopes = append(slices.Clip(p.scopes), &scope{block: b, self: old, env: env, old: p.old, new: p.new, depth: p.depth})
+	s := &scope{block: b, self: old, env: env, old: p.old, new: p.new, depth: p.depth}
+	for _, read := range b.reads {
+		s.resolved = append(s.resolved, read.In(old))
+	}
+	p.scopes = append(slices.Clip(p.scopes), s)
 	for _, d := range b.withins {
 		if !slices.Contains(p.byName, d) {
 			p.byName = append(slices.Clip(p.byName), d)
@@ -151,6 +155,7 @@ func (c *checker) shape(old, target *schema.Type, p place) op {
 	case old.Kind == schema.Record && target.Kind == schema.Record:
 		return c.record(old, target, p)
 	case old.Kind != schema.Record && target.Kind == schema.Record && p.fillsInside():
+		c.account(old, p, "")
 		return c.fresh(old, target, p)
 	case old.Elem != nil && old.Kind == target.Kind:
 		inner := c.value(old.Elem, target.Elem, p.then(trail{expr.Each}, expr.Each))

@@ -15,8 +15,9 @@ type scope struct {
 	*block
 	self     *schema.Type
 	env      *expr.Env
-	old, new trail // where it was opened
-	depth    int   // how many scopes were open then, itself included
+	resolved []expr.Read // the block's reads, in self
+	old, new trail       // where it was opened
+	depth    int         // how many scopes were open then, itself included
 }
 
 // A place is where the checker stands, in the old value and in the new.
@@ -55,10 +56,10 @@ func (p place) relative(below func(*scope) (trail, bool)) iter.Seq2[*scope, trai
 	}
 }
 
-// speaksOfOld reports whether the block mentions anything at or under t in the old value.
-func (b *block) speaksOfOld(t trail) bool {
-	return slices.ContainsFunc(slices.Concat(b.renames, b.drops, b.withins), func(d *declaration) bool { return d.old.passes(t) }) ||
-		slices.ContainsFunc(b.reads, func(r expr.Read) bool { return trail(r.Path).passes(t) })
+// speaksOfOld reports whether the scope mentions anything at or under t in the old value.
+func (s *scope) speaksOfOld(t trail) bool {
+	return slices.ContainsFunc(slices.Concat(s.renames, s.drops, s.withins), func(d *declaration) bool { return d.old.passes(t) }) ||
+		slices.ContainsFunc(s.resolved, func(r expr.Read) bool { return trail(r.Path).passes(t) })
 }
 
 // speaksOfNew is speaksOfOld for the new value.

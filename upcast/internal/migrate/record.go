@@ -30,7 +30,7 @@ func (c *checker) record(old, target *schema.Type, p place) op {
 	}
 	for i := range old.Fields {
 		if !used[i] {
-			c.account(old, &old.Fields[i], target, p.then(trail{old.Fields[i].Name}))
+			c.accountField(old, i, lacking(target, old), p)
 		}
 	}
 	if unchanged {
@@ -39,24 +39,14 @@ func (c *checker) record(old, target *schema.Type, p place) op {
 	return b
 }
 
-// takenApart reports whether the old value here is a record of which a part is
-// used. A value that a set merely replaces is lost on purpose, but the other
-// parts of such a record would be lost by oversight.
-func (p place) takenApart(t *schema.Type) bool {
-	_, accounted, inside := p.fate(t.Sole())
-	return t.Sole().Kind == schema.Record && inside && !accounted
-}
-
 // replace gives the op for a set of the whole value here, or nil if there is none.
 func (c *checker) replace(old, target *schema.Type, p place) op {
 	s, d := p.filling(sets)
 	if d == nil {
 		return nil
 	}
-	if t := old.Sole(); p.takenApart(old) {
-		for i := range t.Fields {
-			c.account(t, &t.Fields[i], nil, p.then(trail{t.Fields[i].Name}))
-		}
+	if p.takenApart(old) {
+		c.account(old, p, "")
 	}
 	return c.evaluate(s, d, &schema.Field{Type: target}, p)
 }
@@ -185,54 +175,4 @@ func (c *checker) fetch(old *schema.Type, rest trail, target *schema.Type, p pla
 		}
 	}
 	return b
-}
-
-// account demands that an old field which is not carried over be renamed, read
-// or dropped, either whole or part by part. target is the new record that it is
-// missing from, if any.
-func (c *checker) account(owner *schema.Type, f *schema.Field, target *schema.Type, p place) {
-	t := f.Type.Sole()
-	renamed, accounted, inside := p.fate(t)
-	if !renamed {
-		c.Lost = append(c.Lost, p.old.String())
-	}
-	switch {
-	case renamed, accounted:
-	case inside && t.Kind == schema.Record:
-		for i := range t.Fields {
-			c.account(t, &t.Fields[i], nil, p.then(trail{t.Fields[i].Name}))
-		}
-	case inside && t.Elem != nil:
-		c.account(owner, &schema.Field{Name: f.Name, Type: t.Elem}, nil, p.then(trail{expr.Each}))
-	case p.loose:
-		c.report(nil, "%s of %s would be lost; declare within: {%s: {drop: [%s]}}, or rename it there", p.old, c.From.Name, owner.ShortName(), f.Name)
-	default:
-		advice := "rename it, read it in a set"
-		if target != nil {
-			if near, ok := spell.Closest(f.Name, lacking(target, owner)); ok {
-				advice = fmt.Sprintf("declare rename: {%s: %s}", p.old, p.new.then(near))
-			}
-		}
-		c.report(nil, "%s of %s would be lost; %s, or declare drop: [%s]", p.old, c.From.Name, advice, p.old)
-	}
-}
-
-// fate says what the declarations do with the old value here, of type t: rename
-// it, drop or read it, or speak of something inside it.
-func (p place) fate(t *schema.Type) (renamed, accounted, inside bool) {
-	for s, at := range p.inOld() {
-		renamed = renamed || slices.ContainsFunc(s.renames, func(d *declaration) bool { return slices.Equal(d.old, at) })
-		for _, d := range s.drops {
-			if d.old.is(at) {
-				d.settled, accounted = true, true
-			}
-		}
-		accounted = accounted || slices.ContainsFunc(s.reads, func(r expr.Read) bool {
-			readsAll := len(r.Path) == 0 && len(at) == 1
-			return (readsAll && !r.Shallow) || slices.Equal(r.Path, at) && (!r.Shallow || t.Kind < schema.Array)
-		})
-		inside = inside || s.speaksOfOld(at)
-	}
-	// Nothing is carried into a union of several types by path, so a read of any part stands for it.
-	return renamed, accounted || inside && t.Kind == schema.Union, inside
 }
