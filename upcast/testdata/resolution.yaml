@@ -102,3 +102,9 @@
     version 1 cannot reach version 2: declare a migration from 1 to 2:
       a in version 2 has no source, and its default, null, is not a valid string; declare set: {a: ...}, or rename an old field to it
   events: ['v2 {"a":"x"} => {"a":"x"}']
+- name: namespaces tell apart the branches that have one short name
+  versions: ['E{p: old.a.V{x: int}|old.b.V{y: int}}', 'E{p: new.a.V{y: int = 0, x: int = 0}|new.b.V{y: int}}']
+  events: ['{"p":{"x":1}} => {"p":{"y":0,"x":1}}', '{"p":{"y":2}} => {"p":{"y":2}}']
+- name: a removed branch does not pass as one of another namespace
+  versions: ['E{p: a.V{x: int}|b.V{x: int, y: int}}', 'E{p: a.V{x: int, y: int = 0}?}']
+  events: ['{"p":{"x":1,"y":2}} => !upcast p: record V cannot fill [null, record V] (version 1 to version 2)']

@@ -138,7 +138,7 @@ func (f fitter) carryBranches(t *schema.Type) {
 		}
 	}
 	for _, old := range f.types.branches {
-		if i := Namesake(old, t.Choices()); i >= 0 {
+		if i := schema.Namesake(old, f.types.branches, t.Choices()); i >= 0 {
 			f.carries(old, t.Choices()[i])
 		}
 	}
@@ -172,22 +172,13 @@ func adviseOnResult(from *types.Type, t *schema.Type) string {
 // has its name, or else the only one. It returns nil if there is neither.
 func recordFor(old, t *schema.Type) *schema.Type {
 	records := slices.DeleteFunc(slices.Clone(t.Choices()), func(c *schema.Type) bool { return c.Kind != schema.Record })
-	if named := Namesake(old, records); named >= 0 {
+	if named := schema.Namesake(old, nil, records); named >= 0 {
 		return records[named]
 	}
 	if len(records) == 1 {
 		return records[0]
 	}
 	return nil
-}
-
-// Namesake returns the position of the choice that has old's kind and full
-// name, or failing that its short name or an alias for it; or -1.
-func Namesake(old *schema.Type, choices []*schema.Type) int {
-	if i := slices.IndexFunc(choices, func(c *schema.Type) bool { return c.Kind == old.Kind && c.Name == old.Name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(choices, func(c *schema.Type) bool { return c.Kind == old.Kind && c.Succeeds(old) })
 }
 
 // A rank says how well a CEL type suits a schema type. It settles both what

@@ -3,7 +3,6 @@ package migrate
 import (
 	"slices"
 
-	"github.com/reprise-stream/reprise/upcast/internal/expr"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -49,11 +48,11 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 // structure, and only then a promotion.
 func choose(from, old, target *schema.Type, p place) int {
 	choices := target.Choices()
-	if i := expr.Namesake(from, choices); i >= 0 {
+	if i := schema.Namesake(from, old.Branches, choices); i >= 0 {
 		return i
 	}
 	free := func(c *schema.Type) bool {
-		return c.Name == "" || !slices.ContainsFunc(old.Branches, func(o *schema.Type) bool { return o.Kind == c.Kind && c.Succeeds(o) })
+		return c.Name == "" || !slices.ContainsFunc(old.Branches, c.Succeeds)
 	}
 	// Where neither side offers a choice, a change of name leaves no doubt.
 	alone := from == old.Sole() && target.Sole().Kind != schema.Union

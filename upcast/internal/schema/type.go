@@ -4,7 +4,6 @@ package schema
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -85,18 +84,6 @@ type Value struct {
 	Float float64
 	Text  string  // String, Bytes, Fixed
 	Items []Value // fields, items, a Map's keys and values in turn, or a Union's one value
-}
-
-// ShortName is Name without its namespace.
-func (t *Type) ShortName() string { return unqualified(t.Name) }
-
-func unqualified(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-
-// Succeeds reports whether t has the name of old, or has it as an alias.
-// Namespaces are ignored.
-func (t *Type) Succeeds(old *Type) bool {
-	name := old.ShortName()
-	return t.ShortName() == name || slices.ContainsFunc(t.Aliases, func(a string) bool { return unqualified(a) == name })
 }
 
 // FieldIndex returns the position of the named field, or -1.
