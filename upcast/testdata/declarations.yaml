@@ -144,3 +144,20 @@
   versions: ['E{m: map<string>, l: [I{a: int, b: int}], k: [I], by: map<I>}', 'E{region: string, n: int, k: [int], keys: [string]}']
   set: {region: event.m.region, n: size(event.l), k: 'event.k.map(i, i.a + i.b)', keys: 'event.by.map(k, k)'}
   events: ['{"m":{"region":"eu"},"l":[{}],"k":[{"a":1,"b":2}],"by":{"x":{}}} => {"region":"eu","n":1,"k":[3],"keys":["x"]}']
+- name: a within reaches old records however an expression passes them on
+  versions: ['E{i: I{s: string}, l: [I], u: A{i: I}|B{}}', 'E{i: I{s: string}, w: W{i: I, n: int}, l: [I], ws: [W], m: map<I?>, deep: I}']
+  set:
+    w: "cel.bind(n, 1, {'i': event.i, 'n': n})"
+    l: "dyn(event.l) + [{'s': 'new'}]"
+    ws: "event.l.map(i, {'i': i, 'n': 2}).reverse()"
+    m: "{'a': event.i, 'b': null}"
+    deep: event.u.i
+  within: {I: {set: {s: self.s.upperAscii()}}}
+  events:
+    - '{"i":{"s":"a"},"l":[{"s":"b"}],"u":{"i":{"s":"c"}}} => {"i":{"s":"A"},"w":{"i":{"s":"A"},"n":1},"l":[{"s":"B"},{"s":"new"}],"ws":[{"i":{"s":"B"},"n":2}],"m":{"a":{"s":"A"},"b":null},"deep":{"s":"C"}}'
+- name: a branch that an expression passes on does not pass as its lookalike
+  versions: ['E{p: Opened{id: int}|Closed{id: int, why: int}}', 'E{q: Opened{id: int, why: int = 0}?, r: Ended{id: int, why: int}?}']
+  set: {q: "event.p.id > 0 ? event.p : null", r: "typeName(event.p) == 'Closed' ? event.p : null"}
+  events:
+    - '{"p":{"id":1,"why":2}} => !upcast q: record Closed cannot fill record Opened (version 1 to version 2)'
+    - '{"p":{"id":0,"why":2}} => {"q":null,"r":{"id":0,"why":2}}'

@@ -216,3 +216,9 @@
     - 'migrations.0: d[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [d[].qty]'
     - 'migrations.0: e.qty of version 1 would be lost; rename it, read it in a set, or declare drop: [e.qty]'
     - 'migrations.0: f[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [f[].qty]'
+- name: the two rules hold for a record in a result of unknown type
+  versions: ['E{i: I{n: int}, l: [I]}', 'E{m: map<I{n: int, k: int?}?>, l: [I]}']
+  set: {m: "{'a': event.i, 'b': null}", l: "event.l + [{'n': 1}]"}
+  problems:
+    - 'migrations.0: I.k in version 2 has no source and no default; declare within: {I: {set: {k: ...}}}'
+    - "migrations.0.set.l: at column 9 of the expression: found no matching overload for '_+_' applied to '(list(record I), list(map(string, int)))'; to mix old records with new ones, put dyn(...) around the old"

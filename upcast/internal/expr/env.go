@@ -149,6 +149,8 @@ func (e *Env) explain(issues *cel.Issues) error {
 		message = "Syntax error: the expression ends too soon"
 	case strings.HasPrefix(message, "invalid timestamp"):
 		message += "; write one like '2026-12-01T14:05:00Z'"
+	case strings.Contains(message, "record ") && strings.Contains(message, "map("):
+		message += "; to mix old records with new ones, put dyn(...) around the old"
 	case strings.HasSuffix(message, "'(double, int)'"), strings.HasSuffix(message, "'(int, double)'"):
 		message += "; convert one side with double() or int(), or write 100.0 for 100"
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/parser"
 
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
@@ -51,12 +51,16 @@ func (f fitter) expr(e ast.Expr, t *schema.Type) error {
 	switch function := call.FunctionName(); {
 	case e.Kind() == ast.LiteralKind:
 		return fitLiteral(e, t)
-	case function == overloads.TypeConvertDyn && call.Args()[0].Kind() == ast.LiteralKind, function == "optional.of":
+	case function == overloads.TypeConvertDyn && !f.mayBeCast(call.Args()[0]), function == "optional.of":
 		return f.expr(call.Args()[0], t)
+	case e.AsIdent() == parser.HiddenAccumulatorName:
+		return nil // it holds only what the loop's step has added
 	case function == operators.Conditional:
 		return cmp.Or(f.expr(call.Args()[1], t), f.expr(call.Args()[2], t))
 	case function == operators.Add && sole.Kind == schema.Array:
 		return cmp.Or(f.expr(call.Args()[0], t), f.expr(call.Args()[1], t))
+	case e.Kind() == ast.ComprehensionKind && isBinding(e.AsComprehension()):
+		return f.expr(e.AsComprehension().Result(), t)
 	case e.Kind() == ast.ComprehensionKind && sole.Kind == schema.Array && f.checked.GetType(e.ID()).Kind() == types.ListKind:
 		c := e.AsComprehension()
 		if c.Result().AsIdent() == c.AccuVar() && c.LoopStep().Kind() == ast.CallKind {
@@ -72,6 +76,12 @@ func (f fitter) expr(e ast.Expr, t *schema.Type) error {
 		return f.record(e.AsMap(), sole)
 	}
 	return f.celType(f.checked.GetType(e.ID()), t)
+}
+
+// mayBeCast reports whether dyn(e) leaves the check of e to the store. It does
+// unless e is a literal or holds records, whose fields must be accounted for.
+func (f fitter) mayBeCast(e ast.Expr) bool {
+	return e.Kind() != ast.LiteralKind && len(f.types.recordsIn(f.checked.GetType(e.ID()))) == 0
 }
 
 func fitLiteral(e ast.Expr, t *schema.Type) error {
@@ -111,7 +121,7 @@ func (f fitter) celType(from *types.Type, t *schema.Type) error {
 		from = from.Parameters()[0]
 	}
 	if from.IsDyn() {
-		f.carryBranches(t)
+		f.carryUnseen(t)
 		return nil
 	}
 	if old := f.types.records[from.TypeName()]; old != nil {
@@ -129,21 +139,6 @@ func (f fitter) celType(from *types.Type, t *schema.Type) error {
 	return fmt.Errorf("the result is %s, which cannot fill %s%s", typeLabel(from), t, adviseOnResult(from, t.Sole()))
 }
 
-// carryBranches announces the records that a result of unknown type may hold:
-// those from old unions that have a namesake in t.
-func (f fitter) carryBranches(t *schema.Type) {
-	for _, choice := range t.Choices() {
-		if choice.Elem != nil {
-			f.carryBranches(choice.Elem)
-		}
-	}
-	for _, old := range f.types.branches {
-		if i := schema.Namesake(old, f.types.branches, t.Choices()); i >= 0 {
-			f.carries(old, t.Choices()[i])
-		}
-	}
-}
-
 func (f fitter) fits(from *types.Type, t *schema.Type) bool {
 	if from.Kind() == types.StructKind || affinity(from, t) == unfit {
 		return false
@@ -151,6 +146,9 @@ func (f fitter) fits(from *types.Type, t *schema.Type) bool {
 	inner := from.Parameters()
 	if from.Kind() == types.MapKind && inner[0].Kind() != types.StringKind && !inner[0].IsDyn() {
 		return false
+	}
+	if t.Kind == schema.Record {
+		f.carryUnseen(t)
 	}
 	return t.Elem == nil || f.celType(inner[len(inner)-1], t.Elem) == nil
 }
@@ -166,65 +164,4 @@ func adviseOnResult(from *types.Type, t *schema.Type) string {
 		return fmt.Sprintf("; convert it with %s(...)", (&provider{}).celType(t))
 	}
 	return ""
-}
-
-// recordFor returns the record in t that takes the place of old: the one that
-// has its name, or else the only one. It returns nil if there is neither.
-func recordFor(old, t *schema.Type) *schema.Type {
-	records := slices.DeleteFunc(slices.Clone(t.Choices()), func(c *schema.Type) bool { return c.Kind != schema.Record })
-	if named := schema.Namesake(old, nil, records); named >= 0 {
-		return records[named]
-	}
-	if len(records) == 1 {
-		return records[0]
-	}
-	return nil
-}
-
-// A rank says how well a CEL type suits a schema type. It settles both what
-// compiles and which branch of a union a result takes.
-type rank int
-
-const (
-	natural rank = iota
-	convertible
-	unfit
-)
-
-func affinity(from *types.Type, t *schema.Type) rank {
-	is := func(kinds ...schema.Kind) bool { return t.Logical == schema.Plain && slices.Contains(kinds, t.Kind) }
-	var isNatural, isConvertible bool
-	switch from.Kind() {
-	case types.NullTypeKind:
-		isNatural = is(schema.Null)
-	case types.BoolKind:
-		isNatural = is(schema.Bool)
-	case types.IntKind, types.UintKind:
-		isNatural, isConvertible = is(schema.Int, schema.Long), is(schema.Float, schema.Double) || t.IsDecimal() || t.Temporal()
-	case types.DoubleKind:
-		isNatural, isConvertible = is(schema.Double), is(schema.Float) || t.IsDecimal()
-	case types.StringKind:
-		isNatural, isConvertible = t.Kind == schema.String, is(schema.Enum, schema.Bytes) || t.Logical != schema.Plain && t.Logical != schema.Duration
-	case types.BytesKind:
-		isNatural, isConvertible = is(schema.Bytes, schema.Fixed), is(schema.String)
-	case types.TimestampKind:
-		isNatural, isConvertible = t.Logical == schema.Timestamp, t.Logical == schema.LocalTimestamp || t.Logical == schema.Date
-	case types.DurationKind:
-		isNatural = t.Logical == schema.Time
-	case types.ListKind:
-		isNatural = is(schema.Array)
-	case types.MapKind:
-		isNatural, isConvertible = is(schema.Map), is(schema.Record) || t.Logical == schema.Duration
-	case types.StructKind:
-		isNatural = is(schema.Record)
-	default:
-		isNatural, isConvertible = isDecimal(from) && t.IsDecimal(), isDecimal(from) && is(schema.Int, schema.Long, schema.Float, schema.Double)
-	}
-	switch {
-	case isNatural:
-		return natural
-	case isConvertible:
-		return convertible
-	}
-	return unfit
 }

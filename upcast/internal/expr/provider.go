@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -15,8 +16,8 @@ type provider struct {
 	types.Provider
 	records map[string]*schema.Type
 	names   map[*schema.Type]string
-	// branches holds the records that read as dyn, being in unions of several types.
-	branches []*schema.Type
+	// inUnions holds the records that read as dyn, being somewhere in a union of several types.
+	inUnions []*schema.Type
 	// missing says which type lacked a field, since cel-go's error does not.
 	missing map[string]string
 }
@@ -33,10 +34,8 @@ func newProvider(standard types.Provider) *provider {
 // declare makes every record in t known, and returns t's type in CEL.
 func (p *provider) declare(t *schema.Type) *types.Type {
 	for _, each := range t.Reachable() {
-		for _, branch := range each.Sole().Branches {
-			if branch.Kind == schema.Record {
-				p.branches = append(p.branches, branch)
-			}
+		if each.Sole().Kind == schema.Union {
+			p.inUnions = append(p.inUnions, slices.DeleteFunc(each.Reachable(), isNotRecord)...)
 		}
 		if each.Kind != schema.Record || p.names[each] != "" {
 			continue

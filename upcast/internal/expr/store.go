@@ -16,12 +16,6 @@ import (
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
-// A Carrier migrates the old records that an expression passes on whole.
-type Carrier interface {
-	// Carry reports false for a pair of types that Filler did not announce.
-	Carry(from, to *schema.Type, n codec.Node) (codec.Node, bool, error)
-}
-
 // Fill evaluates a Filler, and makes its result a value of field.
 func (p *Program) Fill(f *Frame, event, self codec.Node, field *schema.Field, carrier Carrier) (codec.Node, error) {
 	v, err := p.eval(f, f.bind(p.env.event, event), f.bind(p.env.self, self))
@@ -77,7 +71,7 @@ func (s store) put(t *schema.Type, v ref.Val) (codec.Node, error) {
 	}
 	switch v := v.(type) {
 	case *recordView:
-		return s.carried(t, v)
+		return s.carrier.Carry(v.t, t, v.node)
 	case traits.Lister:
 		return s.list(t, v)
 	case traits.Mapper:
@@ -121,13 +115,6 @@ func (s store) union(t *schema.Type, v ref.Val) (codec.Node, error) {
 		}
 	}
 	return codec.Node{}, cmp.Or(failure, mismatch(v, t))
-}
-
-func (s store) carried(t *schema.Type, r *recordView) (codec.Node, error) {
-	if n, ok, err := s.carrier.Carry(r.t, t, r.node); ok {
-		return n, err
-	}
-	return s.record(t, r.asMap())
 }
 
 func (s store) list(t *schema.Type, list traits.Lister) (codec.Node, error) {

@@ -197,11 +197,9 @@ func (e *evaluate) run(x *Executor, self codec.Node) (codec.Node, error) {
 }
 
 // Carry implements expr.Carrier.
-func (x *Executor) Carry(from, to *schema.Type, n codec.Node) (codec.Node, bool, error) {
-	o, ok := x.carries[[2]*schema.Type{from, to}]
-	if !ok {
-		return n, false, nil
+func (x *Executor) Carry(from, to *schema.Type, n codec.Node) (codec.Node, error) {
+	if o, ok := x.carries[[2]*schema.Type{from, to}]; ok {
+		return o.run(x, n)
 	}
-	n, err := o.run(x, n)
-	return n, true, err
+	return refuse{from, to}.run(x, n)
 }
