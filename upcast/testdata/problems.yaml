@@ -35,13 +35,13 @@
   set: {n: event.a.x + size(event.l)}
   problems:
     - 'migrations.0: b.x of version 1 would be lost; rename it, read it in a set, or declare drop: [b.x]'
-    - 'migrations.0: l[].y of version 1 would be lost; rename it, read it in a set, or declare drop: [l[].y]'
+    - 'migrations.0: l[].y of version 1 would be lost; rename it, read it in a set, or declare drop: [''l[].y'']'
 - name: a record that is set from its parts loses one
   versions: ['E{r: R{a: int, b: int}, l: [I{a: int, b: int}]}', 'E{r: R{a: int}, l: [int]}']
   set: {r: "{'a': event.r.a}"}
   within: {I: {set: {.: self.a}}}
   problems:
-    - 'migrations.0: l[].b of version 1 would be lost; rename it, read it in a set, or declare drop: [l[].b]'
+    - 'migrations.0: l[].b of version 1 would be lost; rename it, read it in a set, or declare drop: [''l[].b'']'
     - 'migrations.0: r.b of version 1 would be lost; rename it, read it in a set, or declare drop: [r.b]'
 - name: a rename displaces a field
   versions: ['E{a: int, b: int}', 'E{b: int}']
@@ -210,12 +210,12 @@
     sku: event.?e.optMap(i, i.sku)
     one: event.f.main.sku
   problems:
-    - 'migrations.0: a[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [a[].qty]'
-    - 'migrations.0: b[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [b[].qty]'
-    - 'migrations.0: c[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [c[].qty]'
-    - 'migrations.0: d[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [d[].qty]'
+    - 'migrations.0: a[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [''a[].qty'']'
+    - 'migrations.0: b[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [''b[].qty'']'
+    - 'migrations.0: c[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [''c[].qty'']'
+    - 'migrations.0: d[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [''d[].qty'']'
     - 'migrations.0: e.qty of version 1 would be lost; rename it, read it in a set, or declare drop: [e.qty]'
-    - 'migrations.0: f[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [f[].qty]'
+    - 'migrations.0: f[].qty of version 1 would be lost; rename it, read it in a set, or declare drop: [''f[].qty'']'
 - name: the two rules hold for a record in a result of unknown type
   versions: ['E{i: I{n: int}, l: [I]}', 'E{m: map<I{n: int, k: int?}?>, l: [I]}']
   set: {m: "{'a': event.i, 'b': null}", l: "event.l + [{'n': 1}]"}

@@ -26,7 +26,7 @@ func (c *checker) account(old *schema.Type, p place, advice string) {
 	case inside && t.Elem != nil:
 		c.account(t.Elem, p.then(trail{expr.Each}), advice)
 	case advice == "":
-		c.report(nil, "%s of %s would be lost; rename it, read it in a set, or declare drop: [%[1]s]", p.old, c.From.Name)
+		c.report(nil, "%s of %s would be lost; rename it, read it in a set, or declare drop: [%s]", p.old, c.From.Name, p.old.quoted())
 	default:
 		c.report(nil, "%s of %s would be lost; %s", p.old, c.From.Name, advice)
 	}
@@ -40,7 +40,7 @@ func (c *checker) accountField(owner *schema.Type, i int, heirs []string, p plac
 	if p.loose {
 		advice = fmt.Sprintf("declare within: {%s: {drop: [%s]}}, or rename it there", owner.ShortName(), f.Name)
 	} else if near, ok := spell.Closest(f.Name, heirs); ok {
-		advice = fmt.Sprintf("declare rename: {%s: %s}, or declare drop: [%[1]s]", p.old, p.new.then(near))
+		advice = fmt.Sprintf("declare rename: {%s: %s}, or declare drop: [%[1]s]", p.old.quoted(), p.new.then(near).quoted())
 	}
 	c.account(f.Type, p, advice)
 }

@@ -171,7 +171,7 @@ func (c *checker) shape(old, target *schema.Type, p place) op {
 }
 
 func (c *checker) mismatch(old, target *schema.Type, p place) op {
-	what, advice := p.new.String(), fmt.Sprintf("say how with set: {%s: ...}", p.new)
+	what, advice := p.new.String(), fmt.Sprintf("say how with set: {%s: ...}", p.new.quoted())
 	if len(p.new) == 0 {
 		what = "the event"
 	}

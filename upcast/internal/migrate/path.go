@@ -43,6 +43,14 @@ func (t trail) String() string {
 	return strings.ReplaceAll(strings.Join(t, "."), "."+expr.Each, expr.Each)
 }
 
+// quoted is String as it must be written between YAML's braces or brackets.
+func (t trail) quoted() string {
+	if slices.Contains(t, expr.Each) {
+		return "'" + t.String() + "'"
+	}
+	return t.String()
+}
+
 func (t trail) then(steps ...string) trail { return append(slices.Clip(t), steps...) }
 
 // below returns what follows base in t, and whether t starts with base.

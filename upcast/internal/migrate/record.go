@@ -117,9 +117,9 @@ func adviseOnSource(old, target *schema.Type, f *schema.Field, p place) string {
 		return fmt.Sprintf("declare within: {%s: {set: {%s: ...}}}", target.ShortName(), f.Name)
 	}
 	if near, ok := spell.Closest(f.Name, lacking(old, target)); ok {
-		return fmt.Sprintf("did you mean rename: {%s: %s}?", p.old.then(near), p.new)
+		return fmt.Sprintf("did you mean rename: {%s: %s}?", p.old.then(near).quoted(), p.new.quoted())
 	}
-	return fmt.Sprintf("declare set: {%s: ...}, or rename an old field to it", p.new)
+	return fmt.Sprintf("declare set: {%s: ...}, or rename an old field to it", p.new.quoted())
 }
 
 // lacking returns the fields of a that b does not have.
