@@ -222,3 +222,16 @@
   problems:
     - 'migrations.0: I.k in version 2 has no source and no default; declare within: {I: {set: {k: ...}}}'
     - "migrations.0.set.l: at column 9 of the expression: found no matching overload for '_+_' applied to '(list(record I), list(map(string, int)))'; to mix old records with new ones, put dyn(...) around the old"
+- name: a drop that would leave its value in place
+  versions: ['E{l: [I{n: int, note: string = ""}], tags: [string] = []}']
+  repairs: [{name: r, version: '1', set: {l: 'event.l.filter(i, i.n > 0)'}, drop: ['l[].note', 'tags[]']}]
+  problems:
+    - 'repairs.0.drop.0: this has no effect on a record that a set passes on; declare within: {I: {drop: [note]}}'
+    - 'repairs.0.drop.1: tags[] is not a field; drop the field that holds it, or give it a value with set'
+- name: a rename does not wrap or unwrap
+  versions: ['E{n: N{k: N?}, after: N}', 'E{n: N{k: N?}, after: N}']
+  rename: {after: .}
+  within: {N: {rename: {.: k}}}
+  problems:
+    - 'migrations.0.rename.after: a rename leads from a part of a value to a field; to wrap or unwrap a value, declare set: {.: ...}'
+    - 'migrations.0.within.N.rename..: a rename leads from a part of a value to a field; to wrap or unwrap a value, declare set: {k: ...}'

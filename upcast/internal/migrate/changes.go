@@ -29,9 +29,10 @@ type block struct {
 type declaration struct {
 	key      []string // where it stands in the plan
 	old, new trail
-	source   string // of a set
-	name     string // of a within, as it is written
-	inner    *block // of a within
+	source   string         // of a set
+	name     string         // of a within, as it is written
+	inner    *block         // of a within
+	owners   []*schema.Type // the records whose field a drop names
 	// sweeps marks a drop that takes only what is left over, and leaves a
 	// matching field that the new type still has.
 	sweeps bool
@@ -77,6 +78,10 @@ func (c *checker) parseTarget(b *block, rename *declaration, path string) {
 	if rename.new, err = parseTrail(path); err != nil {
 		c.fault(rename, "%v", err)
 	}
+	if err == nil && rename.old != nil && (len(rename.old) == 0 || !rename.new.isField()) {
+		c.fault(rename, "a rename leads from a part of a value to a field; to wrap or unwrap a value, declare set: {%s: ...}", rename.new.quoted())
+		b.renames = b.renames[:len(b.renames)-1]
+	}
 	for _, other := range b.renames {
 		if err == nil && other != rename && slices.Equal(other.new, rename.new) {
 			c.fault(rename, "%s is also renamed to %s; a field has one source, so combine them with set", other.old, path)
@@ -102,10 +107,12 @@ func (d *declaration) names(t *schema.Type) bool {
 // verify checks the paths of a block against the types that it is opened on.
 func (c *checker) verify(b *block, old, target *schema.Type) {
 	oldName, newName := c.From.describe(old), c.To.describe(target)
-	check := func(d *declaration, t trail, root *schema.Type, name string) {
-		if err := t.find(root, name); err != nil {
+	check := func(d *declaration, t trail, root *schema.Type, name string) bool {
+		err := t.find(root, name)
+		if err != nil {
 			c.fault(d, "%v", err)
 		}
+		return err == nil
 	}
 	for _, d := range b.renames {
 		check(d, d.old, old, oldName)
@@ -115,8 +122,8 @@ func (c *checker) verify(b *block, old, target *schema.Type) {
 		check(d, d.new, target, newName)
 	}
 	for _, d := range b.drops {
-		if !d.old.isPattern() {
-			check(d, d.old, old, oldName)
+		if !d.old.isPattern() && check(d, d.old, old, oldName) && d.old.isField() {
+			d.owners = append(d.owners, d.old.parent(old))
 		}
 	}
 	for _, d := range b.withins {
@@ -154,9 +161,21 @@ func (c *checker) reportIdle(b *block) {
 		case slices.Contains(b.drops, d) && d.old.isPattern():
 			c.fault(d, "%s matches no field; correct it or remove it", d.old)
 		case slices.Contains(b.drops, d):
-			// It names a real field, in a record that is not carried anyway.
+			c.reportIdleDrop(d)
 		default:
 			c.fault(d, "this has no effect, as its field or one that holds it is set, dropped or new; remove it, or make it part of a set")
+		}
+	}
+}
+
+// reportIdleDrop lets a drop pass if its field is in a record that is not carried anyway.
+func (c *checker) reportIdleDrop(d *declaration) {
+	if !d.old.isField() {
+		c.fault(d, "%s is not a field; drop the field that holds it, or give it a value with set", d.old)
+	}
+	for _, owner := range d.owners {
+		if c.passed[owner] {
+			c.fault(d, "this has no effect on a record that a set passes on; declare within: {%s: {drop: [%s]}}", owner.ShortName(), d.old[len(d.old)-1])
 		}
 	}
 }

@@ -45,6 +45,7 @@ type checker struct {
 	top      *block
 	problems []Problem
 	ops      map[situation]*recur
+	passed   map[*schema.Type]bool // the old types that expressions pass on whole
 }
 
 type situation struct {
@@ -54,7 +55,7 @@ type situation struct {
 
 // Check makes the Step from one side to the other, or says all that prevents it.
 func Check(from, to Side, changes Changes) (*Step, []Problem) {
-	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}}
+	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, passed: map[*schema.Type]bool{}}
 	c.parse(changes, nil, c.top)
 	p := c.open(place{}, c.top, from.Type, to.Type)
 	c.root = enter{c.value(from.Type, to.Type, p)}
@@ -189,6 +190,9 @@ func (c *checker) evaluate(s *scope, d *declaration, field *schema.Field, p plac
 	byName := slices.DeleteFunc(slices.Clone(p.byName), func(w *declaration) bool { return len(d.new) == 0 && w.inner == s.block })
 	var err error
 	e.program, err = s.env.Filler(d.source, field, func(from, to *schema.Type) {
+		for _, t := range from.Reachable() {
+			c.passed[t] = true
+		}
 		loose := place{old: trail{from.ShortName()}, new: trail{to.ShortName()}, byName: byName, loose: true}
 		e.carries[[2]*schema.Type{from, to}] = c.value(from, to, loose)
 	})

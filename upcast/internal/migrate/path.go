@@ -77,6 +77,22 @@ func (t trail) is(other trail) bool { return len(t) == len(other) && t.passes(ot
 
 func (t trail) isPattern() bool { return strings.ContainsAny(t.String(), "*?") }
 
+// parent returns the type that holds the end of t, which find has accepted.
+func (t trail) parent(root *schema.Type) *schema.Type {
+	at := root.Sole()
+	for _, step := range t[:len(t)-1] {
+		if step == expr.Each {
+			at = at.Elem.Sole()
+		} else {
+			at = at.Fields[at.FieldIndex(step)].Type.Sole()
+		}
+	}
+	return at
+}
+
+// isField reports whether t ends at a field, and not at the whole value or at items.
+func (t trail) isField() bool { return len(t) > 0 && t[len(t)-1] != expr.Each }
+
 // find checks that t leads somewhere in root, and otherwise says why not.
 func (t trail) find(root *schema.Type, version string) error {
 	at := root
