@@ -133,6 +133,28 @@ func TestDecimalsAreValidated(t *testing.T) {
 	}
 }
 
+func TestForeignMeaningsMustAgree(t *testing.T) {
+	const (
+		millis = `{"type":"long","connect.name":"io.debezium.time.Timestamp"}`
+		micros = `{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`
+		scaled = `{"type":"bytes","connect.name":"org.apache.kafka.connect.data.Decimal","connect.parameters":{"scale":"%d"}}`
+		vague  = `{"type":"bytes","logicalType":"decimal","scale":%d}`
+	)
+	for _, c := range []struct{ old, next, want string }{
+		{millis, micros, "is long (io.debezium.time.Timestamp) in version 1 and long (io.debezium.time.MicroTimestamp) in version 2"},
+		{`{"type":"int","connect.name":"io.debezium.time.Time"}`, `["null",` + micros + `]`, "does not follow by itself"},
+		{fmt.Sprintf(scaled, 2), fmt.Sprintf(scaled, 4), "Decimal, scale 2) in version 1"},
+		{fmt.Sprintf(vague, 2), fmt.Sprintf(vague, 4), "bytes (decimal, scale 4) in version 2"},
+		{millis, millis, "<nil>"},
+		{`"long"`, micros, "<nil>"},
+		{`{"type":"long","connect.name":{},"scale":[]}`, micros, "<nil>"},
+	} {
+		if got := fmt.Sprint(compile(t, Spec{}, c.old, c.next).Check("1")); !strings.Contains(got, c.want) {
+			t.Errorf("%s to %s: got %s, want %s", c.old, c.next, got, c.want)
+		}
+	}
+}
+
 func TestEachVersionHasItsOwnReferences(t *testing.T) {
 	order := func(customer string) Schema {
 		id := Schema{Name: "Id", Text: avroText("Id#1")}

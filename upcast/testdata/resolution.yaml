@@ -108,3 +108,13 @@
 - name: a removed branch does not pass as one of another namespace
   versions: ['E{p: a.V{x: int}|b.V{x: int, y: int}}', 'E{p: a.V{x: int, y: int = 0}?}']
   events: ['{"p":{"x":1,"y":2}} => !upcast p: record V cannot fill [null, record V] (version 1 to version 2)']
+- name: a default that breaks its logical type is found before any record
+  versions: ['E{}', 'E{id: uuid = ""}']
+  blocked: |
+    version 1 cannot reach version 2: declare a migration from 1 to 2:
+      id in version 2 has no source, and its default, "", is not a valid uuid; declare set: {id: ...}, or rename an old field to it
+- name: an alias for a name that is still in use is not guessed at
+  versions: ['E{name: string}', 'E{full~name: string = "", name: string = ""}']
+  blocked: |
+    version 1 cannot reach version 2: declare a migration from 1 to 2:
+      name of version 1 could fill name or, by its alias, full; declare rename: {name: full}, or set: {full: ...}

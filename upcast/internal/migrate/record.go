@@ -95,6 +95,8 @@ func (c *checker) field(old, target *schema.Type, i, match int, p place) source 
 		return c.renamed(s, d, old, f.Type, here)
 	}
 	builds := f.Type.Sole().Kind == schema.Record && here.fillsInside()
+	// Avro's implementations disagree on whether an alias beats a name.
+	contested := slices.IndexFunc(f.Aliases, func(name string) bool { return old.FieldIndex(name) >= 0 && !p.then(trail{name}).givenUp() })
 	switch {
 	case match != whole:
 		return source{match, c.value(old.Fields[match].Type, f.Type, here.then(trail{old.Fields[match].Name}))}
@@ -102,6 +104,10 @@ func (c *checker) field(old, target *schema.Type, i, match int, p place) source 
 		return source{whole, enclose{slices.Index(f.Type.Branches, f.Type.Sole()), c.fresh(old, f.Type.Sole(), here)}}
 	case builds:
 		return source{whole, c.fresh(old, f.Type, here)}
+	case contested >= 0:
+		from := p.old.then(f.Aliases[contested])
+		c.report(nil, "%s of %s could fill %s or, by its alias, %s; declare rename: {%s: %s}, or set: {%[6]s: ...}",
+			from, c.From.Name, p.new.then(f.Aliases[contested]), here.new, from.quoted(), here.new.quoted())
 	case f.Default != nil:
 		c.Defaulted = append(c.Defaulted, here.new.String())
 	case f.BadDefault != nil:

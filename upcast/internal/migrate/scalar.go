@@ -13,7 +13,7 @@ import (
 // turn into the other by itself.
 func scalar(old, target *schema.Type) op {
 	switch {
-	case old.Kind >= schema.Array || target.Kind >= schema.Array:
+	case old.Kind >= schema.Array || target.Kind >= schema.Array || old.Contradicts(target):
 		return nil
 	case schema.Same(old, target):
 		return carry{}

@@ -18,6 +18,9 @@ func (t *Type) String() string {
 	if t.Logical != Plain {
 		return t.logicalName()
 	}
+	if t.Foreign != "" {
+		return fmt.Sprintf("%s (%s)", t.Kind, t.Foreign)
+	}
 	switch t.Kind {
 	case Fixed:
 		return fmt.Sprintf("fixed(%d)", t.Size)

@@ -63,6 +63,10 @@ type Type struct {
 	Unit             time.Duration // Date, Time, Timestamp, LocalTimestamp
 	Precision, Scale int           // Decimal
 
+	// Foreign names a meaning that the schema gives a Plain scalar and that has
+	// no Logical, such as io.debezium.time.MicroTimestamp.
+	Foreign string
+
 	Name    string // the full name of a Record, an Enum or a Fixed
 	Aliases []string
 }
@@ -135,3 +139,8 @@ func (t *Type) Temporal() bool { return t.Logical >= Date }
 
 // IsDecimal reports whether t is either sort of decimal.
 func (t *Type) IsDecimal() bool { return t.Logical == Decimal || t.Logical == BigDecimal }
+
+// Contradicts reports whether t and other each have a Foreign meaning, and not the same one.
+func (t *Type) Contradicts(other *Type) bool {
+	return t.Foreign != other.Foreign && t.Foreign != "" && other.Foreign != ""
+}

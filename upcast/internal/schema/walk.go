@@ -39,7 +39,7 @@ func same(a, b *Type, assumed map[[2]*Type]bool) bool {
 	}
 	assumed[[2]*Type{a, b}] = true
 	return a.Kind == b.Kind && a.Logical == b.Logical && a.Unit == b.Unit && a.Size == b.Size &&
-		a.Precision == b.Precision && a.Scale == b.Scale &&
+		a.Precision == b.Precision && a.Scale == b.Scale && !a.Contradicts(b) &&
 		slices.Equal(a.Symbols, b.Symbols) && slices.Equal(a.FieldNames(), b.FieldNames()) &&
 		slices.EqualFunc(a.Branches, b.Branches, func(x, y *Type) bool { return x.Name == y.Name }) &&
 		slices.EqualFunc(a.Parts(), b.Parts(), func(x, y *Type) bool { return same(x, y, assumed) })

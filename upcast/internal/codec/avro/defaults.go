@@ -38,7 +38,7 @@ func (d *defaults) resolve() {
 func (d *defaults) of(f *schema.Field) *schema.Value {
 	if literal, ok := d.pending[f]; ok {
 		delete(d.pending, f)
-		if v, ok := d.value(f.Type, literal); ok {
+		if v, ok := d.value(f.Type, literal); ok && isValid(f.Type, &v) {
 			f.Default = &v
 		} else {
 			text, _ := json.Marshal(literal) // it was JSON a moment ago
@@ -46,6 +46,15 @@ func (d *defaults) of(f *schema.Field) *schema.Value {
 		}
 	}
 	return f.Default
+}
+
+// isValid holds a default to its logical types, as every record that takes it will be.
+func isValid(t *schema.Type, v *schema.Value) bool {
+	if t.Kind == schema.Union {
+		t, v = t.Branches[v.Int], &v.Items[0]
+	}
+	var doc codec.Doc
+	return codec.NewValidator(t).Validate(&doc, doc.Put(t, v)) == nil
 }
 
 func (d *defaults) value(t *schema.Type, literal any) (v schema.Value, ok bool) {
