@@ -161,3 +161,7 @@
   events:
     - '{"p":{"id":1,"why":2}} => !upcast q: record Closed cannot fill record Opened (version 1 to version 2)'
     - '{"p":{"id":0,"why":2}} => {"q":null,"r":{"id":0,"why":2}}'
+- name: the result for a dot may take any branch
+  versions: ['E{l: [string?], a: string}', 'E{l: [string?], a: boolean|long}']
+  within: {'l[]': {set: {.: "self == '' ? null : self"}}, a: {set: {.: int(self)}}}
+  events: ['{"l":["","x",null],"a":"1"} => {"l":[null,"x",null],"a":1}']

@@ -104,6 +104,11 @@ func (d *declaration) names(t *schema.Type) bool {
 	return t.Name != "" && (d.name == t.Name || d.name == t.ShortName())
 }
 
+// setsWhole reports whether a within has a set for ".".
+func (d *declaration) setsWhole() bool {
+	return slices.ContainsFunc(d.inner.sets, func(set *declaration) bool { return len(set.new) == 0 })
+}
+
 // verify checks the paths of a block against the types that it is opened on.
 func (c *checker) verify(b *block, old, target *schema.Type) {
 	oldName, newName := c.From.describe(old), c.To.describe(target)

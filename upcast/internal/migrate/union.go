@@ -14,13 +14,16 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 	placed, placeable := 0, 0
 	for i, from := range old.Branches {
 		j := choose(from, old, target, p)
+		withins := p.withinsSetting(from, target, j)
 		if from.Kind != schema.Null || len(old.Branches) == 1 {
 			placeable++
-			if j >= 0 {
+			if j >= 0 || withins != nil {
 				placed++
 			}
 		}
 		switch {
+		case withins != nil:
+			ops[i], j = c.scoped(from, target, p, withins), -1 // the result chooses its own branch
 		case j < 0:
 			ops[i] = refuse{from, target}
 		case from.Kind == schema.Null:
@@ -41,6 +44,22 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 		return carry{}
 	}
 	return ops
+}
+
+// withinsSetting returns the withins that open on an old branch and on choice j
+// of the union target, if one of them sets the whole value.
+func (p place) withinsSetting(from, target *schema.Type, j int) []*declaration {
+	if from.Kind == schema.Null || target.Kind != schema.Union {
+		return nil
+	}
+	if j >= 0 {
+		target = target.Branches[j]
+	}
+	withins := p.withinsAt(from, target)
+	if !slices.ContainsFunc(withins, (*declaration).setsWhole) {
+		return nil
+	}
+	return withins
 }
 
 // choose returns the position among target's choices for a branch of old, or
