@@ -1,11 +1,15 @@
 package archive
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/reprise-stream/reprise/archive/internal/delta"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -29,6 +33,29 @@ func TestFormatOneStaysReadable(t *testing.T) {
 			checkFormatOneRecords(t, table)
 		})
 	}
+}
+
+// Other engines go by the protocol and the columns. Spark, for one, refuses columns
+// that cannot be null unless the protocol lists invariants.
+func TestNewTablesDeclareWhatFormatOneDoes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1)
+	w.run()
+	declared := func(archive string) (protocol *delta.Protocol, columns string) {
+		for line := range bytes.Lines(must(os.ReadFile(filepath.Join(archive, topic, "1", "_delta_log", "00000000000000000000.json")))) {
+			var action delta.Action
+			check(json.Unmarshal(line, &action))
+			if protocol = cmp.Or(protocol, action.Protocol); action.Metadata != nil {
+				columns = action.Metadata.Schema
+			}
+		}
+		return protocol, columns
+	}
+	protocol, columns := declared(w.dir)
+	frozenProtocol, frozenColumns := declared(formatOne)
+	same(t, "features", protocol.WriterFeatures, []string{"domainMetadata", "invariants", "repriseArchive"})
+	same(t, "protocol", protocol, frozenProtocol)
+	same(t, "columns", columns, frozenColumns)
 }
 
 func checkFormatOneLog(t *testing.T, table *Table, location string) {

@@ -74,8 +74,10 @@ const (
 	writerVersion = 7
 )
 
-// No other engine knows the second feature, so none will rewrite the table.
-var writerFeatures = []string{"domainMetadata", "repriseArchive"}
+// Spark counts columns that cannot be null as invariants, and will not even read a
+// table that has them without the feature. No other engine knows the last feature,
+// so none will rewrite the table.
+var writerFeatures = []string{"domainMetadata", "invariants", "repriseArchive"}
 
 // readable refuses an action that puts the table beyond this release.
 func (a Action) readable(table string) error {
