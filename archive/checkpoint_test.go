@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
-	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/fault"
 )
 
@@ -40,8 +39,7 @@ func TestCheckpointHoldsAllThatTheEntriesSay(t *testing.T) {
 	}).Table(t.Context(), topic))
 	// Two listings, the pointer, the checkpoint of entry 16, and entries 17 and 18.
 	same(t, "requests", requests.Load(), 6)
-	log := must(delta.Open(t.Context(), store.Sub(w.open().layout.Store, topic+"/1")))
-	same(t, "an unknown domain", log.Domains["reprise.later"], "kept")
+	same(t, "an unknown domain", w.deltaLog().Domains["reprise.later"], "kept")
 
 	w.remove(w.path("_delta_log/_last_checkpoint"))
 	fromEntries := w.table()

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
-	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -73,8 +72,7 @@ func TestUnsoundLogIsRefusedByReadersAndWriters(t *testing.T) {
 	t.Parallel()
 	const second = "_delta_log/*02.json"
 	firstFile := func(w *world) *delta.Add {
-		log := must(delta.Open(w.Context(), store.Sub(w.open().layout.Store, topic+"/1")))
-		return log.Files["data/0/"+filepath.Base(w.path("data/0/*"))]
+		return w.deltaLog().Files["data/0/"+filepath.Base(w.path("data/0/*"))]
 	}
 	for name, c := range map[string]struct {
 		spoil func(*world)

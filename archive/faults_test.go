@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -117,10 +118,13 @@ func TestOvertakenArchiverAddsTheRest(t *testing.T) {
 	w.verify()
 }
 
+func (w *world) deltaLog() *delta.Log {
+	return must(delta.Open(w.Context(), store.Sub(w.open().layout.Store, topic+"/1")))
+}
+
 // commit writes an entry as another release might.
 func (w *world) commit(actions ...delta.Action) {
-	log := must(delta.Open(w.Context(), store.Sub(w.open().layout.Store, topic+"/1")))
-	check(log.Commit(w.Context(), func() ([]delta.Action, error) { return actions, nil }))
+	check(w.deltaLog().Commit(w.Context(), func() ([]delta.Action, error) { return actions, nil }))
 }
 
 func TestFilesUploadedBeforeASweepAreUploadedAgain(t *testing.T) {
@@ -212,6 +216,28 @@ func TestStalledUploadsPauseFetching(t *testing.T) {
 		return do()
 	})))
 	same(t, "fetches", fetched.Load(), 2*partitions)
+	w.verify()
+}
+
+func TestOutsizeFetchesAreStoredOneAtATime(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 4)
+	w.limits.FetchBytes, w.limits.FileBytes = 1, 1000
+	for i := range int32(8) {
+		w.produce(i%4, Record{Value: make([]byte, 1001), Timestamp: epoch})
+	}
+	var uploading atomic.Int64
+	reports := must(w.runOn(w.spied(func(op, key string, _ int64, do func() error) error {
+		if isUpload(op, key) {
+			defer uploading.Add(-1)
+			if n := uploading.Add(1); n > 1 {
+				t.Errorf("%d outsize files are in memory", n)
+			}
+			time.Sleep(10 * time.Millisecond) // so that the others would catch up
+		}
+		return do()
+	})))
+	same(t, "files", reports[0].Files, 8)
 	w.verify()
 }
 

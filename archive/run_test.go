@@ -61,7 +61,8 @@ func TestRoundTripIsExact(t *testing.T) {
 	same(t, "report", report, RunReport{Topic: topic, Location: filepath.Join(w.dir, topic, "1"), Records: 580, Bytes: s.Bytes, Files: 2, Gaps: []Gap{}})
 	same(t, "oldest and newest", []int64{s.Oldest.UnixMilli(), s.Newest.UnixMilli()}, []int64{0, epoch + 299_000})
 	f := w.table().Files(0, record.All())[0]
-	same(t, "null keys and tombstones", []int64{f.NullKeys, f.Tombstones}, []int64{160, 60})
+	same(t, "null keys", f.NullKeys, 160)
+	same(t, "tombstones in the log", w.table().snapshot.Files[0][0].Tombstones, 60)
 	same(t, "times", f.Times, Range{From: -1, Until: epoch + 9})
 	same(t, "warnings", w.log.String(), "")
 }
@@ -189,6 +190,7 @@ func TestFirstRunStartsWhereTheLogDoes(t *testing.T) {
 	w.want[0] = w.want[0][6:]
 	w.verify()
 	same(t, "offsets", w.table().Offsets(0), Range{From: 6, Until: 10})
+	same(t, "warnings", strings.Count(w.log.String(), "the table starts later"), 1)
 	same(t, "gaps", w.table().Summary().Gaps, []Gap{})
 }
 
@@ -218,6 +220,17 @@ func TestRecreatedTopicStartsANewTable(t *testing.T) {
 	wantError(t, err, ErrNoTable)
 	_, err = w.runOn(alone)
 	wantError(t, err, fault.ErrRefused, "earlier life")
+}
+
+func TestNewestTableOfATopicIDIsTheOneThatGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1)
+	w.fill(0, 3)
+	second := filepath.Join(w.dir, topic, "2")
+	check(os.CopyFS(second, os.DirFS(w.run().Location)))
+	w.fill(0, 3)
+	same(t, "location", w.run().Location, second)
+	w.verify()
 }
 
 func TestOneFailingTopicDoesNotStopTheOthers(t *testing.T) {

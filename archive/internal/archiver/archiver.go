@@ -76,6 +76,9 @@ type run struct {
 	finder   *finder
 	probe    func() error
 	progress sync.Mutex
+	// outsize is held while a fetch that is larger than a file is encoded and stored.
+	// That takes several times its size, for which no worker's share has room.
+	outsize sync.Mutex
 }
 
 // Run archives each topic up to the last stable offsets that it finds when it

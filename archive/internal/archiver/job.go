@@ -31,7 +31,8 @@ type job struct {
 
 	truncated   []error // by partition, each written by that partition's worker
 	done, total int64   // offsets, guarded by run.progress
-	warnFramed  sync.Once
+
+	warnFramed, warnLateStart sync.Once
 }
 
 func (j *job) archive(ctx context.Context) error {

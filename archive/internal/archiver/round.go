@@ -112,6 +112,11 @@ func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) 
 	}
 	for _, x := range taken {
 		j.report.add(x)
+		if x.Prehistory {
+			j.warnLateStart.Do(func() {
+				j.Log.WarnContext(ctx, "Kafka deleted the oldest records before the first run reached them, so the table starts later", "topic", j.topic.Name)
+			})
+		}
 	}
 	if err := j.table.Checkpoint(ctx, j.Limits.Checkpoint); err != nil {
 		j.Log.WarnContext(ctx, "no checkpoint was stored, so the table opens more slowly until the next", "topic", j.topic.Name, "error", err)

@@ -1,6 +1,7 @@
 package archiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -47,43 +48,72 @@ func (w *worker) fetch(ctx context.Context) ([]record.Record, int64, error) {
 	return records, next, w.checkSequel(ctx, records)
 }
 
-// copyFile uploads the next file. If a fetch fails, the file holds what came before.
-func (w *worker) copyFile(ctx context.Context) error {
-	from, opened := w.todo.From, time.Now()
-	file, ids := datafile.NewWriter(), newTally(w.catalog)
-	var fetchErr error
-	for !w.todo.Empty() {
-		var records []record.Record
-		var next int64
-		if records, next, fetchErr = w.fetch(ctx); fetchErr != nil {
-			break
-		}
-		labels, err := ids.label(ctx, records)
-		if err != nil {
-			return err
-		}
-		if err := file.Append(records, labels); err != nil {
-			return err
-		}
-		if n := len(records); n > 0 {
-			w.last = &table.Position{Offset: records[n-1].Offset, LeaderEpoch: records[n-1].LeaderEpoch}
-		}
-		w.moveTo(next)
-		if file.Full(w.Limits.FileBytes) || time.Since(opened) >= w.Limits.FileAge {
-			break
-		}
-	}
-	if w.todo.From == from {
-		return fetchErr
-	}
-	if err := w.upload(ctx, record.Range{From: from, Until: w.todo.From}, file, ids); err != nil {
-		return err
-	}
-	return fetchErr
+// A draft is a file in the making.
+type draft struct {
+	from int64
+	file *datafile.Writer
+	ids  *tally
 }
 
-func (w *worker) upload(ctx context.Context, offsets record.Range, file *datafile.Writer, ids *tally) error {
-	body, info, err := file.Finish()
+// copyFile uploads the next file. If a fetch fails, the file holds what came before.
+func (w *worker) copyFile(ctx context.Context) error {
+	d := draft{from: w.todo.From, file: datafile.NewWriter(), ids: newTally(w.catalog)}
+	for opened := time.Now(); ; {
+		records, next, err := w.fetch(ctx)
+		if err != nil {
+			return cmp.Or(w.upload(ctx, d), err)
+		}
+		if size(records) > w.Limits.FileBytes {
+			return w.endWithOutsize(ctx, d, records, next)
+		}
+		if err := w.add(ctx, d, records, next); err != nil {
+			return err
+		}
+		if w.todo.Empty() || d.file.Full(w.Limits.FileBytes) || time.Since(opened) >= w.Limits.FileAge {
+			return w.upload(ctx, d)
+		}
+	}
+}
+
+func size(records []record.Record) (bytes int) {
+	for i := range records {
+		bytes += records[i].Size()
+	}
+	return bytes
+}
+
+func (w *worker) endWithOutsize(ctx context.Context, d draft, records []record.Record, next int64) error {
+	w.outsize.Lock()
+	defer w.outsize.Unlock()
+	if err := w.add(ctx, d, records, next); err != nil {
+		return err
+	}
+	return w.upload(ctx, d)
+}
+
+// add puts what a fetch returned in the file.
+func (w *worker) add(ctx context.Context, d draft, records []record.Record, next int64) error {
+	labels, err := d.ids.label(ctx, records)
+	if err != nil {
+		return err
+	}
+	if err := d.file.Append(records, labels); err != nil {
+		return err
+	}
+	if n := len(records); n > 0 {
+		w.last = &table.Position{Offset: records[n-1].Offset, LeaderEpoch: records[n-1].LeaderEpoch}
+	}
+	w.moveTo(next)
+	return nil
+}
+
+// upload stores the file, if it accounts for any offset, and hands it to the committer.
+func (w *worker) upload(ctx context.Context, d draft) error {
+	offsets := record.Range{From: d.from, Until: w.todo.From}
+	if offsets.Empty() {
+		return nil
+	}
+	body, info, err := d.file.Finish()
 	if err != nil {
 		return err
 	}
@@ -91,8 +121,8 @@ func (w *worker) upload(ctx context.Context, offsets record.Range, file *datafil
 		Partition: w.partition,
 		Offsets:   offsets,
 		Info:      info,
-		Keys:      ids.keys.counts(),
-		Values:    ids.values.counts(),
+		Keys:      d.ids.keys.counts(),
+		Values:    d.ids.values.counts(),
 		Unasked:   w.Registry == nil,
 	}
 	if f.Unasked && len(f.Keys)+len(f.Values) > 0 {
