@@ -32,8 +32,11 @@ func (c *compiler) findRoutes() {
 
 func (c *compiler) legFrom(v *version) *leg {
 	newer := v.position > c.target.position
-	if l := c.declared[v]; l != nil && (newer || c.comesBack(l)) {
-		return l
+	if l := c.declared[v]; l != nil {
+		if newer || c.comesBack(l) {
+			return l
+		}
+		c.warnings.add(l.at, "the migration is not used, as it leads past version %s; raise to, or lead it there", c.target.label)
 	}
 	if newer {
 		return &leg{blocked: fmt.Errorf("version %s is newer; declare a migration down from it, or raise to", v.label)}

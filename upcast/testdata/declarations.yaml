@@ -33,6 +33,7 @@
   versions: ['E{ship: A{zip: string}?, land: string}', 'E{to: B{postcode: string, land: string, n: int}?}']
   rename: {ship: to, ship.zip: to.postcode, land: to.land}
   set: {to.n: size(event.ship.zip)}
+  warnings: ['migrations.0.rename.land: land is lost where ship is null; to keep it there too, build what holds it with a set']
   events: ['{"ship":{"zip":"zz"},"land":"NL"} => {"to":{"postcode":"zz","land":"NL","n":2}}', '{"ship":null} => {"to":null}']
 - name: a string becomes a record
   versions: ['E{name: string?}', 'E{name: N{first: string, last: string}?}']
@@ -56,6 +57,7 @@
   versions: ['E{l: [I{a: int, x: int}], k: int}', 'E{l: [I{b: int, k: int}]}']
   rename: {'l[].a': 'l[].b', k: 'l[].k'}
   drop: ['l[].x']
+  warnings: ['migrations.0.rename.k: k is lost where l is empty; to keep it there too, build what holds it with a set']
   events: ['{"l":[{"a":1},{"a":2}],"k":9} => {"l":[{"b":1,"k":9},{"b":2,"k":9}]}']
 - name: within a recursive type
   versions: ['N{v: int, next: N?}', 'N{w: int, ahead: int, next: N?}']
@@ -107,6 +109,7 @@
   versions: ['E{a: int}', 'E{a: long}', 'E{b: long}']
   to: '2'
   migrations: [{from: '1', to: '3', rename: {a: b}}]
+  warnings: ['migrations.0: the migration is not used, as it leads past version 2; raise to, or lead it there']
   of: '3'
   blocked: 'version 3 cannot reach version 2: version 3 is newer; declare a migration down from it, or raise to'
   events: ['{"a":5} => {"a":5}']

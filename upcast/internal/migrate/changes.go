@@ -113,7 +113,7 @@ func (d *declaration) setsWhole() bool {
 func (c *checker) verify(b *block, old, target *schema.Type) {
 	oldName, newName := c.From.describe(old), c.To.describe(target)
 	check := func(d *declaration, t trail, root *schema.Type, name string) bool {
-		err := t.find(root, name)
+		_, err := t.find(root, name)
 		if err != nil {
 			c.fault(d, "%v", err)
 		}
@@ -128,15 +128,16 @@ func (c *checker) verify(b *block, old, target *schema.Type) {
 	}
 	for _, d := range b.drops {
 		if !d.old.isPattern() && check(d, d.old, old, oldName) && d.old.isField() {
-			d.owners = append(d.owners, d.old.parent(old))
+			owner, _ := d.old[:len(d.old)-1].find(old, oldName)
+			d.owners = append(d.owners, owner.Sole())
 		}
 	}
 	for _, d := range b.withins {
 		all := slices.Concat(old.Reachable(), target.Reachable())
-		if slices.ContainsFunc(all, d.names) || d.old.find(old, oldName) == nil {
+		if slices.ContainsFunc(all, d.names) || d.old.isIn(old) {
 			continue
 		}
-		if err := d.new.find(target, newName); err != nil && (len(d.new) > 1 || strings.Contains(d.name, expr.Each)) {
+		if _, err := d.new.find(target, newName); err != nil && (len(d.new) > 1 || strings.Contains(d.name, expr.Each)) {
 			c.fault(d, "%v", err)
 		} else if err != nil {
 			c.fault(d, "%s has no type or field %q%s", oldName, d.name, expr.Suggest(d.name, candidates(old, all)))

@@ -77,24 +77,11 @@ func (t trail) is(other trail) bool { return len(t) == len(other) && t.passes(ot
 
 func (t trail) isPattern() bool { return strings.ContainsAny(t.String(), "*?") }
 
-// parent returns the type that holds the end of t, which find has accepted.
-func (t trail) parent(root *schema.Type) *schema.Type {
-	at := root.Sole()
-	for _, step := range t[:len(t)-1] {
-		if step == expr.Each {
-			at = at.Elem.Sole()
-		} else {
-			at = at.Fields[at.FieldIndex(step)].Type.Sole()
-		}
-	}
-	return at
-}
-
 // isField reports whether t ends at a field, and not at the whole value or at items.
 func (t trail) isField() bool { return len(t) > 0 && t[len(t)-1] != expr.Each }
 
-// find checks that t leads somewhere in root, and otherwise says why not.
-func (t trail) find(root *schema.Type, version string) error {
+// find returns the type that t leads to in root, or says why there is none.
+func (t trail) find(root *schema.Type, version string) (*schema.Type, error) {
 	at := root
 	for i, step := range t {
 		at = at.Sole()
@@ -108,14 +95,20 @@ func (t trail) find(root *schema.Type, version string) error {
 		case field >= 0:
 			at = at.Fields[field].Type
 		case at.Kind == schema.Union:
-			return fmt.Errorf("%s is the union %s; reach into a branch with within and the name of its type", owner, at)
+			return nil, fmt.Errorf("%s is the union %s; reach into a branch with within and the name of its type", owner, at)
 		case at.Elem != nil:
-			return fmt.Errorf("%s is %s; did you mean %q?", owner, at, t[:i].then(expr.Each).then(t[i:]...))
+			return nil, fmt.Errorf("%s is %s; did you mean %q?", owner, at, t[:i].then(expr.Each).then(t[i:]...))
 		case at.Kind != schema.Record || step == expr.Each:
-			return fmt.Errorf("%s is %s, which has no %s inside it", owner, at, step)
+			return nil, fmt.Errorf("%s is %s, which has no %s inside it", owner, at, step)
 		default:
-			return errors.New(expr.NoField(owner, step, at.FieldNames()))
+			return nil, errors.New(expr.NoField(owner, step, at.FieldNames()))
 		}
 	}
-	return nil
+	return at, nil
+}
+
+// isIn reports whether t leads somewhere in root.
+func (t trail) isIn(root *schema.Type) bool {
+	_, err := t.find(root, "")
+	return err == nil
 }

@@ -127,7 +127,7 @@ func (p place) withinsAt(old, target *schema.Type) []*declaration {
 		inNew, okNew := p.new.below(s.new)
 		for _, d := range s.withins {
 			// A path is the old one if there is such, and else the new one.
-			isOld := d.old.find(s.self, "") == nil
+			isOld := d.old.isIn(s.self)
 			if (isOld && okOld && slices.Equal(d.old, inOld) || !isOld && okNew && slices.Equal(d.new, inNew)) && !slices.Contains(found, d) {
 				found = append(found, d)
 			}

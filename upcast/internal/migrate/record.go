@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/spell"
-	"github.com/reprise-stream/reprise/upcast/internal/expr"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -131,54 +130,4 @@ func adviseOnSource(old, target *schema.Type, f *schema.Field, p place) string {
 // lacking returns the fields of a that b does not have.
 func lacking(a, b *schema.Type) []string {
 	return slices.DeleteFunc(a.FieldNames(), func(name string) bool { return b.FieldIndex(name) >= 0 })
-}
-
-// renamed fetches a field from the old record at hand, of type old, if it is
-// in there, and otherwise from the scope that declares the rename.
-func (c *checker) renamed(s *scope, d *declaration, old, target *schema.Type, p place) source {
-	d.settled = true
-	if d.old.find(s.self, "") != nil {
-		return source{whole, refuse{old, target}} // verify has reported it
-	}
-	from := p
-	from.old = s.old.then(d.old...)
-	rest, near := from.old.below(p.old)
-	if !near {
-		rest, old = d.old, s.self
-	}
-	if slices.Contains(rest, expr.Each) {
-		c.fault(d, "%s stands for many values, and %s for one; use set with an expression over the list or map", d.old, d.new)
-		return source{whole, refuse{old, target}}
-	}
-	o := c.fetch(old, rest, target, from)
-	if !near {
-		o = ascend{p.depth - s.depth, o}
-	}
-	if direct, ok := o.(descend); ok {
-		return source{direct.field, direct.op}
-	}
-	return source{whole, o}
-}
-
-// fetch follows rest down from a value of type old. A null on the way makes the result null.
-func (c *checker) fetch(old *schema.Type, rest trail, target *schema.Type, p place) op {
-	if len(rest) == 0 {
-		return c.value(old, target, p)
-	}
-	if old.Kind != schema.Union {
-		i := old.FieldIndex(rest[0])
-		return descend{i, c.fetch(old.Fields[i].Type, rest[1:], target, p)}
-	}
-	b := make(branch, len(old.Branches))
-	for i, each := range old.Branches {
-		switch {
-		case each.Kind != schema.Null:
-			b[i] = c.fetch(each, rest, target, p)
-		case target.NullBranch() >= 0:
-			b[i] = enclose{target.NullBranch(), constant{each, &schema.Value{}}}
-		default:
-			b[i] = refuse{each, target}
-		}
-	}
-	return b
 }
