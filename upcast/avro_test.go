@@ -82,6 +82,38 @@ func TestLargePayloadsPass(t *testing.T) {
 	}
 }
 
+func TestALoopOverAMapBuildsItOnce(t *testing.T) {
+	const entries = 500
+	body := binary.AppendVarint(nil, entries)
+	for i := range entries {
+		body = append(appendText(body, fmt.Sprint(i)), 0)
+	}
+	u := compile(t, Spec{Where: "event.m.all(k, event.m[k] == 0)"}, avroText("E{m: map<int>}"))
+	allocations := testing.AllocsPerRun(1, func() {
+		if out, err := apply(u, "1", append(body, 0)); len(out) == 0 {
+			t.Errorf("the event did not pass: %v", err)
+		}
+	})
+	if allocations > 20*entries {
+		t.Errorf("%v allocations for %d entries", allocations, entries)
+	}
+}
+
+func TestASchemaThatDoublesAtEachLevelEnds(t *testing.T) {
+	shape := "T0{n: int}"
+	for i := range 60 {
+		shape = fmt.Sprintf("T%d{a: %s, b: T%d}", i+1, shape, i)
+	}
+	changes := Changes{Within: map[string]Changes{"T0": {Set: map[string]string{"n": "self.n + 1"}}}}
+	_, err := Compile(Spec{
+		To: "1", Versions: []Version{{"1", Schema{Text: avroText(shape)}}},
+		Repairs: []Repair{{Name: "r", Version: "1", Changes: changes, Tests: []Test{{}}}},
+	})
+	if want := "more than 1048576 values"; !strings.HasSuffix(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestBytesWritten(t *testing.T) {
 	const (
 		// A signalling NaN, a padded number, a sized block with keys out of order and

@@ -162,3 +162,11 @@
     - '{"a":{"f":1e-9},"b":{"f":1e-9}} => {"a":{"f":1e-09},"b":{"f":1e-09}}'
     - '{"a":{"f":1},"b":{"f":2}} => filtered'
     - '{"b":null} => filtered'
+- name: a decimal is equal from either side
+  versions: ['E{n: long?, p: decimal(4,1), u: decimal(4,1)|string}', 'E{l: [boolean]}']
+  set: {l: '[event.n == event.p, event.n != event.p, 1.5 == event.u, event.u == 1.5]'}
+  events: ['{"p":2,"u":1.5} => {"l":[false,true,true,true]}', '{"n":2,"p":2,"u":"x"} => {"l":[true,false,false,false]}']
+- name: a map is not remembered from the record before
+  versions: ['E{m: map<int>}']
+  where: event.m.k == 1
+  events: ['{"m":{"k":1}} => {"m":{"k":1}}', '{"m":{"k":2}} => filtered']

@@ -84,6 +84,11 @@ func zero(d *codec.Doc, t *schema.Type, open map[*schema.Type]bool) (codec.Node,
 }
 
 func zeroRecord(d *codec.Doc, t *schema.Type, open map[*schema.Type]bool) (codec.Node, error) {
+	// Each record that holds two of the next one doubles their number.
+	const most = 1 << 20
+	if len(d.Nodes) > most {
+		return codec.Node{}, fmt.Errorf("the fields that are left out come to more than %d values", most)
+	}
 	first := d.Reserve(len(t.Fields))
 	for i, field := range t.Fields {
 		var n codec.Node

@@ -23,11 +23,14 @@ type Frame struct {
 	cel         *interpreter.ExecutionFrame
 	records     slab[recordView]
 	lists       slab[listView]
+	// maps keeps a loop that looks up each key from building the map each time.
+	maps map[mapKey]ref.Val
 }
 
 // Begin starts on another record.
 func (f *Frame) Begin(origin Origin) {
 	f.origin, f.records.used, f.lists.used = origin, 0, 0
+	clear(f.maps)
 }
 
 // A slab spares the heap the first values of each record, which for most records is all.

@@ -83,10 +83,19 @@ func settle(a *ast.AST) (changed bool) {
 			}
 		case function == "json.encode", function == "yaml.encode":
 			r.wrap(e.AsCall().Args()[0], asPlain)
+		case (function == operators.Equals || function == operators.NotEquals) && knowsBetter(a.GetType(right.ID()), a.GetType(left.ID())):
+			e.SetKindCase(r.NewCall(e.ID(), function, right, left))
+			r.changed = true
 		case isBinary && isNumber(a.GetType(left.ID())) && isDecimal(a.GetType(right.ID())):
 			r.wrap(left, toDecimal)
 		}
 	})
+}
+
+// knowsBetter reports whether a is likelier to be a decimal than b. CEL asks the
+// left side whether it is equal, and only a decimal knows of decimals.
+func knowsBetter(a, b *types.Type) bool {
+	return isDecimal(a) && !isDecimal(b) || a.IsDyn() && isNumber(b)
 }
 
 // operands gives the function of any call, and the two sides of an operator that has two.

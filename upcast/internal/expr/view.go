@@ -78,14 +78,27 @@ func instant(count int64, unit time.Duration) ref.Val {
 	return types.Timestamp{Time: at}
 }
 
+type mapKey struct {
+	t    *schema.Type
+	node codec.Node
+}
+
 // mapOf lets the last of two equal keys win, as readers do.
 func (f *Frame) mapOf(t *schema.Type, n codec.Node) ref.Val {
+	key := mapKey{t, n}
+	if m := f.maps[key]; m != nil {
+		return m
+	}
 	children := f.Doc.Children(n)
 	entries := make(map[ref.Val]ref.Val, len(children)/2)
 	for i := 0; i < len(children); i += 2 {
 		entries[types.String(f.Doc.Text(children[i]))] = f.value(t.Elem, children[i+1])
 	}
-	return types.NewRefValMap(types.DefaultTypeAdapter, entries)
+	if f.maps == nil {
+		f.maps = map[mapKey]ref.Val{}
+	}
+	f.maps[key] = types.NewRefValMap(types.DefaultTypeAdapter, entries)
+	return f.maps[key]
 }
 
 type recordView struct {
