@@ -45,8 +45,9 @@ type Worker struct {
 func (u *Upcaster) NewWorker() *Worker { return &Worker{upcaster: u} }
 
 // Apply decodes, repairs, migrates, filters and validates an event, in that
-// order, and appends its new body to dst. The error is always a [*Rejection].
-// A tombstone passes unless Where rules it out from `record` alone.
+// order, and appends its new body to dst, whose spare capacity must not overlap
+// the Body. The error is always a [*Rejection]. A tombstone passes
+// unless Where rules it out from `record` alone.
 func (w *Worker) Apply(dst []byte, e *Event) (Result, error) {
 	result, rejection := w.apply(dst, e)
 	if rejection != nil {
