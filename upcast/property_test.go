@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"math/big"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/twmb/avro"
 	"pgregory.net/rapid"
@@ -72,8 +75,17 @@ func TestEventsAtTheTargetKeepTheirBytes(t *testing.T) {
 	})
 }
 
-// lossy matches the rejections of values that Avro's resolution would change.
-var lossy = regexp.MustCompile(`would lose digits|not valid UTF-8`)
+var lostDigits = regexp.MustCompile(`(-?\d+) would lose digits as a (float|double)`)
+
+// isLossy reports whether a rejection is of a value that the other library's
+// resolution, which gave theirs, has indeed changed or left invalid.
+func isLossy(rejection error, theirs string) bool {
+	if m := lostDigits.FindStringSubmatch(rejection.Error()); m != nil {
+		n, _ := new(big.Float).SetString(m[1])
+		return n.MinPrec() > map[string]uint{"float": 24, "double": 53}[m[2]]
+	}
+	return strings.Contains(rejection.Error(), "not valid UTF-8") && !utf8.ValidString(theirs)
+}
 
 func TestResolutionAgreesWithAnotherLibrary(t *testing.T) {
 	var compared, rejected int
@@ -90,11 +102,11 @@ func TestResolutionAgreesWithAnotherLibrary(t *testing.T) {
 		for range 3 {
 			body := g.value(nil, s, 5)
 			out, err := apply(u, "1", body)
-			if err != nil && lossy.MatchString(err.Error()) {
+			want, wantErr := decoded(resolved, body)
+			if err != nil && isLossy(err, want) {
 				rejected++
 				continue
 			}
-			want, wantErr := decoded(resolved, body)
 			got, gotErr := decoded(reader, out)
 			if err != nil || wantErr != nil || gotErr != nil || got != want {
 				t.Fatalf("%s\n%s\n%x became %x (%v)\n got %s (%v)\nwant %s (%v)", old, next, body, out, err, got, gotErr, want, wantErr)
