@@ -52,7 +52,8 @@ type File struct {
 	Records int64
 	Bytes   int64 // of keys, values and headers, uncompressed
 
-	NullKeys int64
+	NullKeys   int64
+	Tombstones int64
 	// Keys and Values count the records that seem to carry each schema id.
 	Keys, Values []SchemaCount
 }
@@ -73,13 +74,14 @@ func (t *Table) Files(partition int32, offsets Range) []File {
 	for _, f := range t.overlapping(partition, offsets) {
 		if f.Records > 0 {
 			files = append(files, File{
-				Offsets:  f.Offsets,
-				Times:    f.Times.All.Range(),
-				Records:  f.Records,
-				Bytes:    f.Bytes,
-				NullKeys: f.NullKeys,
-				Keys:     schemaCounts(f.Keys, f.Unasked),
-				Values:   schemaCounts(f.Values, f.Unasked),
+				Offsets:    f.Offsets,
+				Times:      f.Times.All.Range(),
+				Records:    f.Records,
+				Bytes:      f.Bytes,
+				NullKeys:   f.NullKeys,
+				Tombstones: f.Tombstones,
+				Keys:       schemaCounts(f.Keys, f.Unasked),
+				Values:     schemaCounts(f.Values, f.Unasked),
 			})
 		}
 	}

@@ -14,97 +14,148 @@ import (
 
 // A binding is a schema's place in the target's registry.
 type binding struct {
+	what    string // the schema, as messages call it
 	subject string
 	schema  *registry.Schema
 	id      framing.ID
-	pending bool // it is still to be registered, and id is a stand-in
+	pending bool // it is not registered yet, and id is a stand-in
 }
-
-const hintRegister = "register it, or let the job do so with --register (target.register in a plan)"
 
 // bindUpcast finds the version that values are upcast to.
 func (p *preparation) bindUpcast(ctx context.Context, v version) (*binding, error) {
-	what := fmt.Sprintf("version %s of the events", v.label)
-	b, found, err := p.bind(ctx, framing.Value, v.schema, what)
-	if err == nil && !found {
-		p.find(Finding{Check: checkMissingSchema, Message: fmt.Sprintf("%s is not registered under subject %s", what, b.subject), Hint: hintRegister})
+	b, err := p.lookUp(ctx, framing.Value, v.schema, fmt.Sprintf("version %s of the events", v.label))
+	if err != nil || !b.pending {
+		return b, err
 	}
-	return b, err
+	if !p.plan.Target.Register {
+		p.findMissing(b, "")
+		return b, nil
+	}
+	newer, err := p.newerAtTarget(ctx, b, p.versions)
+	if err != nil {
+		return nil, err
+	}
+	return b, p.planRegistration(ctx, b, newer)
 }
 
 // bindPassing makes each id that is copied mean the same at the target. Schemas
 // are taken in version order, which is the order they would be registered in.
-func (p *preparation) bindPassing(ctx context.Context, writers []writer) error {
+func (p *preparation) bindPassing(ctx context.Context, routes []*route) error {
 	if p.targetRegistry == nil {
-		if len(writers) > 0 {
+		if len(routes) > 0 {
 			p.warnf("with no --registry, schema ids are copied as they are; they may mean something else to the target's consumers")
 		}
 		return nil
 	}
-	slices.SortStableFunc(writers, func(a, b writer) int { return units.CompareNumbered(a.version, b.version) })
-	for _, w := range writers {
-		if err := p.bindWriter(ctx, w); err != nil {
+	for _, r := range slices.SortedStableFunc(slices.Values(routes), func(a, b *route) int { return units.CompareNumbered(a.version, b.version) }) {
+		b, err := p.bindRoute(ctx, r)
+		if err != nil {
 			return err
 		}
+		if !r.id.IsGUID() { // a GUID is the same everywhere
+			r.binding = b
+		}
 	}
 	return nil
 }
 
-func (p *preparation) bindWriter(ctx context.Context, w writer) error {
-	id, _ := framing.ParseID(w.ID)
-	what := fmt.Sprintf("the schema that %ss have as id %s", w.Part, id)
-	b, found, err := p.bind(ctx, w.Part, w.schema, what)
-	switch {
-	case err != nil || (found && id.IsGUID()): // a GUID is the same everywhere
-		return err
-	case found:
-		w.binding = b
-		if w.Part == framing.Key && !b.pending && b.id != id {
-			p.warnf("keys get schema id %s in place of %s, so producers that hash them may choose other partitions", b.id, id)
-		}
-		return nil
+// bindRoute returns nil if the id is to stay as it is.
+func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error) {
+	b, err := p.lookUp(ctx, r.Part, r.schema, fmt.Sprintf("the schema that %ss have as id %s", r.Part, r.id))
+	if err != nil {
+		return nil, err
 	}
 	// Consumers look schemas up by id alone, so the subject matters only if the id must change.
-	same, err := p.targetRegistry.Schema(ctx, id)
+	there, err := p.targetRegistry.Schema(ctx, r.id)
 	if err != nil && !errors.Is(err, registry.ErrNotFound) {
-		return err
+		return nil, err
 	}
-	if err != nil || !same.Equivalent(w.schema) {
-		p.find(Finding{
-			Check:    checkMissingSchema,
-			Message:  fmt.Sprintf("%s is not registered under subject %s at %s", what, b.subject, p.targetRegistry),
-			Hint:     hintRegister,
-			Override: "copies the id as it is",
-		})
+	idServes := there != nil && there.Equivalent(r.schema)
+	if r.Part == framing.Key && !r.id.IsGUID() && ((b.pending && !idServes) || (!b.pending && b.id != r.id)) {
+		p.warnf("keys have schema id %s, which is another at the target; producers that hash the new bytes may choose other partitions", r.id)
 	}
-	return nil
+	switch {
+	case !b.pending:
+		return b, nil
+	case !p.plan.Target.Register:
+		if !idServes {
+			p.findMissing(b, "copies the id as it is")
+		}
+		return nil, nil
+	}
+	versions, err := p.versionsFor(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	newer, err := p.newerAtTarget(ctx, b, versions)
+	if err != nil || (newer && idServes) {
+		return nil, err
+	}
+	return b, p.planRegistration(ctx, b, newer)
 }
 
-// bind looks for a schema under the target's subject, and reports whether it is
-// there or will be.
-func (p *preparation) bind(ctx context.Context, part framing.Part, schema *registry.Schema, what string) (b *binding, found bool, err error) {
-	b = &binding{subject: p.targetSubject(part, schema), schema: schema}
-	v, err := p.targetRegistry.Lookup(ctx, b.subject, schema)
-	switch {
-	case err == nil:
-		b.id = v.ID
-		return b, true, nil
-	case !errors.Is(err, registry.ErrNotFound):
-		return nil, false, err
-	case !p.plan.Target.Register:
-		return b, false, nil
+// lookUp finds a schema under the target's subject.
+func (p *preparation) lookUp(ctx context.Context, part framing.Part, schema *registry.Schema, what string) (*binding, error) {
+	subject := p.targetSubject(part, schema)
+	if i := slices.IndexFunc(p.registrations, func(b *binding) bool { return b.subject == subject && b.schema.Hash == schema.Hash }); i >= 0 {
+		return p.registrations[i], nil
 	}
-	compatible, reasons, err := p.targetRegistry.Compatible(ctx, b.subject, schema)
+	v, err := p.targetRegistry.Lookup(ctx, subject, schema)
+	b := &binding{what: what, subject: subject, schema: schema, id: v.ID, pending: errors.Is(err, registry.ErrNotFound)}
+	if b.pending {
+		return b, nil
+	}
+	return b, err
+}
+
+func (p *preparation) findMissing(b *binding, override string) {
+	p.find(Finding{
+		Check:    checkMissingSchema,
+		Message:  fmt.Sprintf("%s is not registered under subject %s at %s", b.what, b.subject, p.targetRegistry),
+		Hint:     "register it, or let the job do so with --register (target.register in a plan)",
+		Override: override,
+	})
+}
+
+// newerAtTarget reports whether the latest schema of b's subject follows b's own among versions.
+func (p *preparation) newerAtTarget(ctx context.Context, b *binding, versions []version) (bool, error) {
+	number, err := p.targetRegistry.Latest(ctx, b.subject)
+	if errors.Is(err, registry.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	latest, err := p.targetRegistry.Version(ctx, registry.Use{Subject: b.subject, Version: number})
+	if err != nil {
+		return false, err
+	}
+	own := indexOfSchema(versions, b.schema)
+	return own >= 0 && indexOfSchema(versions, latest.Schema) > own, nil
+}
+
+func (p *preparation) planRegistration(ctx context.Context, b *binding, newerAtTarget bool) error {
+	if slices.Contains(p.registrations, b) {
+		return nil
+	}
+	p.registrations = append(p.registrations, b)
+	if newerAtTarget {
+		p.find(Finding{
+			Check:    checkOlderSchema,
+			Message:  fmt.Sprintf("registering %s would make it the latest version of subject %s, in place of a newer one", b.what, b.subject),
+			Hint:     "upcast to the newer version, or use another subject (target.subject)",
+			Override: "registers it; clients that use the latest version go back to it",
+		})
+	}
+	compatible, reasons, err := p.targetRegistry.Compatible(ctx, b.subject, b.schema)
 	if err == nil && !compatible {
 		p.find(Finding{
 			Check:    checkMissingSchema,
-			Message:  fmt.Sprintf("%s is not compatible with the latest version of subject %s: %.500s", what, b.subject, strings.Join(reasons, "; ")),
+			Message:  fmt.Sprintf("%s is not compatible with the latest version of subject %s: %.500s", b.what, b.subject, strings.Join(reasons, "; ")),
 			Hint:     "use another subject (target.subject), or change the subject's compatibility level",
 			Override: "asks the registry to register it all the same",
 		})
 	}
-	b.pending, p.routing.bindings = true, append(p.routing.bindings, b)
-	return b, true, err
+	return err
 }
 
 func (p *preparation) targetSubject(part framing.Part, schema *registry.Schema) string {
@@ -119,14 +170,20 @@ func (p *preparation) targetSubject(part framing.Part, schema *registry.Schema) 
 	return strings.NewReplacer("{topic}", target.Topic, "{record}", name).Replace(target.Subject)
 }
 
+// register makes the planned registrations, and puts every id in the manifest.
 func (p *preparation) register(ctx context.Context) error {
-	for _, b := range p.routing.bindings {
+	for _, b := range p.registrations {
 		v, err := p.targetRegistry.Register(ctx, b.subject, b.schema)
 		if err != nil {
 			return err
 		}
 		b.id, b.pending = v.ID, false
 		p.log.Info("registered schema", "subject", b.subject, "version", v.Version, "id", v.ID.String())
+	}
+	p.manifest.TargetIDs = map[string]string{}
+	for _, r := range p.published {
+		key, id := r.published()
+		p.manifest.TargetIDs[key] = id.String()
 	}
 	return nil
 }

@@ -9,16 +9,15 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
+	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
 // checkRecords holds the census against the target's settings and contents.
 func (p *preparation) checkRecords(ctx context.Context) error {
-	census, d := &p.manifest.Census, p.output
-	if p.plan.Target.Timestamps == plan.KeepTimestamps && census.Timed() {
-		now := time.Now().UnixMilli()
-		p.checkRetentionTime(now)
-		p.checkTimestampBounds(now)
+	if err := p.checkTimes(ctx); err != nil {
+		return err
 	}
+	census, d := &p.manifest.Census, p.output
 	if limit, ok := d.settings.Int("retention.bytes"); ok && limit >= 0 && d.settings.Policy("delete") && census.Largest > limit {
 		p.find(Finding{
 			Check:    checkRetention,
@@ -41,10 +40,32 @@ func (p *preparation) checkRecords(ctx context.Context) error {
 	return p.checkNewerData(ctx)
 }
 
-func (p *preparation) checkRetentionTime(now int64) {
-	d, oldest := p.output, p.manifest.Census.Oldest
-	ms, ok := d.settings.Int("retention.ms")
-	if !ok || ms < 0 || ms > now || !d.settings.Policy("delete") || d.stampsOnAppend() {
+// checkTimes judges the timestamps that are still to be published.
+func (p *preparation) checkTimes(ctx context.Context) (err error) {
+	census, now := p.manifest.Census, time.Now().UnixMilli()
+	if p.plan.Target.Timestamps != plan.KeepTimestamps || !census.Timed() {
+		return nil
+	}
+	// Records age while a job runs, and the oldest have usually gone first. Only
+	// when that matters is it worth surveying the rest.
+	oldest, _ := p.output.timestampBounds(now)
+	if ms, limited := p.output.retention(now); limited {
+		oldest = max(oldest, now-ms+1)
+	}
+	if census.Oldest < oldest && p.earlier.Checkpoint.Counts.Read > 0 {
+		if census, _, err = p.survey(ctx, p.manifest.Selection.After(p.earlier.Checkpoint.Positions)); err != nil || !census.Timed() {
+			return err
+		}
+	}
+	p.checkRetentionTime(census.Oldest, now)
+	p.checkTimestampBounds(&census, now)
+	return nil
+}
+
+func (p *preparation) checkRetentionTime(oldest, now int64) {
+	d := p.output
+	ms, limited := d.retention(now)
+	if !limited {
 		return
 	}
 	retention := time.Duration(ms) * time.Millisecond
@@ -65,8 +86,7 @@ func (p *preparation) checkRetentionTime(now int64) {
 	}
 }
 
-func (p *preparation) checkTimestampBounds(now int64) {
-	census := &p.manifest.Census
+func (p *preparation) checkTimestampBounds(census *source.Census, now int64) {
 	oldest, newest := p.output.timestampBounds(now)
 	find := func(format string, bound, found int64, hint string) {
 		p.find(Finding{

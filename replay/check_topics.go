@@ -62,10 +62,14 @@ func (p *preparation) checkOutput() {
 		})
 	}
 	if d.stampsOnAppend() && target.Timestamps == plan.KeepTimestamps {
+		remedy := "set it to CreateTime"
+		if !d.exists {
+			remedy = "it would get the source's setting: create it yourself with CreateTime"
+		}
 		p.find(Finding{
 			Check:    checkLogAppendTime,
 			Message:  fmt.Sprintf("%s has message.timestamp.type=LogAppendTime, so the broker would replace every timestamp", d.Name),
-			Hint:     "set it to CreateTime, or say so with --timestamps now (target.timestamps in a plan)",
+			Hint:     remedy + ", or say so with --timestamps now (target.timestamps in a plan)",
 			Override: "lets the broker stamp the records",
 		})
 	}

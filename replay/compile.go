@@ -39,7 +39,7 @@ func (p *preparation) compile(ctx context.Context) error {
 	for _, v := range versions {
 		spec.Versions = append(spec.Versions, upcast.Version{Label: v.label, Schema: source.ForUpcast(v.schema)})
 	}
-	p.routing.versions, p.routing.upcaster = versions, p.compileSpec(spec, "")
+	p.versions, p.routing.upcaster = versions, p.compileSpec(spec, "")
 	return nil
 }
 
@@ -179,6 +179,15 @@ func (p *preparation) pin(versions []version) {
 	} else if m.To == "" {
 		m.To = latest
 	}
+}
+
+// indexOfSchema finds a schema by its very text, or failing that by its meaning,
+// as a schema file is laid out unlike a registry's copy.
+func indexOfSchema(versions []version, schema *registry.Schema) int {
+	if i := slices.IndexFunc(versions, func(v version) bool { return v.schema.Hash == schema.Hash }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(versions, func(v version) bool { return v.schema.Equivalent(schema) })
 }
 
 func indexOf(versions []version, label string) int {

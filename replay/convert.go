@@ -34,9 +34,13 @@ type outcome struct {
 	warnings  []string
 }
 
-// A converter turns batches of records into outcomes. It belongs to one worker.
+// A converter turns batches of records into outcomes. It belongs to one worker,
+// and only reads what it shares with the others.
 type converter struct {
-	*preparation
+	plan            *plan.Plan
+	routing         *routing
+	output, rejects *destination
+
 	workers   map[*upcast.Upcaster]*upcast.Worker
 	partition partitioner
 	keepTime  bool
@@ -52,20 +56,16 @@ type converter struct {
 	event          upcast.Event
 }
 
-type framedBy struct {
-	part framing.Part
-	id   framing.ID
-}
-
 func (p *preparation) newConverter() func(*source.Batch) []outcome {
 	c := &converter{
-		preparation: p,
-		workers:     map[*upcast.Upcaster]*upcast.Worker{},
-		routes:      map[framedBy]*route{},
-		partition:   newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
-		keepTime:    p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
-		compacted:   p.output.settings.Policy("compact"),
-		maxBytes:    p.output.maxBytes(),
+		plan: p.plan, routing: &p.routing, output: p.output, rejects: p.rejects,
+
+		workers:   map[*upcast.Upcaster]*upcast.Worker{},
+		routes:    map[framedBy]*route{},
+		partition: newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
+		keepTime:  p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
+		compacted: p.output.settings.Policy("compact"),
+		maxBytes:  p.output.maxBytes(),
 	}
 	return c.convert
 }
@@ -208,13 +208,11 @@ func (c *converter) keep(grown []byte) []byte {
 }
 
 func (c *converter) routeOf(part framing.Part, id framing.ID) *route {
-	rt, known := c.routes[framedBy{part, id}]
+	key := framedBy{part, id}
+	rt, known := c.routes[key]
 	if !known {
-		key := routeKey{part: part, id: id.String()}
-		if key.hash = c.batch.Schemas[key.id]; key.hash != "" || c.batch.Schemas == nil {
-			rt = c.routing.routes[key]
-		}
-		c.routes[framedBy{part, id}] = rt
+		rt = c.routing.find(key, c.batch)
+		c.routes[key] = rt
 	}
 	return rt
 }
@@ -225,7 +223,7 @@ func (c *converter) unacceptable(m *kafka.Message) *upcast.Rejection {
 	const noTimestamp = -1
 	switch size := m.BatchSize(); {
 	case size > c.maxBytes:
-		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record takes %s bytes, and %s has max.message.bytes=%d", units.Count(int64(size)), m.Topic, c.maxBytes)}
+		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record is %s bytes, and max.message.bytes of %s leaves room for %s", units.Count(int64(size)), m.Topic, units.Count(int64(c.maxBytes)))}
 	case m.Key == nil && c.compacted:
 		return &upcast.Rejection{Reason: reasonNullKey, Message: fmt.Sprintf("the record has no key, and %s is compacted", m.Topic)}
 	case c.keepTime && m.Timestamp != noTimestamp && (m.Timestamp < c.oldest || m.Timestamp > c.newest):

@@ -81,11 +81,24 @@ func (p *preparation) planCreation(ctx context.Context, d *destination) error {
 // is reports whether d is the very topic t.
 func (d *destination) is(t kafka.Topic) bool { return d.exists && d.Cluster == t.Cluster && d.Same(t) }
 
+// maxBytes is the largest batch that d is sure to take.
 func (d *destination) maxBytes() int {
-	if n, ok := d.settings.Int("max.message.bytes"); ok {
-		return int(n)
+	n, ok := d.settings.Int("max.message.bytes")
+	if !ok {
+		n = kafka.DefaultMaxMessageBytes
 	}
-	return kafka.DefaultMaxMessageBytes
+	// The broker checks the size after it has compressed a batch, and data that is
+	// random or encrypted grows a little.
+	if !slices.Contains([]string{"", "producer", "uncompressed"}, d.settings.Effective["compression.type"]) {
+		n -= n/128 + 128
+	}
+	return int(n)
+}
+
+// retention returns how old a record's own timestamp can be before d deletes it.
+func (d *destination) retention(now int64) (ms int64, limited bool) {
+	ms, ok := d.settings.Int("retention.ms")
+	return ms, ok && ms >= 0 && ms <= now && d.settings.Policy("delete") && !d.stampsOnAppend()
 }
 
 func (d *destination) stampsOnAppend() bool {

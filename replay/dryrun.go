@@ -52,7 +52,7 @@ func (p *preparation) dryRun(ctx context.Context) error {
 }
 
 func (p *preparation) logProvisions() {
-	for _, b := range p.routing.bindings {
+	for _, b := range p.registrations {
 		p.log.Info("would register a schema", "subject", b.subject)
 	}
 	for _, d := range p.destinations() {

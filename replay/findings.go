@@ -31,6 +31,7 @@ const (
 	checkNewerData       = "newer-data"
 	checkNoPath          = "no-path"
 	checkNullKeys        = "null-keys"
+	checkOlderSchema     = "older-schema"
 	checkPartitionCount  = "partition-count"
 	checkPlanChanged     = "plan-changed"
 	checkRejectsTopic    = "rejects-topic"
@@ -40,12 +41,13 @@ const (
 	checkSourceRecreated = "source-recreated"
 	checkTargetRecreated = "target-recreated"
 	checkTimestampBounds = "timestamp-bounds"
+	checkUnclearID       = "unclear-id"
 )
 
 var checks = []string{
 	checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
-	checkNoPath, checkNullKeys, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
-	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkTargetRecreated, checkTimestampBounds,
+	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
+	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
 }
 
 func checkAllowed(names []string) error {

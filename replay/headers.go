@@ -28,7 +28,7 @@ const (
 func (c *converter) withProvenance(headers []record.Header, r *record.Record, repairs []string) []record.Header {
 	first := c.carry(headers, r)
 	if !c.keepTime {
-		c.addTimestamp(r)
+		c.addTimestamp(first, r)
 	}
 	if len(repairs) > 0 {
 		c.drop(first, headerRepairs)
@@ -42,22 +42,20 @@ func (c *converter) withProvenance(headers []record.Header, r *record.Record, re
 func (c *converter) rejectMessage(r *record.Record, why *upcast.Rejection) kafka.Message {
 	const longest = 1000
 	first := c.carry(r.Headers, r)
-	c.addTimestamp(r)
+	// Whoever drains the rejects topic needs this record's own time, unless that is
+	// only the time of an earlier rejection.
+	if _, again := r.Header(headerReason); !again {
+		c.drop(first, headerTimestamp)
+	}
+	c.addTimestamp(first, r)
 	c.add(headerTarget, c.output.Name)
 	c.add(headerReason, why.Reason)
-	message := describe(why)
+	message := why.Error()
 	c.add(headerMessage, strings.ToValidUTF8(message[:min(len(message), longest)], "?"))
 	return kafka.Message{
 		Topic: c.rejects.Name, Partition: r.Partition % max(c.rejects.Partitions, 1),
 		Key: r.Key, Value: r.Value, Headers: slices.Clip(c.headers[first:]), Timestamp: kafka.Now,
 	}
-}
-
-func describe(why *upcast.Rejection) string {
-	if why.Field == "" {
-		return why.Message
-	}
-	return why.Field + ": " + why.Message
 }
 
 // carry starts a new list at the end of c.headers, with the headers that outlive
@@ -79,8 +77,8 @@ func (c *converter) carry(headers []record.Header, r *record.Record) (first int)
 }
 
 // addTimestamp leaves an earlier trip's header, which is nearer to the original.
-func (c *converter) addTimestamp(r *record.Record) {
-	if _, earlier := r.Header(headerTimestamp); !earlier {
+func (c *converter) addTimestamp(first int, r *record.Record) {
+	if !slices.ContainsFunc(c.headers[first:], func(h record.Header) bool { return h.Key == headerTimestamp }) {
 		c.headers = append(c.headers, record.Header{Key: headerTimestamp, Value: c.keep(strconv.AppendInt(c.arena, r.Timestamp, 10))})
 	}
 }

@@ -24,8 +24,12 @@ type preparation struct {
 	source   *source.Source
 	output   *destination
 	rejects  *destination // nil without a rejects topic
-	routing  routing
 	mistakes yamldoc.Mistakes
+
+	versions      []version // the plan's, if it upcasts
+	routing       routing
+	published     []*route // those that have a schema
+	registrations []*binding
 }
 
 // prepare runs preflight. It goes on past a finding for as long as the later
@@ -53,15 +57,19 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 	if err := p.findDestinations(ctx); err != nil {
 		return err
 	}
-	if sameJob := p.checkJob(); !sameJob || (p.earlier.Checkpoint.Done && !p.options.DryRun) {
+	if sameJob := p.checkJob(); !sameJob {
 		return nil
 	}
-	if p.source, err = p.openSource(ctx); err != nil {
+	finished := p.earlier.Checkpoint.Done && !p.options.DryRun
+	if p.source, err = p.openSource(ctx); err != nil && finished {
+		return ctx.Err() // a finished job needs no source, only not to be taken for another's
+	} else if err != nil {
 		return err
 	}
-	if sameSource := p.checkSource(); !sameSource {
+	if sameSource := p.checkSourceID(); !sameSource || finished {
 		return nil
 	}
+	p.checkSource()
 	if err := p.checkTopics(ctx); err != nil {
 		return err
 	}
@@ -69,7 +77,7 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 	if err := p.compile(ctx); err != nil || p.mistakes != nil {
 		return err
 	}
-	if err := p.fixRange(ctx); err != nil {
+	if err := p.fixRange(ctx); err != nil || p.mistakes != nil {
 		return err
 	}
 	p.report.setManifest(&p.manifest)

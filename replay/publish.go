@@ -29,18 +29,19 @@ type publisher struct {
 	setbacks int  // since the last transaction that committed
 }
 
-// run publishes to the end. With errStale, *state is what the job really is.
-func (p *publisher) run(ctx context.Context, state *job.State) error {
+// run publishes to the end.
+func (p *publisher) run(ctx context.Context) error {
 	p.pacer = newPacer(p.options.Memory)
 	for {
-		err := p.attempt(ctx, state)
+		err := p.attempt(ctx)
 		if errors.Is(err, kafka.ErrFenced) {
 			return fault.WithHint(fmt.Errorf("job %s: %w", p.plan.Name, err), "nothing was published twice; if that run has ended too, run the same command again")
 		}
 		if _, failed := errors.AsType[setback](err); !failed {
 			return err
 		}
-		if p.setbacks++; p.setbacks > maxSetbacks || errors.Is(err, kafka.ErrUnacceptable) {
+		p.setbacks++
+		if p.setbacks > maxSetbacks || errors.Is(err, kafka.ErrUnacceptable) {
 			return fault.WithHint(err, "nothing is lost: once that is mended, run the same command again")
 		}
 		p.log.Warn("a transaction failed; going back to the checkpoint", "error", err)
@@ -52,7 +53,7 @@ func (p *publisher) run(ctx context.Context, state *job.State) error {
 }
 
 // attempt claims the job, and publishes from its checkpoint.
-func (p *publisher) attempt(ctx context.Context, state *job.State) error {
+func (p *publisher) attempt(ctx context.Context) error {
 	lease, current, err := p.claim(ctx)
 	if err != nil {
 		return err
@@ -62,8 +63,7 @@ func (p *publisher) attempt(ctx context.Context, state *job.State) error {
 	// The manifest is the one that preflight saw, or the one that this run wrote.
 	frozen := current.Manifest.Equal(&p.manifest)
 	if !frozen && !current.Manifest.Equal(p.earlier.Manifest) {
-		*state = current
-		return errStale
+		return staleError{current}
 	}
 	checkpoint := current.Checkpoint.Clone()
 	if !frozen {
@@ -76,7 +76,8 @@ func (p *publisher) attempt(ctx context.Context, state *job.State) error {
 	} else {
 		p.log.Info("resuming", "job", p.plan.Name, "read", checkpoint.Counts.Read, "records", p.manifest.Census.Records)
 	}
-	if p.account(checkpoint); checkpoint.Done {
+	p.account(checkpoint)
+	if checkpoint.Done {
 		return nil
 	}
 	return p.publish(ctx, lease, checkpoint)
@@ -126,7 +127,8 @@ func (p *publisher) publish(ctx context.Context, lease *job.Lease, from job.Chec
 		}
 		p.pacer.observe(l.weight, time.Since(began))
 		p.setbacks = 0
-		if p.account(l.checkpoint); l.checkpoint.Done {
+		p.account(l.checkpoint)
+		if l.checkpoint.Done {
 			p.reconcile(l.checkpoint)
 		}
 	}

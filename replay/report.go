@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 // A State is how a run ended.
@@ -51,10 +52,12 @@ type Report struct {
 	Repairs          map[string]int64 `json:"repairs"`          // records published, by the repairs applied
 	WarningsByRule   map[string]int64 `json:"warnings_by_rule"` // records published that fail a warn rule
 
-	// Rate is the limit in words, and RateSeconds how long the job's output takes at it.
-	Rate        string  `json:"rate,omitempty"`
-	RateSeconds float64 `json:"seconds_at_rate,omitempty"`
-	Seconds     float64 `json:"seconds"` // of this run
+	// Gaps is the history that the job was allowed to go without.
+	Gaps []Gap `json:"gaps"`
+
+	Rate        Rate    `json:"rate"`
+	RateSeconds float64 `json:"seconds_at_rate"` // how long what was published takes at Rate
+	Seconds     float64 `json:"seconds"`         // of this run
 
 	Findings []Finding `json:"findings"`
 	Warnings []string  `json:"warnings"`
@@ -64,6 +67,22 @@ type Report struct {
 	Error string `json:"error,omitempty"`
 	Hint  string `json:"hint,omitempty"`
 }
+
+// A Gap is offsets of the source, from From to just before Until, that are not to be had.
+type Gap struct {
+	Partition int32 `json:"partition"`
+	From      int64 `json:"from"`
+	Until     int64 `json:"until"`
+}
+
+// A Rate is a job's limit. Zero means none.
+type Rate struct {
+	Records float64 `json:"records_per_second"`
+	Bytes   float64 `json:"bytes_per_second"`
+}
+
+// String returns the limits in words, or "" if there are none.
+func (r Rate) String() string { return plan.Rate(r).String() }
 
 // A Failure is a rejected record.
 type Failure struct {
@@ -93,6 +112,10 @@ func (r *Report) setCounts(c job.Checkpoint) {
 func (r *Report) setManifest(m *job.Manifest) {
 	r.Total, r.To = m.Census.Records, m.To
 	r.From, r.Until = instant(m.Selection.Times.From), instant(m.Selection.Times.Until)
+	r.Gaps = make([]Gap, len(m.Missing))
+	for i, gap := range m.Missing {
+		r.Gaps[i] = Gap{Partition: gap.Partition, From: gap.From, Until: gap.Until}
+	}
 }
 
 // instant returns nil for the open end of a range.
@@ -106,6 +129,7 @@ func instant(ms int64) *time.Time {
 
 func (r *Report) finish(ctx context.Context, err error, took time.Duration) {
 	r.Seconds = took.Round(time.Millisecond).Seconds()
+	r.RateSeconds = plan.Rate(r.Rate).Duration(r.Published, r.Bytes).Seconds()
 	if err == nil {
 		r.State = Done
 		return
@@ -113,7 +137,7 @@ func (r *Report) finish(ctx context.Context, err error, took time.Duration) {
 	r.Error, r.Hint = err.Error(), fault.Hint(err)
 	switch {
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		r.State = Interrupted
+		r.State, r.Error, r.Hint = Interrupted, "interrupted", "run the same command again to resume"
 	case errors.Is(err, errStopped):
 		r.State = Stopped
 	case errors.Is(err, ErrRefused), errors.Is(err, errPreflight):

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/replay"
@@ -127,5 +129,42 @@ func TestStateThatCannotBeTrustedIsRefused(t *testing.T) {
 			}
 			r.wantCounted(0)
 		})
+	}
+}
+
+func TestRecordsAlreadyPublishedDoNotHoldUpAResume(t *testing.T) {
+	r := newRig(t)
+	r.everyMinute(0, 0, 1)
+	r.produce(values(slices.Repeat([][]byte{{1}}, 50)...)...)
+	r.interrupt(copyPlan)
+	_, err := kadm.NewClient(r.client).AlterTopicConfigs(r.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("600000")}}, "out")
+	r.must(err)
+	r.refused(strings.Replace(copyPlan, "name: j", "name: new", 1), "retention")
+	if report := r.run(copyPlan); report.Published != 51 {
+		t.Errorf("published %d, want 51", report.Published)
+	}
+}
+
+func TestARelativeStartMayPassAFixedEndOnlyAfterTheFirstStart(t *testing.T) {
+	r := newRig(t)
+	plan := r.load(copyPlan, set("source.from", "-1m"), set("source.until", "2020-01-01"))
+	if _, err := replay.Run(r.Context(), plan, r.options); !errors.Is(err, replay.ErrRefused) || !strings.Contains(err.Error(), "the range is empty") {
+		t.Error(err)
+	}
+}
+
+func TestAJobStartedDuringTheSurveyIsNotDisturbed(t *testing.T) {
+	r := newRig(t)
+	r.count(0, 100)
+	options, started := r.options, false
+	options.Progress = func(replay.Progress) {
+		if !started {
+			started = true
+			r.interrupt(copyPlan)
+		}
+	}
+	report, _ := replay.Run(r.Context(), r.load(copyPlan, set("target.topic", "other"), set("target.create", "true")), options)
+	if report.State != replay.Refused || r.cluster.TopicInfo("other") != nil {
+		t.Errorf("the run ended %s, and created %v", report.State, r.cluster.TopicInfo("other"))
 	}
 }

@@ -17,27 +17,25 @@ import (
 // It is complete before the first record is read, so workers share it without a
 // lock and never wait on a registry.
 type routing struct {
-	routes   map[routeKey]*route
-	bindings []*binding
+	routes map[framedBy][]*route
 	// decodes is true if every value must be decoded, and false if one with no
-	// route passes as it is.
+	// schema passes as it is.
 	decodes bool
 	// upcaster takes what has no route of its own, such as tombstones. It is nil
 	// if there is nothing to evaluate.
 	upcaster *upcast.Upcaster
-	versions []version // the plan's, if it upcasts
 }
 
-// A routeKey is a schema id with its meaning: the hash that an archived file
-// gives it, or "" for what the registry says.
-type routeKey struct {
+type framedBy struct {
 	part framing.Part
-	id   string
-	hash string
+	id   framing.ID
 }
 
-// A route is the way of one writer schema to the target.
+// A route is the way of one schema id, in one meaning, to the target.
 type route struct {
+	source.SchemaUse
+	id       framing.ID
+	schema   *registry.Schema // nil if the id has none, or only looks like framing
 	version  string           // its label, or "" if it is not a version of the subject
 	upcaster *upcast.Upcaster // nil if the payload is not decoded
 	out      string           // the label of what the upcaster writes
@@ -45,118 +43,136 @@ type route struct {
 	blocked  *upcast.Rejection
 }
 
-// A writer is a schema in the range.
-type writer struct {
-	source.SchemaUse
-	schema *registry.Schema
-	*route
+// find returns the route of an id in a batch, or nil if the id is not framing.
+// The census decides, not the place that the batch came from: since the survey,
+// live records may have been archived, and archived ones may now be read live.
+func (rt *routing) find(key framedBy, batch *source.Batch) *route {
+	hash := batch.Schemas[key.id.String()]
+	var best *route
+	for _, r := range rt.routes[key] {
+		if r.Live == (batch.Schemas == nil) && (r.Live || r.Hash == hash) {
+			best = r
+			break
+		}
+		if best == nil || best.Hash == "" {
+			best = r
+		}
+	}
+	if best == nil || best.schema == nil {
+		return nil
+	}
+	return best
 }
 
 // route fills in p.routing.
 func (p *preparation) route(ctx context.Context) error {
-	writers, err := p.findWriters(ctx)
+	routes, unclear, err := p.findRoutes(ctx)
 	if err != nil {
 		return err
 	}
-	var passing []writer // those whose payloads keep their schema
+	keys := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Key })
+	values := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Value })
+	passing := routes // those whose payloads keep their schema
 	if p.plan.Upcast == nil {
-		passing = writers
-		p.routeChecked(writers)
-	} else if passing, err = p.routeUpcast(ctx, writers); err != nil {
+		p.routeChecked(values)
+	} else {
+		passing = keys
+		if err := p.routeUpcast(ctx, values); err != nil {
+			return err
+		}
+	}
+	if err := p.checkUnresolved(); err != nil {
 		return err
 	}
-	if p.manifest.Census.Unresolved > 0 {
-		if p.routing.decodes {
-			return errNoRegistry(fmt.Errorf("%s in the range have schema ids: %w", units.Plural(p.manifest.Census.Unresolved, "value"), source.ErrNoRegistry))
-		}
-		p.warnf("values in the range seem to have schema ids, and with no --registry they are copied as they are")
+	p.checkDecodable(values)
+	if err := p.bindPassing(ctx, passing); err != nil {
+		return err
 	}
-	return p.bindPassing(ctx, passing)
+	p.checkBindings(routes)
+	return p.checkUnclear(ctx, unclear)
 }
 
-func (p *preparation) findWriters(ctx context.Context) ([]writer, error) {
-	p.routing.routes = map[routeKey]*route{}
-	var writers []writer
+// findRoutes returns a route for each schema in the census, and the ids there
+// that are not taken for framing.
+func (p *preparation) findRoutes(ctx context.Context) (routes []*route, unclear []source.SchemaUse, err error) {
+	p.routing.routes = map[framedBy][]*route{}
 	for _, use := range p.manifest.Census.Schemas {
-		schema, err := p.source.Schema(ctx, use)
-		switch {
+		r := &route{SchemaUse: use}
+		r.id, _ = framing.ParseID(use.ID)
+		key := framedBy{use.Part, r.id}
+		p.routing.routes[key] = append(p.routing.routes[key], r)
+		if use.Hash == "" || use.Lookalike {
+			unclear = append(unclear, use)
+			continue
+		}
+		switch r.schema, err = p.source.Schema(ctx, use); {
 		case errors.Is(err, source.ErrSchemaChanged):
 			p.find(Finding{Check: checkSchemaChanged, Message: err.Error(), Hint: "check that --registry is the one that the job started with"})
 			continue
 		case errors.Is(err, source.ErrNoRegistry):
-			return nil, errNoRegistry(err)
+			return nil, nil, errNoRegistry(err)
 		case err != nil:
-			return nil, err
+			return nil, nil, err
 		}
-		key := routeKey{use.Part, use.ID, use.Hash}
-		w := writer{SchemaUse: use, schema: schema, route: p.routing.routes[key]}
-		if w.route == nil { // not met already, on the other side of the hand-over
-			w.route = &route{}
-			if w.version, err = p.label(ctx, w); err != nil {
-				return nil, err
-			}
-			p.routing.routes[key], writers = w.route, append(writers, w)
-		} else {
-			writers[slices.IndexFunc(writers, func(o writer) bool { return o.route == w.route })].Records += use.Records
+		versions, err := p.versionsFor(ctx, r)
+		if err != nil {
+			return nil, nil, err
 		}
-		if use.Live {
-			p.routing.routes[routeKey{use.Part, use.ID, ""}] = w.route
+		if i := indexOfSchema(versions, r.schema); i >= 0 {
+			r.version = versions[i].label
 		}
+		routes = append(routes, r)
 	}
-	return writers, nil
+	return routes, unclear, nil
 }
 
-// label finds a writer among the versions of its subject: by its very text, or
-// failing that by its meaning, as a schema file is laid out unlike a registry's copy.
-func (p *preparation) label(ctx context.Context, w writer) (label string, err error) {
-	versions := p.routing.versions
-	if w.Part == framing.Key || p.plan.Upcast == nil {
-		if versions, err = p.subjectVersions(ctx, p.subjects()[w.Part], w.Live); err != nil {
-			return "", err
-		}
+// versionsFor returns the versions that a route's schema should be among.
+func (p *preparation) versionsFor(ctx context.Context, r *route) ([]version, error) {
+	if r.Part == framing.Value && p.plan.Upcast != nil {
+		return p.versions, nil
 	}
-	if i := slices.IndexFunc(versions, func(v version) bool { return v.schema.Hash == w.Hash }); i >= 0 {
-		return versions[i].label, nil
-	}
-	if i := slices.IndexFunc(versions, func(v version) bool { return v.schema.Equivalent(w.schema) }); i >= 0 {
-		return versions[i].label, nil
-	}
-	return "", nil
+	return p.subjectVersions(ctx, p.subjects()[r.Part], r.Live)
 }
 
-// routeUpcast sends every value to the plan's version, and returns the keys.
-func (p *preparation) routeUpcast(ctx context.Context, writers []writer) (keys []writer, err error) {
+// routeUpcast sends every value to the plan's version.
+func (p *preparation) routeUpcast(ctx context.Context, values []*route) error {
 	rt, to := &p.routing, p.manifest.To
 	rt.decodes = true
-	target, err := p.bindUpcast(ctx, rt.versions[indexOf(rt.versions, to)])
+	target, err := p.bindUpcast(ctx, p.versions[indexOf(p.versions, to)])
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, w := range writers {
-		if w.Part == framing.Key {
-			keys = append(keys, w)
-			continue
-		}
-		w.upcaster, w.out, w.binding = rt.upcaster, to, target
+	for _, r := range values {
+		r.upcaster, r.out, r.binding = rt.upcaster, to, target
 		f := Finding{Check: checkNoPath, Override: "rejects those records"}
-		if w.version == "" {
-			w.blocked = &upcast.Rejection{Reason: reasonUnknownSchema, Message: fmt.Sprintf("schema id %s is not a version of subject %s", w.ID, p.plan.Upcast.Subject)}
+		if r.version == "" {
+			r.blocked = &upcast.Rejection{Reason: reasonUnknownSchema, Message: fmt.Sprintf("schema id %s is none of the versions that the plan takes from subject %s or lists", r.ID, p.plan.Upcast.Subject)}
 			f.Hint = "list it under upcast.versions, or name its subject in upcast.subject"
-		} else if err := rt.upcaster.Check(w.version); err != nil {
-			w.blocked = &upcast.Rejection{Reason: reasonUpcast, Message: err.Error()}
+		} else if err := rt.upcaster.Check(r.version); err != nil {
+			r.blocked = &upcast.Rejection{Reason: reasonUpcast, Message: err.Error()}
 			f.Hint = "declare the step under upcast.migrations"
 		}
-		if w.blocked != nil {
-			f.Message = fmt.Sprintf("for %s in the range, %s", units.Plural(w.Records, "record"), w.blocked.Message)
+		if r.blocked != nil {
+			f.Message = fmt.Sprintf("for %s in the range, %s", units.Plural(recordsWith(values, r.Hash), "record"), r.blocked.Message)
 			p.find(f)
 		}
 	}
-	return keys, nil
+	return nil
+}
+
+// recordsWith adds up both sides of the hand-over.
+func recordsWith(routes []*route, hash string) (n int64) {
+	for _, r := range routes {
+		if r.Hash == hash {
+			n += r.Records
+		}
+	}
+	return n
 }
 
 // routeChecked sets up `where` and the contract for values that are not upcast.
 // Each is judged in its own version, unless the record's metadata is all it takes.
-func (p *preparation) routeChecked(writers []writer) {
+func (p *preparation) routeChecked(values []*route) {
 	rt, spec := &p.routing, upcast.Spec{Where: p.plan.Source.Where, Contract: p.plan.Contract}
 	if spec.Where == "" && spec.Contract == nil {
 		return
@@ -166,19 +182,31 @@ func (p *preparation) routeChecked(writers []writer) {
 		return
 	}
 	rt.decodes = true
-	for _, w := range writers {
-		if w.Part == framing.Key {
-			continue
+	for _, r := range values {
+		name := "version " + r.version
+		if r.out = r.version; r.version == "" {
+			name, r.out = "schema id "+r.ID, "id-"+r.ID
 		}
-		name := "version " + w.version
-		if w.out = w.version; w.version == "" {
-			name, w.out = "schema id "+w.ID, "id-"+w.ID
-		}
-		spec.Versions, spec.To = []upcast.Version{{Label: w.out, Schema: source.ForUpcast(w.schema)}}, w.out
-		w.upcaster = p.compileSpec(spec, "for "+name+": ")
-		rt.upcaster = w.upcaster
+		spec.Versions, spec.To = []upcast.Version{{Label: r.out, Schema: source.ForUpcast(r.schema)}}, r.out
+		r.upcaster = p.compileSpec(spec, "for "+name+": ")
+		rt.upcaster = r.upcaster
 	}
-	if census := p.manifest.Census; spec.Versions == nil && census.Records > 0 && census.Unresolved == 0 {
+	if len(values) == 0 && p.manifest.Census.UnresolvedValues == 0 {
 		p.compileSpec(upcast.Spec{Where: spec.Where}, "no value in the range has a schema: ")
+	}
+}
+
+// checkDecodable finds a range so unlike what the plan expects, such as a topic
+// of JSON, that the job could only fill the rejects topic and stop.
+func (p *preparation) checkDecodable(values []*route) {
+	census := &p.manifest.Census
+	n := census.Records - census.Tombstones
+	if p.routing.decodes && len(values) == 0 && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
+		p.find(Finding{
+			Check:    checkNoPath,
+			Message:  fmt.Sprintf("none of the range's %s has a schema that the source knows", units.Plural(n, "value")),
+			Hint:     "check the topic and --registry",
+			Override: "rejects those records",
+		})
 	}
 }

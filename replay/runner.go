@@ -34,7 +34,6 @@ type runner struct {
 	sourceRegistry *registry.Client // likewise
 	store          *job.Store
 	clients        []*kafka.Client
-	confirmed      bool // see confirmRefusal
 }
 
 func newRunner(p *plan.Plan, o Options) *runner {
@@ -47,9 +46,9 @@ func newRunner(p *plan.Plan, o Options) *runner {
 		o.Progress = func(Progress) {}
 	}
 	report := &Report{
-		Job: p.Name, DryRun: o.DryRun, Rate: p.Target.Rate.String(),
+		Job: p.Name, DryRun: o.DryRun, Rate: Rate(p.Target.Rate),
 		Source: p.Source.Topic, Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
-		Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
+		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
 	}
 	report.setCounts(job.Checkpoint{})
 	return &runner{plan: p, options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), report: report}
@@ -69,28 +68,34 @@ func (r *runner) run(ctx context.Context) error {
 		read = r.store.Read
 	}
 	state, err := read(ctx)
-	for err == nil {
-		if err = r.runFrom(ctx, &state); !errors.Is(err, errStale) {
-			break
-		}
-		err = nil
+	if err != nil {
+		return err
 	}
-	return err
+	for first := true; ; first = false {
+		err := r.runFrom(ctx, state, first)
+		stale, again := errors.AsType[staleError](err)
+		if !again {
+			return err
+		}
+		state = stale.current
+	}
 }
 
-// errStale means that the job is not as preflight saw it, which must run again.
-var errStale = errors.New("the job's state has changed")
+// A staleError means that the job is not as preflight saw it, which must run again.
+type staleError struct{ current job.State }
 
-// runFrom does the job as *state describes it. With errStale, *state is newer.
-func (r *runner) runFrom(ctx context.Context, state *job.State) error {
+func (staleError) Error() string { return "the job's state has changed" }
+
+// runFrom does the job as state describes it.
+func (r *runner) runFrom(ctx context.Context, state job.State, first bool) error {
 	if state.Manifest != nil && !r.options.DryRun {
 		r.report.setManifest(state.Manifest)
 		r.report.setCounts(state.Checkpoint)
 	}
-	prep, err := r.prepare(ctx, *state)
+	prep, err := r.prepare(ctx, state)
 	switch {
 	case errors.Is(err, ErrRefused) || errors.Is(err, ErrHistory):
-		return r.confirmRefusal(ctx, state, err)
+		return r.confirmRefusal(ctx, state, first, err)
 	case err != nil:
 		return err
 	case r.options.DryRun:
@@ -99,24 +104,30 @@ func (r *runner) runFrom(ctx context.Context, state *job.State) error {
 		r.report.AlreadyDone = true
 		return nil
 	}
+	// A survey can take an hour, in which another run may have started the job.
+	current, err := r.store.Peek(ctx)
+	if err != nil {
+		return err
+	}
+	if !current.Manifest.Equal(state.Manifest) {
+		return staleError{current}
+	}
 	if err := prep.provision(ctx); err != nil {
 		return err
 	}
-	return (&publisher{preparation: prep}).run(ctx, state)
+	return (&publisher{preparation: prep}).run(ctx)
 }
 
 // confirmRefusal makes sure that a refusal does not rest on a stale peek.
-func (r *runner) confirmRefusal(ctx context.Context, state *job.State, refusal error) error {
-	judged := *state
+func (r *runner) confirmRefusal(ctx context.Context, judged job.State, first bool, refusal error) error {
 	current, err := r.store.Read(ctx)
 	if err != nil {
 		return errors.Join(refusal, err)
 	}
-	// A run in progress moves the checkpoint for ever, so that is looked at only once.
-	moved := !r.confirmed && (current.Checkpoint.Done != judged.Checkpoint.Done || current.Checkpoint.Counts.Read != judged.Checkpoint.Counts.Read)
-	if r.confirmed = true; moved || !current.Manifest.Equal(judged.Manifest) {
-		*state = current
-		return errStale
+	// A run in progress moves the checkpoint for ever, so that counts only the first time.
+	moved := current.Checkpoint.Done != judged.Checkpoint.Done || current.Checkpoint.Counts.Read != judged.Checkpoint.Counts.Read
+	if (first && moved) || !current.Manifest.Equal(judged.Manifest) {
+		return staleError{current}
 	}
 	return refusal
 }
@@ -165,7 +176,7 @@ func (r *runner) openSource(ctx context.Context) (*source.Source, error) {
 		var err error
 		config.Cluster, err = r.dial(ctx, brokers)
 		if err != nil && config.Archive != "" {
-			return nil, fault.WithHint(err, "if that cluster is gone, leave out --brokers to replay from the archive alone")
+			return nil, fault.WithHint(err, "if that cluster is gone, leave out --brokers and REPRISE_BROKERS to replay from the archive alone")
 		} else if err != nil {
 			return nil, err
 		}
@@ -185,7 +196,6 @@ func (r *runner) close() {
 	for _, client := range r.clients {
 		client.Close()
 	}
-	r.report.RateSeconds = r.plan.Target.Rate.Duration(r.report.Published, r.report.Bytes).Seconds()
 }
 
 // workers is how many batches are read at once: enough to keep every core busy

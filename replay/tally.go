@@ -44,7 +44,7 @@ func (t *tally) objection(s step) error {
 	why, message := s.Result.rejection, &s.Result.message
 	stop := func(format string, args ...any) error {
 		return fmt.Errorf("%w at %s/%d offset %d, %s: %s: %s", errStopped,
-			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, describe(why))
+			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, why.Error())
 	}
 	const mend = "mend the plan and go on with --allow plan-changed"
 	switch budget := t.plan.Rejects.Max; {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +34,25 @@ func TestBatchesFitATargetWithASmallMessageLimit(t *testing.T) {
 	sent := w.kafka.produce(w.source, numbered(0, 5000, 1)...)
 	w.run(copyJob).wantDone(summary{Published: len(sent)})
 	w.wantTarget(sent)
+}
+
+func TestBatchesFitATargetThatCompressesThemAgain(t *testing.T) {
+	for _, codec := range []string{"gzip", "lz4", "snappy", "zstd"} {
+		t.Run(codec, func(t *testing.T) {
+			w := newWorld(t)
+			w.kafka.create(w.source, 1)
+			w.kafka.create(w.target, 1, "compression.type="+codec, "max.message.bytes=100000")
+			// Pairs of these come within a few bytes of the limit, and grow when compressed.
+			records, noise := numbered(0, 400, 1), rand.NewChaCha8([32]byte{})
+			for i := range records {
+				records[i].Value = make([]byte, 49_300+2*i)
+				_, _ = noise.Read(records[i].Value[1:]) // it never fails
+				records[i].Value[0] = 'x'
+			}
+			w.kafka.produce(w.source, records...)
+			w.run(copyJob + " --no-provenance").wantDone(summary{Published: len(records)})
+		})
+	}
 }
 
 func TestTargetDeletedInMidRunIsNotCreatedAgain(t *testing.T) {

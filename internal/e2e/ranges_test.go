@@ -119,6 +119,25 @@ func TestCompactionHolesAreNotGaps(t *testing.T) {
 	w.wantRange(1, "--archive $ARCHIVE --offsets 0:0..5", left[:2])
 }
 
+// The broker's time index knows nothing of what compaction took.
+func TestTimeRangeTakesFromTheArchiveWhatTheTopicHasCompacted(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "cleanup.policy=compact", "segment.ms=30000", "min.cleanable.dirty.ratio=0")
+	records := numbered(0, 11, 1)
+	for i := range 9 {
+		records[i].Key = records[9].Key
+	}
+	records[10].Time += 120_000
+	sent := slices.Concat(w.kafka.produce(w.source, records[:9]...), w.kafka.produce(w.source, records[9]))
+	w.archiveSource()
+	sent = append(sent, w.kafka.produce(w.source, records[10])...)
+	if w.kafka.Fake != nil {
+		w.kafka.Fake.Compact()
+	}
+	eventually(t, "the topic is compacted", func() bool { return len(w.kafka.read(w.source)) == 2 })
+	w.wantRange(1, fmt.Sprintf("--archive $ARCHIVE --from %d", records[0].Time), sent)
+}
+
 func TestArchiveSuppliesWhatTheTopicHasLost(t *testing.T) {
 	w := newWorld(t)
 	w.kafka.create(w.source, 1)

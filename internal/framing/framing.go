@@ -73,9 +73,6 @@ func ParseID(s string) (ID, bool) {
 // same in every registry.
 func (id ID) IsGUID() bool { return id.guid != uuid.Nil }
 
-// Above reports whether id is a number greater than n.
-func (id ID) Above(n int32) bool { return id.number > n }
-
 // String returns the number in decimal, or the GUID with its hyphens.
 func (id ID) String() string {
 	if id.IsGUID() {

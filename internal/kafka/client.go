@@ -67,6 +67,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	leaders map[string][]int32 // by topic, then partition
+	ratios  map[string]float64 // by topic: how many times over its last fetch decompressed
 }
 
 // Connect returns a client once a broker has answered.
@@ -92,6 +93,7 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 		admin:        kadm.NewClient(cl),
 		decompressor: kgo.DefaultDecompressor(),
 		leaders:      map[string][]int32{},
+		ratios:       map[string]float64{},
 	}, nil
 }
 

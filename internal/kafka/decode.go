@@ -19,12 +19,12 @@ import (
 const MaxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 
 // decode turns a fetch response into the committed records within offsets.
-func decode(part *kmsg.FetchResponseTopicPartition, offsets record.Range, limit int, inflate kgo.Decompressor) ([]record.Record, int64, error) {
+func decode(part *kmsg.FetchResponseTopicPartition, offsets record.Range, meter *metered) ([]record.Record, int64, error) {
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		Offset:         offsets.From,
 		IsolationLevel: kgo.ReadCommitted(),
 		Partition:      part.Partition,
-	}, part, &metered{Decompressor: inflate, left: limit}, nil)
+	}, part, meter, nil)
 	if fetched.Err != nil && !errors.Is(fetched.Err, errFull) {
 		return nil, 0, fetched.Err
 	}
@@ -34,7 +34,7 @@ func decode(part *kmsg.FetchResponseTopicPartition, offsets record.Range, limit 
 			records = append(records, convert(r))
 		}
 	}
-	if err := restoreFarTimestamps(records, part.RecordBatches, inflate); err != nil {
+	if err := restoreFarTimestamps(records, part.RecordBatches, meter.Decompressor); err != nil {
 		return nil, 0, err
 	}
 	return records, min(next, offsets.Until), nil
@@ -67,18 +67,20 @@ var errFull = errors.New("enough was decompressed")
 // metered stops decoding at the first batch past a number of decompressed bytes.
 type metered struct {
 	kgo.Decompressor
-	left int
-	used bool
+	limit   int
+	in, out int
 }
 
 func (m *metered) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if m.used && m.left <= 0 {
+	if m.out > 0 && m.out >= m.limit {
 		return nil, errFull
 	}
 	out, err := m.Decompressor.Decompress(src, codec)
-	m.left, m.used = m.left-len(out), true
+	m.in, m.out = m.in+len(src), m.out+len(out)
 	return out, err
 }
+
+func (m *metered) ratio() float64 { return float64(m.out) / float64(max(m.in, 1)) }
 
 // The fields of a version 2 record batch that restoreFarTimestamps looks at.
 const (

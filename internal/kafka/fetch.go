@@ -29,10 +29,12 @@ var errNoProgress = errors.New("the broker returns nothing for an offset below t
 func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
 	for backoff := (retry.Backoff{Patience: patience}); ; {
 		var part *kmsg.FetchResponseTopicPartition
-		if part, err = c.fetch(ctx, t, partition, offsets.From, limit); err == nil {
-			if records, next, err = decode(part, offsets, limit, c.decompressor); err != nil {
+		if part, err = c.fetch(ctx, t, partition, offsets.From, c.compressed(t.Name, limit)); err == nil {
+			meter := &metered{Decompressor: c.decompressor, limit: limit}
+			if records, next, err = decode(part, offsets, meter); err != nil {
 				break
 			}
+			c.noteRatio(t.Name, meter.ratio())
 			if next > offsets.From {
 				return records, next, nil
 			}
@@ -83,6 +85,20 @@ func (c *Client) fetch(ctx context.Context, t Topic, partition int32, offset int
 	}
 	answer := &resp.Topics[0].Partitions[0]
 	return answer, kerr.ErrorForCode(answer.ErrorCode)
+}
+
+// compressed guesses how many bytes on the wire make limit bytes of a topic's
+// records. What is fetched beyond that would be dropped, and fetched again.
+func (c *Client) compressed(topic string, limit int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return 1 + int(float64(limit)/max(c.ratios[topic], 1))
+}
+
+func (c *Client) noteRatio(topic string, ratio float64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ratios[topic] = ratio
 }
 
 func (c *Client) leader(topic string, partition int32) (int32, bool) {

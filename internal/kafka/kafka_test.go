@@ -64,7 +64,10 @@ func TestFetchEndsAtAnAbortedRecordWhoseMarkerIsOutOfReach(t *testing.T) {
 }
 
 func TestFetchCountsDecompressedBytes(t *testing.T) {
-	_, client, topic := start(t)
+	cluster, client, topic := start(t)
+	wasteful := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
+		return req.(*kmsg.FetchRequest).MaxBytes > 100_000
+	}})
 	commit(t, client, slices.Repeat([][]byte{bytes.Repeat([]byte{'x'}, 500_000)}, 6)...)
 	rest, total := must(client.Offsets(t.Context(), topic))[0], 0
 	for !rest.Empty() {
@@ -74,8 +77,8 @@ func TestFetchCountsDecompressedBytes(t *testing.T) {
 		}
 		rest.From, total = next, total+len(records)
 	}
-	if total != 6 {
-		t.Errorf("read %d records, want 6", total)
+	if total != 6 || wasteful.Hits() != 1 {
+		t.Errorf("read %d records, with %d fetches of far more than could be kept; want 6, and only the first", total, wasteful.Hits())
 	}
 }
 
@@ -123,7 +126,7 @@ func TestTimestampsPast2262AreReadExactly(t *testing.T) {
 	encoded := batch.AppendTo(nil)
 	binary.BigEndian.PutUint32(encoded[17:], crc32.Checksum(encoded[21:], crc32.MakeTable(crc32.Castagnoli)))
 
-	records, _, err := decode(&kmsg.FetchResponseTopicPartition{RecordBatches: encoded}, record.Range{From: 11, Until: 14}, 1<<20, kgo.DefaultDecompressor())
+	records, _, err := decode(&kmsg.FetchResponseTopicPartition{RecordBatches: encoded}, record.Range{From: 11, Until: 14}, &metered{Decompressor: kgo.DefaultDecompressor()})
 	var got []int64
 	for _, r := range records {
 		got = append(got, r.Timestamp)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // expressions may name a zone, and a container may have no list of them
 
 	"github.com/urfave/cli/v2"
 

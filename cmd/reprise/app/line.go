@@ -72,7 +72,7 @@ func (l *line) takeFlags(known []cli.Flag, args []string) (words []string, err e
 		}
 		if flag, ok := findFlag(known, f.name).(cli.DocGenerationFlag); ok && flag.TakesValue() && !f.valued {
 			// With $NAME unset, `--name $NAME --dry-run` must not swallow the second flag.
-			if i+1 == len(args) || strings.HasPrefix(args[i+1], "--") {
+			if i+1 == len(args) || isFlag(known, args[i+1]) {
 				err = fault.Refusedf("%s needs a value", arg)
 				continue
 			}
@@ -82,6 +82,13 @@ func (l *line) takeFlags(known []cli.Flag, args []string) (words []string, err e
 		l.flags = append(l.flags, f)
 	}
 	return words, err
+}
+
+// isFlag tells a flag from a value that starts with a hyphen, such as -48h.
+func isFlag(known []cli.Flag, arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	name, dashed := strings.CutPrefix(name, "-")
+	return dashed && (strings.HasPrefix(name, "-") || name == "h" || name == "help" || findFlag(known, name) != nil)
 }
 
 func (l *line) check() error {
@@ -105,6 +112,9 @@ func (l *line) check() error {
 			return fault.Refusedf("--%s is empty; is a shell variable unset?", flag.Names()[0])
 		}
 		given[flag] = true
+	}
+	if slices.Contains(l.operands, "") {
+		return fault.Refusedf("an argument is empty; is a shell variable unset?")
 	}
 	if most := len(strings.Fields(l.command.ArgsUsage)); len(l.operands) > most {
 		return fault.Refusedf("unexpected argument %q", l.operands[most])

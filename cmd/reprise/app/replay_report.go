@@ -63,6 +63,9 @@ func printReport(w io.Writer, r *replay.Report) {
 	for _, name := range slices.Sorted(maps.Keys(r.WarningsByRule)) {
 		row("warned", units.Count(r.WarningsByRule[name]), "by rule "+name)
 	}
+	if len(r.Gaps) > 0 {
+		row("missing", units.Plural(int64(len(r.Gaps)), "gap"), "in the source, allowed; --json lists them")
+	}
 	printFailures(w, r)
 	printSamples(w, r)
 	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped) {
@@ -154,7 +157,7 @@ func place(r *replay.Report, partition int32, offset int64, version string) stri
 func estimate(r *replay.Report) string {
 	took := units.Duration(seconds(r.Seconds))
 	switch {
-	case r.Rate == "":
+	case r.Rate == replay.Rate{}:
 		return fmt.Sprintf("With no rate limit the replay will go as fast as the target takes it; this dry run took %s.", took)
 	case r.RateSeconds < r.Seconds:
 		return fmt.Sprintf("At %s the replay will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)

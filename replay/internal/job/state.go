@@ -38,9 +38,14 @@ type Manifest struct {
 
 	Selection source.Selection `json:"selection"`
 	Census    source.Census    `json:"census"`
+	// Missing is the history that the job was allowed to go without.
+	Missing []source.Gap `json:"missing,omitempty"`
 	// To is the label of the version upcast to, and Versions the hash of each label.
 	To       string            `json:"to,omitempty"`
 	Versions map[string]string `json:"versions,omitempty"`
+	// TargetIDs gives the id that records are published with, by their part, their
+	// id at the source and the hash of the schema they are published in.
+	TargetIDs map[string]string `json:"target_ids,omitempty"`
 }
 
 // Equal reports whether m and o, either of which may be nil, would be stored alike.

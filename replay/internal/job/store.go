@@ -63,25 +63,22 @@ func NewStore(cluster *kafka.Client, name string, log *slog.Logger) *Store {
 // Peek reads the state without disturbing a run in progress, and without waiting.
 // Any job's open transaction can hide newer records, so the answer may be stale.
 func (s *Store) Peek(ctx context.Context) (State, error) {
-	if s.topic.Name == "" {
-		topic, err := s.cluster.Topic(ctx, TopicName)
-		if errors.Is(err, kafka.ErrNoTopic) {
-			return State{}, nil
-		} else if err != nil {
-			return State{}, err
-		}
-		s.topic = topic
+	if exists, err := s.findTopic(ctx); !exists {
+		return State{}, err
 	}
 	if err := s.catchUp(ctx); err != nil {
 		return State{}, err
 	}
-	return s.state()
+	if state, err := s.state(); err == nil {
+		return state, nil
+	}
+	return s.Read(ctx) // the stable offset may have cut one of this job's transactions in two
 }
 
 // Read is Peek once the transactions that are open now have ended. A run in
 // progress goes on, so only Claim's answer is safe to resume from.
 func (s *Store) Read(ctx context.Context) (State, error) {
-	if _, err := s.Peek(ctx); err != nil || s.topic.Name == "" {
+	if exists, err := s.findTopic(ctx); !exists {
 		return State{}, err
 	}
 	ends, err := s.cluster.Ends(ctx, s.topic)
@@ -92,6 +89,15 @@ func (s *Store) Read(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	return s.state()
+}
+
+func (s *Store) findTopic(ctx context.Context) (exists bool, err error) {
+	if s.topic.Name == "" {
+		if s.topic, err = s.cluster.Topic(ctx, TopicName); errors.Is(err, kafka.ErrNoTopic) {
+			return false, nil
+		}
+	}
+	return err == nil, err
 }
 
 // catchUp reads to the last stable offset.

@@ -11,6 +11,9 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
 )
 
+// EmptyRange is the message for a time range that holds no instant.
+const EmptyRange = "the range is empty: until must be later than from"
+
 var (
 	jobName     = regexp.MustCompile(`^[\pL\pN._-]{1,200}$`)
 	placeholder = regexp.MustCompile(`\{[^}]*\}`)
@@ -44,8 +47,9 @@ func (c *checker) source() {
 	if s.Offsets != nil && (s.From != nil || s.Until != nil) {
 		c.mistakes.Addf(c.Locate("source", "offsets"), "give offsets or times, not both")
 	}
-	if s.Times(time.Now()).Empty() {
-		c.mistakes.Addf(c.Locate("source", "until"), "the range is empty: until must be later than from")
+	// One relative end can pass a fixed one while the job runs, so the first start judges those.
+	if s.From != nil && s.Until != nil && s.From.relative == s.Until.relative && s.Times(time.Now()).Empty() {
+		c.mistakes.Addf(c.Locate("source", "until"), EmptyRange)
 	}
 }
 

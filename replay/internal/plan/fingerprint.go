@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,6 +15,7 @@ import (
 
 // The digests here are stored with jobs, so the JSON of an existing plan must
 // never change: a new field needs omitempty, and its zero value as the default.
+// That is why these types repeat the plan's own.
 
 // scope is what a job is: where it reads, which range, and where it writes.
 type scope struct {
@@ -32,14 +35,25 @@ type output struct {
 	Subject      string             `json:"subject,omitempty"`
 	To           string             `json:"to,omitempty"`
 	Versions     []string           `json:"versions,omitempty"`
-	Repairs      []upcast.Repair    `json:"repairs,omitempty"`
-	Migrations   []upcast.Migration `json:"migrations,omitempty"`
-	Rules        []upcast.Rule      `json:"rules,omitempty"`
+	Repairs      []changes          `json:"repairs,omitempty"`
+	Migrations   map[string]changes `json:"migrations,omitempty"` // by the version they start from
+	Rules        [][3]string        `json:"rules,omitempty"`      // name, check, severity
 	Registered   string             `json:"target_subject"`
 	Timestamps   string             `json:"timestamps"`
 	Partitioner  string             `json:"partitioner"`
 	Provenance   bool               `json:"provenance"`
 	RejectsTopic string             `json:"rejects,omitempty"`
+}
+
+// changes is a migration, a repair or an entry under `within`.
+type changes struct {
+	Name    string             `json:"name,omitempty"`
+	Version string             `json:"version,omitempty"` // that of the result
+	When    string             `json:"when,omitempty"`
+	Rename  map[string]string  `json:"rename,omitempty"`
+	Set     map[string]string  `json:"set,omitempty"`
+	Drop    []string           `json:"drop,omitempty"`
+	Within  map[string]changes `json:"within,omitempty"`
 }
 
 // Scope identifies the source, the range as written and the target. A job's
@@ -57,22 +71,44 @@ func (p *Plan) Fingerprint() string {
 		Provenance: p.Target.Provenance, RejectsTopic: p.Rejects.Topic,
 	}
 	if p.Contract != nil {
-		out.Rules = p.Contract.Rules
+		for _, r := range p.Contract.Rules {
+			out.Rules = append(out.Rules, [3]string{r.Name, strings.TrimSpace(r.Check), strings.ToLower(cmp.Or(r.Severity, "reject"))})
+		}
 	}
-	if u := p.Upcast; u != nil {
-		out.Subject, out.To = u.Subject, u.To
-		for _, v := range u.Versions {
-			out.Versions = append(out.Versions, fmt.Sprintf("%s/%s/%d/%s", v.Label, v.Subject, v.Version, strings.TrimSpace(v.Text)))
-		}
-		out.Repairs, out.Migrations = slices.Clone(u.Repairs), slices.Clone(u.Migrations)
-		for i := range out.Repairs {
-			out.Repairs[i].Tests = nil
-		}
-		for i := range out.Migrations {
-			out.Migrations[i].Tests = nil
-		}
+	if p.Upcast != nil {
+		out.addUpcast(p.Upcast)
 	}
 	return digest(out)
+}
+
+func (out *output) addUpcast(u *Upcast) {
+	out.Subject, out.To, out.Migrations = u.Subject, u.To, map[string]changes{}
+	for _, v := range u.Versions {
+		var text bytes.Buffer
+		_ = json.Compact(&text, []byte(v.Text)) // a file was checked at loading, and a subject has no text
+		out.Versions = append(out.Versions, fmt.Sprintf("%s/%s/%d/%s", v.Label, v.Subject, v.Version, &text))
+	}
+	for _, r := range u.Repairs {
+		c := canonical(r.Changes)
+		c.Name, c.Version, c.When = r.Name, r.Version, strings.TrimSpace(r.When)
+		out.Repairs = append(out.Repairs, c)
+	}
+	for _, m := range u.Migrations {
+		c := canonical(m.Changes)
+		c.Version = m.To
+		out.Migrations[m.From] = c
+	}
+}
+
+func canonical(in upcast.Changes) changes {
+	c := changes{Rename: in.Rename, Set: map[string]string{}, Drop: slices.Sorted(slices.Values(in.Drop)), Within: map[string]changes{}}
+	for path, expression := range in.Set {
+		c.Set[path] = strings.TrimSpace(expression)
+	}
+	for where, inner := range in.Within {
+		c.Within[where] = canonical(inner)
+	}
+	return c
 }
 
 // derivedName names a job that has no plan file, so that the same flags resume it.
@@ -83,7 +119,7 @@ func (p *Plan) derivedName() string {
 func digest[T scope | output](v T) string {
 	encoded, err := json.Marshal(v)
 	if err != nil {
-		panic(err) // only tests hold dynamic values, and they are left out
+		panic(err) // the types hold nothing that JSON cannot
 	}
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:])

@@ -153,7 +153,7 @@ plans/p.yaml:6:3: target.partitioner cannot be "murmur"; did you mean "murmur2"?
 func TestFingerprintsNeverChange(t *testing.T) {
 	p := mustLoad(t, whole)
 	equal(t, p.Scope(), "6b7ab9a9f38f1ec76f4cb99bb20c8b45c8561367f8b7951a9a2a53ebe92264ba")
-	equal(t, p.Fingerprint(), "89a3c7c806ac6c7d0da20c1712710abba34a5bc0792c522d4f2695130906f019")
+	equal(t, p.Fingerprint(), "84a4f080ad458b7484f00de9bc7d3b1a1ac82c2a5e657b134dbcb1c744a43873")
 	unnamed, err := Load("", set("source.topic", "a"), set("target.topic", "b"))
 	if err != nil {
 		t.Fatal(err)
@@ -187,6 +187,7 @@ func TestFingerprintFollowsWhatIsWritten(t *testing.T) {
 		"budget":                   {edit("5%", "9"), true},
 		"archive's address":        {edit("lake", "s3://moved"), true},
 		"test":                     {edit("19.99", "1"), true},
+		"block scalar":             {edit("gift: true", "gift: |\n          true"), true},
 		"range":                    {edit("-48h", "-47h"), false},
 		"where":                    {edit("EUR", "USD"), false},
 		"expression":               {edit("gift: true", "gift: false"), false},

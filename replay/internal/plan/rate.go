@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,9 @@ func (r *Rate) UnmarshalNode(n *yamldoc.Node) (mistakes yamldoc.Mistakes) {
 	return mistakes
 }
 
+// thousands is a count as reprise prints it. With a unit, the comma could be a decimal one.
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
+
 func (r *Rate) add(s string) error {
 	if strings.EqualFold(s, "unlimited") {
 		return nil
@@ -35,6 +39,9 @@ func (r *Rate) add(s string) error {
 		seconds = map[string]float64{
 			"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600,
 		}[strings.ToLower(strings.TrimSpace(per))]
+	}
+	if thousands.MatchString(amount) {
+		amount = strings.ReplaceAll(amount, ",", "")
 	}
 	n, unit, _ := units.Split(amount)
 	limit, what := &r.Bytes, "bytes"

@@ -38,7 +38,7 @@ func TestTimes(t *testing.T) {
 
 func TestRates(t *testing.T) {
 	for text, want := range map[string]Rate{
-		"5000": {Records: 5000}, "5000/s": {Records: 5000}, "5k/s": {Records: 5000}, "300000/min": {Records: 5000}, "5_000 / sec": {Records: 5000},
+		"5000": {Records: 5000}, "5000/s": {Records: 5000}, "5,000/s": {Records: 5000}, "5k/s": {Records: 5000}, "300000/min": {Records: 5000}, "5_000 / sec": {Records: 5000},
 		"30/m": {Records: 0.5}, "20MiB/s": {Bytes: 20 << 20}, "20MB/s": {Bytes: 20e6}, "3.6 GB/h": {Bytes: 1e6},
 	} {
 		var got Rate
@@ -46,7 +46,7 @@ func TestRates(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "0", "0/s", "-5/s", "5,000/s", "5/day", "5/", "5m/s", "1e9"} {
+	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9"} {
 		if err := new(Rate).add(text); err == nil {
 			t.Errorf("%q was taken for a rate", text)
 		}

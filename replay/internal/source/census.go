@@ -9,9 +9,10 @@ import (
 
 // A Census is what a selection holds. It is stored with a job.
 type Census struct {
-	Records  int64 `json:"records"`
-	Bytes    int64 `json:"bytes"`
-	NullKeys int64 `json:"null_keys"`
+	Records    int64 `json:"records"`
+	Bytes      int64 `json:"bytes"`
+	NullKeys   int64 `json:"null_keys"`
+	Tombstones int64 `json:"tombstones"`
 	// Oldest and Newest leave out records without a timestamp. With no other
 	// records, Oldest is the greater.
 	Oldest int64 `json:"oldest"`
@@ -20,17 +21,20 @@ type Census struct {
 	Largest int64 `json:"largest_partition_bytes"`
 
 	Schemas []SchemaUse `json:"schemas"`
-	// Unresolved counts values that look framed where there was no registry to ask.
-	Unresolved int64 `json:"unresolved,omitempty"`
+	// These count what looks framed where there was no registry to ask.
+	UnresolvedKeys   int64 `json:"unresolved_keys,omitempty"`
+	UnresolvedValues int64 `json:"unresolved_values,omitempty"`
 }
 
-// A SchemaUse is a schema id that frames some of the keys or values.
+// A SchemaUse is a schema id that some of the keys or values seem to carry.
 type SchemaUse struct {
 	Part    framing.Part `json:"part"`
 	ID      string       `json:"id"`
-	Hash    string       `json:"hash"`
+	Hash    string       `json:"hash"`           // "" if the id has no schema
 	Live    bool         `json:"live,omitempty"` // the registry gave the id its meaning, not the archive
 	Records int64        `json:"records"`
+	// Lookalike means that the payloads were not written with the id's schema.
+	Lookalike bool `json:"lookalike,omitempty"`
 }
 
 // Timed reports whether any record has a timestamp.
@@ -44,8 +48,19 @@ func (c *Census) addRecord(r *record.Record) {
 	if r.Key == nil {
 		c.NullKeys++
 	}
+	if r.Value == nil {
+		c.Tombstones++
+	}
 	if r.Timestamp >= 0 {
 		c.Oldest, c.Newest = min(c.Oldest, r.Timestamp), max(c.Newest, r.Timestamp)
+	}
+}
+
+func (c *Census) addUnresolved(part framing.Part) {
+	if part == framing.Key {
+		c.UnresolvedKeys++
+	} else {
+		c.UnresolvedValues++
 	}
 }
 
@@ -54,6 +69,8 @@ func (c *Census) add(o Census) {
 	c.Records += o.Records
 	c.Bytes += o.Bytes
 	c.NullKeys += o.NullKeys
-	c.Unresolved += o.Unresolved
+	c.Tombstones += o.Tombstones
+	c.UnresolvedKeys += o.UnresolvedKeys
+	c.UnresolvedValues += o.UnresolvedValues
 	c.Oldest, c.Newest = min(c.Oldest, o.Oldest), max(c.Newest, o.Newest)
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -12,17 +11,16 @@ import (
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/upcast"
 )
 
 const (
-	// maxVotes is how many payloads are tried against a schema from another subject.
-	maxVotes = 64
-	// After maxMisses unknown ids a part is taken for binary data, and only ids as
-	// low as those that registries give out are still looked up.
-	maxMisses     = 1000
-	likeliestIDs  = 1 << 21
-	bigEndianBody = 3 // what is left of a 64-bit number after a frame's five bytes
+	// enoughFits payloads that decode, of hardly more tried, put an id beyond doubt.
+	enoughFits = 64
+	// Binary data can look like millions of ids. The census lists only the first
+	// maxUnknown that have no schema; and past maxMisses, the registry's own list
+	// of ids is cheaper than asking about each.
+	maxUnknown = 64
+	maxMisses  = 256
 )
 
 // idTally counts the schema ids in a selection, and tells framing from bytes
@@ -34,10 +32,13 @@ type idTally struct {
 	subjects map[framing.Part]string
 
 	mu       sync.Mutex
-	live     map[partID]*idCount // nil for an id that the registry does not know
-	archived map[partIDHash]*idCount
-	misses   map[framing.Part]int
+	counts   map[meaning]*idCount
+	live     map[partID]*idCount
+	unknown  map[framing.Part]int
 	expected map[expectation][]Version
+
+	misses     int
+	registered map[framing.ID]bool // nil unless the registry's list was fetched
 }
 
 type (
@@ -45,9 +46,10 @@ type (
 		part framing.Part
 		id   framing.ID
 	}
-	partIDHash struct {
+	meaning struct {
 		partID
 		hash string
+		live bool
 	}
 	expectation struct {
 		part framing.Part
@@ -57,42 +59,39 @@ type (
 
 type idCount struct {
 	SchemaUse
-	fits       func(body []byte) bool // nil when the id is beyond doubt
+	fits       func(body []byte) bool // nil once the id is beyond doubt
 	tried, fit int
 }
 
 func newIDTally(s *Source, subjects map[framing.Part]string) *idTally {
 	return &idTally{
 		source: s, subjects: subjects,
-		live: map[partID]*idCount{}, archived: map[partIDHash]*idCount{},
-		misses: map[framing.Part]int{}, expected: map[expectation][]Version{},
+		counts: map[meaning]*idCount{}, live: map[partID]*idCount{},
+		unknown: map[framing.Part]int{}, expected: map[expectation][]Version{},
 	}
 }
 
 func (t *idTally) addBatch(ctx context.Context, batch *Batch, census *Census) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	counts := map[partID]*idCount{}
-	for i := range batch.Records {
-		for _, part := range framing.Parts {
+	for _, part := range framing.Parts {
+		counts := map[framing.ID]*idCount{}
+		for i := range batch.Records {
 			frame, framed := framing.Parse(&batch.Records[i], part)
 			if !framed {
 				continue
 			}
 			if batch.Schemas == nil && t.source.registry == nil {
-				if part == framing.Value {
-					census.Unresolved++
-				}
+				census.addUnresolved(part)
 				continue
 			}
-			key := partID{part, frame.ID}
-			count, seen := counts[key]
+			count, seen := counts[frame.ID]
 			if !seen {
 				var err error
-				if count, err = t.find(ctx, key, batch.Schemas); err != nil {
+				if count, err = t.find(ctx, partID{part, frame.ID}, batch.Schemas); err != nil {
 					return err
 				}
-				counts[key] = count
+				counts[frame.ID] = count
 			}
 			count.add(frame)
 		}
@@ -105,11 +104,15 @@ func (c *idCount) add(frame framing.Frame) {
 		return
 	}
 	c.Records++
-	if c.fits != nil && c.tried < maxVotes {
-		c.tried++
-		if frame.InHeader || c.fits(frame.Body) {
-			c.fit++
-		}
+	if c.fits == nil {
+		return
+	}
+	c.tried++
+	if frame.InHeader || c.fits(frame.Body) {
+		c.fit++
+	}
+	if c.fit >= enoughFits && 10*c.fit >= 9*c.tried {
+		c.fits = nil
 	}
 }
 
@@ -120,12 +123,14 @@ func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, er
 	additions := map[*idCount]int64{}
 	for part, logged := range map[framing.Part][]archive.SchemaCount{framing.Key: f.Keys, framing.Value: f.Values} {
 		for _, sc := range logged {
+			id, named := framing.ParseID(sc.ID)
 			if sc.Unasked {
 				return false, nil
+			} else if !named { // the rest of the ids that have no schema
+				continue
 			}
-			id, _ := framing.ParseID(sc.ID)
-			count, err := t.findArchived(ctx, partIDHash{partID{part, id}, sc.Hash})
-			if err != nil || (count != nil && count.fits != nil && count.tried < maxVotes) {
+			count, err := t.findArchived(ctx, meaning{partID: partID{part, id}, hash: sc.Hash})
+			if err != nil || (count != nil && count.fits != nil) {
 				return false, err
 			}
 			additions[count] += sc.Records
@@ -138,90 +143,97 @@ func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, er
 	return true, nil
 }
 
-// find returns an id's count, or nil if the id has no schema.
+// find returns an id's count, or nil for an unknown id that is not listed.
 func (t *idTally) find(ctx context.Context, key partID, archived map[string]string) (*idCount, error) {
 	if archived != nil {
-		return t.findArchived(ctx, partIDHash{key, archived[key.id.String()]})
+		return t.findArchived(ctx, meaning{partID: key, hash: archived[key.id.String()]})
 	}
-	if count, asked := t.live[key]; asked || (t.misses[key.part] >= maxMisses && key.id.Above(likeliestIDs)) {
+	if count, known := t.live[key]; known {
 		return count, nil
 	}
-	schema, err := t.source.registry.Schema(ctx, key.id)
-	switch {
-	case errors.Is(err, registry.ErrNotFound):
-		t.misses[key.part]++
-		t.live[key], err = nil, nil
-	case err == nil:
-		t.live[key], err = t.newCount(ctx, key, schema, true)
+	schema, err := t.ask(ctx, key.id)
+	if err != nil {
+		return nil, err
 	}
-	return t.live[key], err
+	m := meaning{partID: key, live: true}
+	if schema != nil {
+		m.hash = schema.Hash
+	}
+	count, err := t.newCount(ctx, m, schema)
+	if count != nil {
+		t.live[key] = count
+	}
+	return count, err
 }
 
-func (t *idTally) findArchived(ctx context.Context, key partIDHash) (*idCount, error) {
-	if count, known := t.archived[key]; known || key.hash == "" {
+// ask returns nil for an id that the registry does not have.
+func (t *idTally) ask(ctx context.Context, id framing.ID) (*registry.Schema, error) {
+	if t.registered != nil && !t.registered[id] && !id.IsGUID() {
+		return nil, nil
+	}
+	schema, err := t.source.registry.Schema(ctx, id)
+	if !errors.Is(err, registry.ErrNotFound) {
+		return schema, err
+	}
+	if t.misses++; t.misses == maxMisses {
+		t.registered, _ = t.source.registry.IDs(ctx) // without the list, go on asking
+	}
+	return nil, nil
+}
+
+func (t *idTally) findArchived(ctx context.Context, m meaning) (count *idCount, err error) {
+	if count, known := t.counts[m]; known {
 		return count, nil
 	}
-	schema, err := t.source.table.Load().Schema(ctx, key.hash)
-	if err == nil {
-		t.archived[key], err = t.newCount(ctx, key.partID, schema, false)
-	}
-	return t.archived[key], err
-}
-
-func (t *idTally) newCount(ctx context.Context, key partID, schema *registry.Schema, live bool) (*idCount, error) {
-	versions, known := t.expected[expectation{key.part, live}]
-	if !known {
-		var err error
-		if versions, err = t.source.Versions(ctx, t.subjects[key.part], live); err != nil {
+	var schema *registry.Schema
+	if m.hash != "" {
+		if schema, err = t.source.table.Load().Schema(ctx, m.hash); err != nil {
 			return nil, err
 		}
-		t.expected[expectation{key.part, live}] = versions
 	}
-	count := &idCount{SchemaUse: SchemaUse{Part: key.part, ID: key.id.String(), Hash: schema.Hash, Live: live}}
-	if !slices.ContainsFunc(versions, func(v Version) bool { return v.Schema.Hash == schema.Hash }) {
+	return t.newCount(ctx, m, schema)
+}
+
+func (t *idTally) newCount(ctx context.Context, m meaning, schema *registry.Schema) (*idCount, error) {
+	count := &idCount{SchemaUse: SchemaUse{Part: m.part, ID: m.id.String(), Hash: m.hash, Live: m.live}}
+	if schema == nil {
+		if t.unknown[m.part] == maxUnknown {
+			return nil, nil
+		}
+		t.unknown[m.part]++
+	} else if own, err := t.expects(ctx, m); err != nil {
+		return nil, err
+	} else if !own {
 		count.fits = fitter(schema)
 	}
+	t.counts[m] = count
 	return count, nil
 }
 
-// fitter returns a test of whether a payload could have been written with schema.
-func fitter(schema *registry.Schema) func([]byte) bool {
-	if validate, err := upcast.Validate(ForUpcast(schema)); err == nil {
-		return func(body []byte) bool { return validate(body) == nil }
+// expects reports whether a schema is a version of its part's own subject.
+func (t *idTally) expects(ctx context.Context, m meaning) (bool, error) {
+	key := expectation{m.part, m.live}
+	if _, known := t.expected[key]; !known {
+		versions, err := t.source.Versions(ctx, t.subjects[m.part], m.live)
+		if err != nil {
+			return false, err
+		}
+		t.expected[key] = versions
 	}
-	if schema.Type == "JSON" {
-		return json.Valid
-	}
-	return func(body []byte) bool { return len(body) != bigEndianBody }
+	return slices.ContainsFunc(t.expected[key], func(v Version) bool { return v.Schema.Hash == m.hash }), nil
 }
 
-// ForUpcast converts a schema for the upcast package.
-func ForUpcast(s *registry.Schema) upcast.Schema {
-	out := upcast.Schema{Format: s.Type, Text: s.Text}
-	for _, ref := range s.References {
-		converted := ForUpcast(ref.Schema)
-		converted.Name = ref.Name
-		out.References = append(out.References, converted)
-	}
-	return out
-}
-
-// uses returns the ids that are believed, in a fixed order.
+// uses returns the counts, in a fixed order.
 func (t *idTally) uses() []SchemaUse {
 	var uses []SchemaUse
-	keep := func(c *idCount) {
-		if c != nil && c.Records > 0 && 2*c.fit >= c.tried {
+	for _, c := range t.counts {
+		if c.Records > 0 {
+			c.Lookalike = 2*c.fit < c.tried
 			uses = append(uses, c.SchemaUse)
 		}
 	}
-	for _, c := range t.live {
-		keep(c)
-	}
-	for _, c := range t.archived {
-		keep(c)
-	}
 	slices.SortFunc(uses, func(a, b SchemaUse) int {
-		return cmp.Or(cmp.Compare(a.Part, b.Part), units.CompareNumbered(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash))
+		return cmp.Or(cmp.Compare(a.Part, b.Part), units.CompareNumbered(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Records, b.Records))
 	})
 	return uses
 }

@@ -7,9 +7,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/retry"
 )
 
 // A Selection is a fixed set of records: those within Offsets whose timestamps
@@ -45,21 +47,34 @@ func (sel Selection) After(positions map[int32]int64) Selection {
 	return sel
 }
 
+// upTo returns the part of sel that is in partition p, before an offset.
+func (sel Selection) upTo(p int32, until int64) Selection {
+	sel.Offsets = map[int32]record.Range{p: {From: sel.Offsets[p].From, Until: until}}
+	return sel
+}
+
 // Shortfall is what a selection lacks of what was asked for.
 type Shortfall struct {
-	// Missing would have been selected, as far as anyone can tell.
+	// Missing may have held records of the range.
 	Missing []Gap
-	// Doubtful lies outside the time range, if timestamps rise with offsets.
-	Doubtful []Gap
-	// Unwritten lies beyond the end of the live topic.
-	Unwritten []Gap
+	// Outside is missing too, but going by the record next to it, not from the time range.
+	Outside []Gap
+	// Undecided has been written, and a transaction that is still open hides it.
+	Undecided []Gap
+	// Beyond lies past the end of the source.
+	Beyond []Gap
 }
 
 // Select fixes a request against what exists now. With nil offsets it takes
-// every partition whole, from the oldest record that is still to be had.
+// every partition whole, from the oldest record that is still to be had. No
+// other call may run beside it.
 func (s *Source) Select(ctx context.Context, offsets map[int32]record.Range, times record.Range) (Selection, Shortfall, error) {
 	sel := Selection{Offsets: map[int32]record.Range{}, Times: times}
 	var short Shortfall
+	written, err := s.awaitTransactions(ctx)
+	if err != nil {
+		return sel, short, err
+	}
 	for _, p := range slices.Sorted(maps.Keys(offsets)) {
 		if p >= s.Topic.Partitions {
 			return sel, short, fault.Refusedf("topic %s has partitions 0 to %d, and no partition %d", s.Topic.Name, s.Topic.Partitions-1, p)
@@ -69,12 +84,41 @@ func (s *Source) Select(ctx context.Context, offsets map[int32]record.Range, tim
 	for p := int32(0); offsets == nil && p < s.Topic.Partitions; p++ {
 		sel.Offsets[p] = s.extent(p)
 	}
+	for _, p := range sel.Partitions() {
+		hidden := record.Range{From: s.extent(p).Until, Until: written[p]}
+		if asked, named := offsets[p]; named {
+			hidden = hidden.Intersect(asked)
+		}
+		if !hidden.Empty() {
+			short.Undecided = append(short.Undecided, Gap{p, hidden})
+		}
+	}
 	sel.Gaps = s.Missing(sel)
 	if times == record.All() {
 		short.Missing = sel.Gaps
 		return sel, short, nil
 	}
-	return sel, short, s.judgeGaps(ctx, sel, &short)
+	err = s.judgeGaps(ctx, sel, &short)
+	return sel, short, err
+}
+
+// awaitTransactions gives those that are open on the live topic a moment to end,
+// since each hides all that follows it. It returns how far the topic was written.
+func (s *Source) awaitTransactions(ctx context.Context) (written []int64, err error) {
+	if s.live == nil {
+		return make([]int64, s.Topic.Partitions), nil
+	}
+	if written, err = s.live.cluster.Ends(ctx, s.live.topic); err != nil {
+		return nil, err
+	}
+	for backoff := (retry.Backoff{Patience: time.Second}); ; {
+		if s.live.offsets, err = s.live.cluster.Offsets(ctx, s.live.topic); err != nil {
+			return nil, err
+		}
+		if slices.EqualFunc(s.live.offsets, written, func(r record.Range, end int64) bool { return r.Until >= end }) || !backoff.Wait(ctx) {
+			return written, ctx.Err()
+		}
+	}
 }
 
 // pin closes the open ends of a range of offsets.
@@ -90,8 +134,8 @@ func (s *Source) pin(p int32, asked record.Range, short *Shortfall) record.Range
 		asked.Until = extent.Until
 	}
 	// Past the end of an archive records may exist; past the end of the topic none does.
-	if end := max(asked.From, asked.Until); s.live != nil && end > extent.Until {
-		short.Unwritten = append(short.Unwritten, Gap{p, record.Range{From: extent.Until, Until: end}})
+	if end := max(asked.From, asked.Until); end > extent.Until && (s.live != nil || asked.Empty()) {
+		short.Beyond = append(short.Beyond, Gap{p, record.Range{From: extent.Until, Until: end}})
 		asked.Until = extent.Until
 	}
 	return asked
@@ -117,7 +161,7 @@ func (s *Source) archived(p int32) []record.Range {
 		return nil
 	}
 	held := []record.Range{table.Offsets(p)}
-	for _, gap := range table.Summary().Gaps {
+	for _, gap := range table.summary.Gaps {
 		if gap.Partition == p {
 			held = subtract(held, record.Range{From: gap.From, Until: gap.Until})
 		}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -39,14 +40,20 @@ type Source struct {
 
 	registry *registry.Client
 	archive  *archive.Archive
-	table    atomic.Pointer[archive.Table]
+	table    atomic.Pointer[snapshot]
 	live     *live
+}
+
+// A snapshot is a table with its summary, which takes a pass over its files.
+type snapshot struct {
+	*archive.Table
+	summary archive.Summary
 }
 
 type live struct {
 	cluster *kafka.Client
 	topic   kafka.Topic
-	offsets []record.Range // as they stood at Open
+	offsets []record.Range // as they stood at Open, or at Select
 }
 
 // Open finds the topic, and notes where its partitions end.
@@ -77,8 +84,8 @@ func (s *Source) openArchive(ctx context.Context, url, topic string) (err error)
 	} else if err != nil {
 		return err
 	}
-	s.table.Store(table)
 	summary := table.Summary()
+	s.table.Store(&snapshot{table, summary})
 	s.Topic = kafka.Topic{Name: topic, ID: summary.TopicID, Cluster: table.Cluster(), Partitions: summary.Partitions}
 
 	lives, err := s.archive.List(ctx, topic)
@@ -115,6 +122,9 @@ func (s *Source) Archived() bool { return s.archive != nil }
 // Live reports whether the source has the live topic.
 func (s *Source) Live() bool { return s.live != nil }
 
+// Newest returns the time of the archive's newest record, or nil.
+func (s *Source) Newest() *time.Time { return s.table.Load().summary.Newest }
+
 // Settings returns what a copy of the topic should be created with.
 func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 	if s.live == nil {
@@ -140,8 +150,8 @@ func (s *Source) reload(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the archive's log again: %w", err)
 	}
-	if table.Summary().Location == s.table.Load().Summary().Location {
-		s.table.Store(table)
+	if summary := table.Summary(); summary.Location == s.table.Load().summary.Location {
+		s.table.Store(&snapshot{table, summary})
 	}
 	return nil
 }

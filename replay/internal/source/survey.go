@@ -75,10 +75,15 @@ func (v *survey) findLiveStart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The index speaks only for what retention has left, so that is asked after it.
+	// The index speaks only for what the topic still has: not for what retention
+	// has taken, so its start is asked after the index; and not for what the
+	// archive holds, which compaction may have taken.
 	v.liveSkips, err = v.live.cluster.Offsets(ctx, v.live.topic)
 	for p := range v.liveSkips {
 		v.liveSkips[p].Until = first[p]
+		if table := v.table.Load(); table != nil {
+			v.liveSkips[p].From = max(v.liveSkips[p].From, table.Offsets(int32(p)).Until)
+		}
 	}
 	return err
 }
@@ -123,7 +128,7 @@ func (v *survey) step(ctx context.Context, p int32, offset int64, files []archiv
 		files = files[1:]
 	}
 	if len(files) > 0 { // stop at the next file, which the log may answer for
-		sel.Offsets = map[int32]record.Range{p: {From: offset, Until: files[0].Offsets.From}}
+		sel = sel.upTo(p, files[0].Offsets.From)
 	}
 	batch, err := v.Read(ctx, sel, p, offset, rowGroupSize)
 	if err != nil {
@@ -146,7 +151,7 @@ func (v *survey) countFromLog(ctx context.Context, p int32, f archive.File, cens
 	}
 	counted, err := v.ids.addFile(ctx, f)
 	if counted {
-		census.add(Census{Records: f.Records, Bytes: f.Bytes, NullKeys: f.NullKeys, Oldest: f.Times.From, Newest: f.Times.Until - 1})
+		census.add(Census{Records: f.Records, Bytes: f.Bytes, NullKeys: f.NullKeys, Tombstones: f.Tombstones, Oldest: f.Times.From, Newest: f.Times.Until - 1})
 	}
 	return counted, err
 }

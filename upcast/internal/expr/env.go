@@ -114,7 +114,7 @@ func (e *Env) compile(source string) (*Program, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(issues)
 	}
-	if err := cmp.Or(checkOrigin(checked.NativeRep()), e.types.checkEquality(checked.NativeRep())); err != nil {
+	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil), e.types.checkEquality(checked.NativeRep())); err != nil {
 		return nil, err
 	}
 	if settle(checked.NativeRep()) {

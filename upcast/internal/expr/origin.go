@@ -44,16 +44,30 @@ func originFieldNames() []string { return slices.Sorted(maps.Keys(originFields))
 
 var errWholeOrigin = errors.New("record cannot be used whole; read one of its fields, such as record.key")
 
-// checkOrigin keeps an Origin, which is no CEL value, from being used as one.
-func checkOrigin(a *ast.AST) error {
+// checkOrigin keeps an Origin, which is no CEL value, from being used as one;
+// and without a schema, from being asked for its type, which would always be "".
+func checkOrigin(a *ast.AST, hasSchema bool) error {
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(a), ast.KindMatcher(ast.IdentKind)) {
 		parent, ok := e.Parent()
 		selected := ok && (parent.Kind() == ast.SelectKind || parent.AsCall().FunctionName() == operators.OptSelect)
-		if e.Type().TypeName() == originType.TypeName() && !selected {
+		switch {
+		case e.Type().TypeName() != originType.TypeName():
+		case !selected:
 			return errWholeOrigin
+		case !hasSchema && selectedField(parent) == "type":
+			return errors.New("without schemas record.type is not known; add an upcast section")
 		}
 	}
 	return nil
+}
+
+// selectedField returns the f of x.f or x.?f.
+func selectedField(e ast.Expr) string {
+	if e.Kind() == ast.SelectKind {
+		return e.AsSelect().FieldName()
+	}
+	name, _ := e.AsCall().Args()[1].AsLiteral().(types.String)
+	return string(name)
 }
 
 func (f originField) fieldType() *types.FieldType {

@@ -1,0 +1,142 @@
+package replay_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/reprise-stream/reprise/replay"
+)
+
+func times(n int, value []byte) [][]byte { return slices.Repeat([][]byte{value}, n) }
+
+const (
+	registering = "name: j\nsource: {topic: in}\ntarget: {topic: out, register: true}\n"
+	withArchive = "name: j\nsource: {topic: in, archive: lake}\ntarget: {topic: out, register: true}\n"
+)
+
+func TestIDsKeepTheirMeaningAcrossRuns(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		upcast string
+		want   []byte
+	}{"copied": {"", framed(51, 2)}, "upcast": {"upcast: {to: 2}\n", framed(51, 2, 10)}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.seed(v1, v2)
+			other := r.otherRegistry()
+			r.produce(values(times(50, framed(1, 2))...)...)
+			r.archive()
+			r.interrupt(withArchive + c.upcast)
+
+			r.options.Target.Registry = "" // forgotten
+			r.refused(withArchive+c.upcast, "schema-changed")
+			r.options.Target.Registry = other.URL()
+			r.run(registering + c.upcast) // and now without the archive
+			r.wantValues("out", times(50, c.want)...)
+		})
+	}
+}
+
+func TestBadRecordsAtTheStartDoNotDiscreditASchema(t *testing.T) {
+	r := newRig(t)
+	r.registry.SeedSchema("shop.E", 1, 1, sr.Schema{Schema: v1})
+	r.otherRegistry()
+	r.produce(values(slices.Concat(times(100, framed(1, 2, 0)), times(150, framed(1, 2)))...)...)
+	r.run(registering)
+	r.wantValues("out", slices.Concat(times(100, framed(51, 2, 0)), times(150, framed(51, 2)))...)
+}
+
+func TestAnIDThatWouldGainAMeaningIsAFinding(t *testing.T) {
+	r := newRig(t)
+	r.otherRegistry()
+	r.produce(values(framed(1, 2))...)
+	r.refused(copyPlan, "unclear-id")
+	r.options.Allow = []string{"unclear-id"}
+	r.run(copyPlan)
+	r.wantValues("out", framed(1, 2))
+}
+
+func TestIDsOfTheLiveTopicNeedTheSourcesRegistry(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1)
+	r.otherRegistry()
+	r.archive()
+	r.produce(values(framed(1, 2))...)
+	r.options.Source.Registry = ""
+	if report, err := r.try(withArchive); report.State != replay.Refused || !strings.Contains(report.Hint, "--registry") {
+		t.Errorf("the run ended %s: %v", report.State, err)
+	}
+}
+
+func TestAProtobufSchemaClaimsOnlyWhatIsProtobuf(t *testing.T) {
+	r := newRig(t)
+	r.otherRegistry()
+	r.registry.SeedSchema("payments-value", 1, 1, sr.Schema{Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; message P { string a = 1; }`})
+	windowed := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, 20_000_000), 1796133900000)
+	r.produce(&kgo.Record{Key: windowed, Value: framed(1, 0, 0x0a, 1, 'x')})
+	r.wantWarning(r.run(registering), "1 key that would pass for schema id 1")
+	if key := r.wantValues("out", framed(51, 0, 0x0a, 1, 'x'))[0].Key; !bytes.Equal(key, windowed) {
+		t.Errorf("the key became %x", key)
+	}
+}
+
+func TestNumericKeysDoNotFloodTheRegistry(t *testing.T) {
+	r := newRig(t)
+	var requests atomic.Int32
+	r.registry.Intercept(func(http.ResponseWriter, *http.Request) bool {
+		requests.Add(1)
+		return false
+	})
+	var records []*kgo.Record
+	for i := range uint64(3000) {
+		records = append(records, &kgo.Record{Key: binary.BigEndian.AppendUint64(nil, i<<24)})
+	}
+	r.produce(records...)
+	if r.run(copyPlan); requests.Load() > 400 {
+		t.Errorf("3,000 keys took %d requests", requests.Load())
+	}
+}
+
+func TestAnOldSchemaDoesNotBecomeTheLatest(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1, v2)
+	r.registry.SeedSchema("out-value", 1, 2, sr.Schema{Schema: v2})
+	r.produce(values(framed(1, 2))...)
+	r.refused(registering+"upcast: {to: 1}\n", "older-schema")
+
+	r.run(registering) // a copy's id serves as it is
+	r.wantValues("out", framed(1, 2))
+	if _, registered := r.registry.GetSchema("out-value", 2); registered {
+		t.Error("version 1 was registered after version 2")
+	}
+}
+
+func TestARangeWithNoSchemaAtAllIsAFinding(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1)
+	r.count(0, 100)
+	r.refused(registering+"rejects: {topic: bad}\nupcast: {to: 1}\n", "no-path")
+}
+
+func TestWhereSeesTheRecordsType(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1)
+	r.produce(values(framed(1, 2))...)
+	r.run(copyPlan, set("source.where", "record.type == 'shop.E'"))
+	r.wantValues("out", framed(1, 2))
+}
+
+func TestABrokenWhereIsRefusedOverAnEmptyRange(t *testing.T) {
+	r := newRig(t)
+	if report, err := r.try(copyPlan, set("source.where", "event.x ==")); report.State != replay.Refused {
+		t.Errorf("the run ended %s: %v", report.State, err)
+	}
+}
