@@ -3,6 +3,7 @@ package replay_test
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -116,6 +117,22 @@ func TestAnOldSchemaDoesNotBecomeTheLatest(t *testing.T) {
 	r.wantValues("out", framed(1, 2))
 	if _, registered := r.registry.GetSchema("out-value", 2); registered {
 		t.Error("version 1 was registered after version 2")
+	}
+}
+
+func TestASchemaThatTheRegistryWouldRefuseIsAFinding(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1)
+	r.produce(values(framed(1, 2))...)
+	r.registry.Intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		asked := req.URL.Path == "/compatibility/subjects/out-value/versions/latest"
+		if asked {
+			_, _ = io.WriteString(w, `{"is_compatible":false,"messages":["field n has no default"]}`)
+		}
+		return asked
+	})
+	if f := r.refused(registering, "missing-schema").Findings[0]; !strings.Contains(f.Message, "field n has no default") || r.registry.SubjectExists("out-value") {
+		t.Errorf("the finding is %q", f.Message)
 	}
 }
 

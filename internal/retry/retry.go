@@ -34,9 +34,6 @@ func (b *Backoff) Wait(ctx context.Context) bool {
 	return Sleep(ctx, pause) == nil
 }
 
-// Reset forgets the failures so far.
-func (b *Backoff) Reset() { b.since = time.Time{} }
-
 // Sleep pauses for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
