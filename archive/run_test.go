@@ -165,7 +165,7 @@ func TestRetentionLeavesAGapThatIsReportedOnce(t *testing.T) {
 	w.want[0] = slices.Delete(w.want[0], 10, 20)
 
 	reports, err := w.tryRun()
-	wantError(t, err, fault.ErrHistory, "orders/0", "offsets 10 to 19", "retention")
+	wantError(t, err, fault.ErrHistory, "orders/0", "offsets 10..20", "retention")
 	gaps := []Gap{{From: 10, Until: 20}}
 	same(t, "the run's gaps", reports[0].Gaps, gaps)
 	same(t, "the run's records", reports[0].Records, 10)

@@ -66,8 +66,8 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 		return nil, err
 	}
 	// Consumers look schemas up by id alone, so the subject matters only if the id must change.
-	there, err := p.targetRegistry.Schema(ctx, r.id)
-	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+	there, err := p.atTarget(ctx, r.ID)
+	if err != nil {
 		return nil, err
 	}
 	idServes := there != nil && there.Equivalent(r.schema)
@@ -178,11 +178,12 @@ func (p *preparation) register(ctx context.Context) error {
 			return err
 		}
 		b.id, b.pending = v.ID, false
+		p.warnIfUnclear(v.ID)
 		p.log.Info("registered schema", "subject", b.subject, "version", v.Version, "id", v.ID.String())
 	}
 	p.manifest.TargetIDs = map[string]string{}
 	for _, r := range p.published {
-		key, id := r.published()
+		key, id, _ := r.published()
 		p.manifest.TargetIDs[key] = id.String()
 	}
 	return nil

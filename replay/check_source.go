@@ -95,7 +95,10 @@ func (p *preparation) survey(ctx context.Context, selection source.Selection) (s
 func (p *preparation) warnOfShortfall(short source.Shortfall, times record.Range) {
 	topic := p.plan.Source.Topic
 	if len(short.Outside) > 0 {
-		p.warnf("%s no longer has %s; going by the records next to them, they were outside the time range", topic, listGaps(short.Outside))
+		p.warnf("%s no longer has %s; as far as can be told, they were outside the time range", topic, listGaps(short.Outside))
+	}
+	if len(short.Expired) > 0 {
+		p.warnf("%s no longer has %s; the range begins after them", topic, listGaps(short.Expired))
 	}
 	if len(short.Undecided) > 0 {
 		p.warnf("a transaction that is still open on %s hides %s; the range ends before them", topic, listGaps(short.Undecided))

@@ -53,6 +53,30 @@ func TestAPartitionThatLostItsStartIsAGapWhateverTheOthersHave(t *testing.T) {
 	}
 }
 
+func TestALostStartIsAlwaysNamedUnlessItIsWellBeforeTheRange(t *testing.T) {
+	r := newRig(t)
+	r.options.DryRun = true
+	r.everyMinute(0, 20, 25)
+	r.everyMinute(0, 0, 1) // a straggler
+	r.everyMinute(0, 26, 55)
+	r.must(r.cluster.DeleteRecords("in", 0, 5))
+	r.wantWarning(r.run(between(copyPlan, 10, 60)), "no longer has partition 0 offsets 0..5")
+	r.wantWarning(r.run(copyPlan, set("source.offsets", "0:..8")), "partition 0 offsets 0..5; the range begins after them")
+	if report := r.run(between(copyPlan, 50, 60)); len(report.Warnings) != 0 {
+		t.Error(report.Warnings)
+	}
+}
+
+func TestAnEmptyPartitionIsAGapOnlyBeyondRetention(t *testing.T) {
+	r := newRig(t)
+	r.options.DryRun = true
+	r.everyMinute(0, 0, 5)
+	r.everyMinute(1, 0, 5)
+	r.must(r.cluster.DeleteRecords("in", 1, 5))
+	r.wantWarning(r.run(between(copyPlan, 0, 60)), "partition 1 offsets 0..5")
+	r.refused(between(copyPlan, -8*24*60, 60), "gap")
+}
+
 func TestAGapIsJudgedByTheRecordsNextToIt(t *testing.T) {
 	r := newRig(t)
 	r.produce(&kgo.Record{Value: []byte("outlier"), Timestamp: minute(59)})

@@ -65,16 +65,68 @@ func TestAnIDThatWouldGainAMeaningIsAFinding(t *testing.T) {
 	r.wantValues("out", framed(1, 2))
 }
 
-func TestIDsOfTheLiveTopicNeedTheSourcesRegistry(t *testing.T) {
+func TestWithoutTheSourcesRegistryOnlyAClashOfIDsIsRefused(t *testing.T) {
+	r := newRig(t)
+	r.otherRegistry()
+	r.options.Source.Registry = ""
+	counter := binary.BigEndian.AppendUint64(nil, 4)
+	r.produce(values(counter)...)
+	r.archive()
+	r.run(withArchive)
+	r.wantValues("out", counter)
+
+	r.produce(values(framed(1, 2))...)
+	r.refused(strings.Replace(withArchive, "name: j", "name: k", 1), "unclear-id")
+}
+
+func TestALiveTailIsNotLeftWithIDsThatTheArchiveHasTranslated(t *testing.T) {
+	r := newRig(t)
+	r.registry.SeedSchema("in-value", 1, 7, sr.Schema{Schema: v1})
+	r.otherRegistry()
+	r.produce(values(framed(7, 2))...)
+	r.archive()
+	r.produce(values(framed(7, 4))...)
+	r.options.Source.Registry = ""
+	r.refused(withArchive, "unclear-id")
+
+	r.options.Target.Registry = r.registry.URL() // where the id stays as it is
+	r.run(withArchive)
+	r.wantValues("out", framed(7, 2), framed(7, 4))
+}
+
+func TestAJobMayGainARegistryAndTheRightToRegister(t *testing.T) {
+	t.Parallel()
+	for name, startWithRegistry := range map[string]bool{"registry": false, "register": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.seed(v1)
+			r.produce(values(times(50, framed(1, 2))...)...)
+			if !startWithRegistry {
+				r.options.Source.Registry = ""
+			}
+			r.interrupt(copyPlan)
+			r.options.Source.Registry = r.registry.URL()
+			r.run(registering)
+			r.wantValues("out", times(50, framed(1, 2))...)
+		})
+	}
+}
+
+func TestASchemaThatEverythingFitsClaimsNothing(t *testing.T) {
+	r := newRig(t)
+	r.otherRegistry()
+	r.registry.SeedSchema("blob-value", 1, 8, sr.Schema{Schema: `"bytes"`})
+	r.produce(values(framed(8, 0, 0, 42))...)
+	r.wantWarning(r.run(registering), "the target has no such id")
+	r.wantValues("out", framed(8, 0, 0, 42))
+}
+
+func TestAnUnknownIDThatTheJobThenRegistersIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.seed(v1)
 	r.otherRegistry()
-	r.archive()
-	r.produce(values(framed(1, 2))...)
-	r.options.Source.Registry = ""
-	if report, err := r.try(withArchive); report.State != replay.Refused || !strings.Contains(report.Hint, "--registry") {
-		t.Errorf("the run ended %s: %v", report.State, err)
-	}
+	r.produce(values(framed(1, 2), framed(51, 4))...)
+	r.wantWarning(r.run(registering), "has just given that id")
 }
 
 func TestAProtobufSchemaClaimsOnlyWhatIsProtobuf(t *testing.T) {

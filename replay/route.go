@@ -66,10 +66,11 @@ func (rt *routing) find(key framedBy, batch *source.Batch) *route {
 
 // route fills in p.routing.
 func (p *preparation) route(ctx context.Context) error {
-	routes, unclear, err := p.findRoutes(ctx)
+	routes, err := p.findRoutes(ctx)
 	if err != nil {
 		return err
 	}
+	p.published = routes
 	keys := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Key })
 	values := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Value })
 	passing := routes // those whose payloads keep their schema
@@ -81,28 +82,30 @@ func (p *preparation) route(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := p.checkUnresolved(); err != nil {
+	if err := p.checkUnasked(); err != nil {
 		return err
 	}
 	p.checkDecodable(values)
 	if err := p.bindPassing(ctx, passing); err != nil {
 		return err
 	}
-	p.checkBindings(routes)
-	return p.checkUnclear(ctx, unclear)
+	for _, part := range framing.Parts {
+		if err := p.checkUnclear(ctx, part); err != nil {
+			return err
+		}
+	}
+	return p.checkBindings(ctx)
 }
 
-// findRoutes returns a route for each schema in the census, and the ids there
-// that are not taken for framing.
-func (p *preparation) findRoutes(ctx context.Context) (routes []*route, unclear []source.SchemaUse, err error) {
+// findRoutes gives each id in the census a route, and returns those that have a schema.
+func (p *preparation) findRoutes(ctx context.Context) (routes []*route, err error) {
 	p.routing.routes = map[framedBy][]*route{}
 	for _, use := range p.manifest.Census.Schemas {
 		r := &route{SchemaUse: use}
 		r.id, _ = framing.ParseID(use.ID)
 		key := framedBy{use.Part, r.id}
 		p.routing.routes[key] = append(p.routing.routes[key], r)
-		if use.Hash == "" || use.Lookalike {
-			unclear = append(unclear, use)
+		if !use.Framing() {
 			continue
 		}
 		switch r.schema, err = p.source.Schema(ctx, use); {
@@ -110,20 +113,20 @@ func (p *preparation) findRoutes(ctx context.Context) (routes []*route, unclear 
 			p.find(Finding{Check: checkSchemaChanged, Message: err.Error(), Hint: "check that --registry is the one that the job started with"})
 			continue
 		case errors.Is(err, source.ErrNoRegistry):
-			return nil, nil, errNoRegistry(err)
+			return nil, errNoRegistry(err)
 		case err != nil:
-			return nil, nil, err
+			return nil, err
 		}
 		versions, err := p.versionsFor(ctx, r)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if i := indexOfSchema(versions, r.schema); i >= 0 {
 			r.version = versions[i].label
 		}
 		routes = append(routes, r)
 	}
-	return routes, unclear, nil
+	return routes, nil
 }
 
 // versionsFor returns the versions that a route's schema should be among.
@@ -191,7 +194,7 @@ func (p *preparation) routeChecked(values []*route) {
 		r.upcaster = p.compileSpec(spec, "for "+name+": ")
 		rt.upcaster = r.upcaster
 	}
-	if len(values) == 0 && p.manifest.Census.UnresolvedValues == 0 {
+	if len(values) == 0 && p.manifest.Census.Unasked(framing.Value) == 0 {
 		p.compileSpec(upcast.Spec{Where: spec.Where}, "no value in the range has a schema: ")
 	}
 }
@@ -199,9 +202,10 @@ func (p *preparation) routeChecked(values []*route) {
 // checkDecodable finds a range so unlike what the plan expects, such as a topic
 // of JSON, that the job could only fill the rejects topic and stop.
 func (p *preparation) checkDecodable(values []*route) {
+	const telling = 10 // fewer may just be bad records
 	census := &p.manifest.Census
 	n := census.Records - census.Tombstones
-	if p.routing.decodes && len(values) == 0 && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
+	if p.routing.decodes && len(values) == 0 && n >= telling && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
 		p.find(Finding{
 			Check:    checkNoPath,
 			Message:  fmt.Sprintf("none of the range's %s has a schema that the source knows", units.Plural(n, "value")),

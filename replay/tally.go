@@ -46,13 +46,12 @@ func (t *tally) objection(s step) error {
 		return fmt.Errorf("%w at %s/%d offset %d, %s: %s: %s", errStopped,
 			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, why.Error())
 	}
-	const mend = "mend the plan and go on with --allow plan-changed"
 	switch budget := t.plan.Rejects.Max; {
 	case t.rejects == nil:
-		return fault.WithHint(stop("the first reject"), "add a rejects topic, or %s", mend)
+		return fault.WithHint(stop("the first reject"), "add a rejects topic (--rejects) or mend the plan; then go on with --allow plan-changed")
 	case !budget.Allows(t.Counts.Rejected+1, t.Counts.Read+1, t.manifest.Census.Records):
 		return fault.WithHint(stop("where reject %s of %s read is past the error budget of %s", units.Count(t.Counts.Rejected+1), units.Count(t.Counts.Read+1), budget),
-			"see them all with --dry-run; then raise the budget (--max-rejects) and run again, or %s", mend)
+			"see them all with --dry-run; then raise the budget (--max-rejects) and run again, or mend the plan and go on with --allow plan-changed")
 	case message.BatchSize() > t.rejects.maxBytes():
 		return fault.WithHint(stop("a reject that is too large for %s", t.rejects.Name),
 			"raise that topic's max.message.bytes to %d or more, and run again", message.BatchSize())

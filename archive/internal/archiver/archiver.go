@@ -129,7 +129,7 @@ func (r *Report) lost() error {
 	if len(r.Gaps) > 1 {
 		others = fmt.Sprintf(" (the first of %d gaps)", len(r.Gaps))
 	}
-	return fault.WithHint(fault.Historyf("%s/%d: Kafka deleted offsets %d to %d before they were archived%s",
-		r.Topic, first.Partition, first.Offsets.From, first.Offsets.Until-1, others),
+	return fault.WithHint(fault.Historyf("%s/%d: Kafka deleted offsets %d..%d before they were archived%s",
+		r.Topic, first.Partition, first.Offsets.From, first.Offsets.Until, others),
 		"the archive has recorded what is missing and goes on after it; archive more often, or raise the topic's retention")
 }

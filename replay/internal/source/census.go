@@ -21,9 +21,6 @@ type Census struct {
 	Largest int64 `json:"largest_partition_bytes"`
 
 	Schemas []SchemaUse `json:"schemas"`
-	// These count what looks framed where there was no registry to ask.
-	UnresolvedKeys   int64 `json:"unresolved_keys,omitempty"`
-	UnresolvedValues int64 `json:"unresolved_values,omitempty"`
 }
 
 // A SchemaUse is a schema id that some of the keys or values seem to carry.
@@ -33,9 +30,14 @@ type SchemaUse struct {
 	Hash    string       `json:"hash"`           // "" if the id has no schema
 	Live    bool         `json:"live,omitempty"` // the registry gave the id its meaning, not the archive
 	Records int64        `json:"records"`
+	// Unasked means that there was no registry to ask, so the id may yet have a schema.
+	Unasked bool `json:"unasked,omitempty"`
 	// Lookalike means that the payloads were not written with the id's schema.
 	Lookalike bool `json:"lookalike,omitempty"`
 }
+
+// Framing reports whether the id is taken for what it seems.
+func (u SchemaUse) Framing() bool { return u.Hash != "" && !u.Lookalike }
 
 // Timed reports whether any record has a timestamp.
 func (c *Census) Timed() bool { return c.Oldest <= c.Newest }
@@ -56,12 +58,15 @@ func (c *Census) addRecord(r *record.Record) {
 	}
 }
 
-func (c *Census) addUnresolved(part framing.Part) {
-	if part == framing.Key {
-		c.UnresolvedKeys++
-	} else {
-		c.UnresolvedValues++
+// Unasked counts the keys or values that seem to have a schema id, where there
+// was no registry to ask about it.
+func (c *Census) Unasked(part framing.Part) (n int64) {
+	for _, use := range c.Schemas {
+		if use.Unasked && use.Part == part {
+			n += use.Records
+		}
 	}
+	return n
 }
 
 // add adds all but the schemas.
@@ -70,7 +75,5 @@ func (c *Census) add(o Census) {
 	c.Bytes += o.Bytes
 	c.NullKeys += o.NullKeys
 	c.Tombstones += o.Tombstones
-	c.UnresolvedKeys += o.UnresolvedKeys
-	c.UnresolvedValues += o.UnresolvedValues
 	c.Oldest, c.Newest = min(c.Oldest, o.Oldest), max(c.Newest, o.Newest)
 }

@@ -19,7 +19,9 @@ func fitter(schema *registry.Schema) func(body []byte) bool {
 		return wellFormedProtobuf
 	}
 	validate, err := upcast.Validate(ForUpcast(schema))
-	return func(body []byte) bool { return err == nil && validate(body) == nil }
+	// Everything fits a schema that is just "bytes", so fitting it shows nothing.
+	telling := err == nil && validate([]byte{0xff}) != nil
+	return func(body []byte) bool { return telling && validate(body) == nil }
 }
 
 // wellFormedProtobuf checks for Confluent's message index, and then whole fields.

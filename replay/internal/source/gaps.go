@@ -3,7 +3,10 @@ package source
 import (
 	"context"
 	"math"
+	"slices"
+	"time"
 
+	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -21,53 +24,69 @@ func (s *Source) judgeGaps(ctx context.Context, sel Selection, short *Shortfall)
 			short.Missing = append(short.Missing, gap)
 		}
 	}
-	// What a partition has lost from its start matters only to a range that asks for it.
-	for _, p := range sel.Partitions() {
-		start := sel.Offsets[p].From
-		if start == 0 || sel.Times.From == math.MinInt64 {
-			continue
-		}
-		first, err := s.firstRecord(ctx, sel, p, start)
-		if err != nil {
-			return err
-		}
-		if first == nil || first.Timestamp > sel.Times.From {
-			short.Missing = append(short.Missing, Gap{p, record.Range{Until: start}})
-		}
-	}
-	sortGaps(short.Missing)
 	return nil
 }
 
+// judgeStart decides what it means that a partition has lost its first offsets.
+func (s *Source) judgeStart(ctx context.Context, sel Selection, p int32, short *Shortfall) error {
+	const near = 16 // records
+	lost, from := Gap{p, record.Range{Until: sel.Offsets[p].From}}, sel.Times.From
+	if from == math.MinInt64 { // the range asks only for what is still to be had
+		short.Expired = append(short.Expired, lost)
+		return nil
+	}
+	head, err := s.firstRecords(ctx, sel, p, lost.Until)
+	inRange := func(r record.Record) bool { return r.Timestamp >= from }
+	switch {
+	case err != nil:
+		return err
+	case len(head) == 0 && s.retains(ctx, from): // a quiet partition, whose last records have expired
+		short.Outside = append(short.Outside, lost)
+	case len(head) == 0 || head[0].Timestamp > from || head[0].Timestamp < 0:
+		short.Missing = append(short.Missing, lost)
+	case slices.ContainsFunc(head[:min(near, len(head))], inRange): // the first may be a straggler
+		short.Outside = append(short.Outside, lost)
+	}
+	return nil
+}
+
+// retains reports whether the topic's retention is known to spare records stamped at ms.
+func (s *Source) retains(ctx context.Context, ms int64) bool {
+	values, err := s.Settings(ctx)
+	settings := kafka.Settings{Effective: values}
+	retention, _ := settings.Int("retention.ms")
+	size, _ := settings.Int("retention.bytes")
+	return err == nil && size <= 0 && ms > time.Now().UnixMilli()-retention
+}
+
 func (s *Source) outsideTimes(ctx context.Context, sel Selection, gap Gap) (bool, error) {
-	after, err := s.firstRecord(ctx, sel, gap.Partition, gap.Until)
-	if err != nil || (after != nil && after.Timestamp < sel.Times.From) {
+	after, err := s.firstRecords(ctx, sel, gap.Partition, gap.Until)
+	if err != nil || (len(after) > 0 && after[0].Timestamp >= 0 && after[0].Timestamp < sel.Times.From) {
 		return err == nil, err
 	}
 	const lookBack = 16 // offsets: enough to get behind a few transaction markers
-	var before *record.Record
 	offset := max(gap.From-lookBack, sel.Offsets[gap.Partition].From)
-	for rest := sel.upTo(gap.Partition, gap.From); err == nil; {
-		var r *record.Record
-		if r, err = s.firstRecord(ctx, rest, gap.Partition, offset); r == nil {
-			break
+	for outside := false; ; {
+		before, err := s.firstRecords(ctx, sel.upTo(gap.Partition, gap.From), gap.Partition, offset)
+		if len(before) == 0 {
+			return outside, err
 		}
-		before, offset = r, r.Offset+1
+		last := before[len(before)-1]
+		outside, offset = last.Timestamp >= sel.Times.Until, last.Offset+1
 	}
-	return before != nil && before.Timestamp >= sel.Times.Until, err
 }
 
-// firstRecord returns a partition's first record at or after offset, whatever
-// its time, or nil.
-func (s *Source) firstRecord(ctx context.Context, sel Selection, p int32, offset int64) (*record.Record, error) {
+// firstRecords returns a partition's first few records at or after offset,
+// whatever their times, or none if it has none.
+func (s *Source) firstRecords(ctx context.Context, sel Selection, p int32, offset int64) ([]record.Record, error) {
 	sel.Times = record.All()
 	for offset < sel.Offsets[p].Until {
-		batch, err := s.Read(ctx, sel, p, offset, 4<<10)
+		batch, err := s.Read(ctx, sel, p, offset, 16<<10)
 		if err != nil {
 			return nil, err
 		}
 		if len(batch.Records) > 0 {
-			return &batch.Records[0], nil
+			return batch.Records, nil
 		}
 		offset = batch.Next
 	}

@@ -71,7 +71,7 @@ func newIDTally(s *Source, subjects map[framing.Part]string) *idTally {
 	}
 }
 
-func (t *idTally) addBatch(ctx context.Context, batch *Batch, census *Census) error {
+func (t *idTally) addBatch(ctx context.Context, batch *Batch) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, part := range framing.Parts {
@@ -79,10 +79,6 @@ func (t *idTally) addBatch(ctx context.Context, batch *Batch, census *Census) er
 		for i := range batch.Records {
 			frame, framed := framing.Parse(&batch.Records[i], part)
 			if !framed {
-				continue
-			}
-			if batch.Schemas == nil && t.source.registry == nil {
-				census.addUnresolved(part)
 				continue
 			}
 			count, seen := counts[frame.ID]
@@ -166,9 +162,9 @@ func (t *idTally) find(ctx context.Context, key partID, archived map[string]stri
 	return count, err
 }
 
-// ask returns nil for an id that the registry does not have.
+// ask returns nil for an id that the registry does not have, or if there is none.
 func (t *idTally) ask(ctx context.Context, id framing.ID) (*registry.Schema, error) {
-	if t.registered != nil && !t.registered[id] && !id.IsGUID() {
+	if t.source.registry == nil || (t.registered != nil && !t.registered[id] && !id.IsGUID()) {
 		return nil, nil
 	}
 	schema, err := t.source.registry.Schema(ctx, id)
@@ -201,6 +197,7 @@ func (t *idTally) newCount(ctx context.Context, m meaning, schema *registry.Sche
 			return nil, nil
 		}
 		t.unknown[m.part]++
+		count.Unasked = m.live && t.source.registry == nil
 	} else if own, err := t.expects(ctx, m); err != nil {
 		return nil, err
 	} else if !own {

@@ -57,8 +57,10 @@ func (sel Selection) upTo(p int32, until int64) Selection {
 type Shortfall struct {
 	// Missing may have held records of the range.
 	Missing []Gap
-	// Outside is missing too, but going by the record next to it, not from the time range.
+	// Outside is missing too, but as far as can be told, not from the time range.
 	Outside []Gap
+	// Expired went before the start of a range that names no start.
+	Expired []Gap
 	// Undecided has been written, and a transaction that is still open hides it.
 	Undecided []Gap
 	// Beyond lies past the end of the source.
@@ -84,21 +86,27 @@ func (s *Source) Select(ctx context.Context, offsets map[int32]record.Range, tim
 	for p := int32(0); offsets == nil && p < s.Topic.Partitions; p++ {
 		sel.Offsets[p] = s.extent(p)
 	}
+	sel.Gaps = s.Missing(sel)
 	for _, p := range sel.Partitions() {
-		hidden := record.Range{From: s.extent(p).Until, Until: written[p]}
-		if asked, named := offsets[p]; named {
-			hidden = hidden.Intersect(asked)
+		asked, named := offsets[p]
+		if !named {
+			asked = record.All()
 		}
-		if !hidden.Empty() {
+		if hidden := asked.Intersect(record.Range{From: s.extent(p).Until, Until: written[p]}); !hidden.Empty() {
 			short.Undecided = append(short.Undecided, Gap{p, hidden})
 		}
+		if asked.From == math.MinInt64 && sel.Offsets[p].From > 0 {
+			if err := s.judgeStart(ctx, sel, p, &short); err != nil {
+				return sel, short, err
+			}
+		}
 	}
-	sel.Gaps = s.Missing(sel)
 	if times == record.All() {
-		short.Missing = sel.Gaps
-		return sel, short, nil
+		short.Missing = slices.Clone(sel.Gaps)
+	} else {
+		err = s.judgeGaps(ctx, sel, &short)
 	}
-	err = s.judgeGaps(ctx, sel, &short)
+	sortGaps(short.Missing)
 	return sel, short, err
 }
 

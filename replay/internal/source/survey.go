@@ -140,7 +140,7 @@ func (v *survey) step(ctx context.Context, p int32, offset int64, files []archiv
 	if n := len(batch.Records); n > 0 {
 		found = record.Range{From: batch.Records[0].Offset, Until: batch.Records[n-1].Offset + 1}
 	}
-	return found, batch.Next, v.ids.addBatch(ctx, batch, census)
+	return found, batch.Next, v.ids.addBatch(ctx, batch)
 }
 
 // countFromLog counts a file without reading it, if the log says all that matters.
