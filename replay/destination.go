@@ -64,7 +64,6 @@ func (p *preparation) planCreation(ctx context.Context, d *destination) error {
 	if err != nil {
 		return err
 	}
-	overrides = maps.Clone(overrides)
 	maps.DeleteFunc(overrides, func(key, _ string) bool { return !slices.Contains(portable, key) })
 	if d == p.rejects { // it must take any source record, with headers added, and keep each
 		const headroom = 64 << 10

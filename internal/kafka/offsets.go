@@ -48,12 +48,12 @@ func (c *Client) OffsetsAt(ctx context.Context, t Topic, ms int64) ([]int64, err
 type lister func(context.Context, ...string) (kadm.ListedOffsets, error)
 
 func (c *Client) list(ctx context.Context, t Topic, ask lister) ([]int64, error) {
-	for backoff := (retry.Backoff{Patience: patience}); ; {
+	offsets := make([]int64, t.Partitions)
+	err := c.askByName(ctx, t, "listing the offsets of topic "+t.Name, func() error {
 		listed, err := ask(ctx, t.Name)
 		if err == nil {
 			err = listed.Error()
 		}
-		offsets := make([]int64, t.Partitions)
 		for p := int32(0); err == nil && p < t.Partitions; p++ {
 			o, ok := listed.Lookup(t.Name, p)
 			if !ok {
@@ -61,15 +61,24 @@ func (c *Client) list(ctx context.Context, t Topic, ask lister) ([]int64, error)
 			}
 			offsets[p] = o.Offset
 		}
-		// Offsets are listed by name, so they could be another topic's.
-		if gone := c.Confirm(ctx, t); gone != nil {
-			return nil, gone
-		}
-		if err == nil {
-			return offsets, nil
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return offsets, nil
+}
+
+// askByName repeats a request that names t until it succeeds. It confirms t each
+// time, since the answer could be that of another topic of the name.
+func (c *Client) askByName(ctx context.Context, t Topic, doing string, ask func() error) error {
+	for backoff := (retry.Backoff{Patience: patience}); ; {
+		err := ask()
+		if gone := c.Confirm(ctx, t); gone != nil || err == nil {
+			return gone
 		}
 		if _, denied := errors.AsType[*kadm.AuthError](err); denied || !backoff.Wait(ctx) {
-			return nil, fmt.Errorf("listing the offsets of topic %s: %w", t.Name, err)
+			return fmt.Errorf("%s: %w", doing, err)
 		}
 	}
 }

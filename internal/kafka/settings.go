@@ -33,6 +33,18 @@ func (s Settings) Policy(policy string) bool {
 	return strings.Contains(s.Effective["cleanup.policy"], policy)
 }
 
+// Inherited returns the cluster's defaults that decide whether a copy of the topic
+// would accept and keep its records, since the copy's cluster may have others.
+func (s Settings) Inherited() map[string]string {
+	inherited := map[string]string{}
+	for _, key := range []string{"cleanup.policy", "retention.ms", "max.message.bytes"} {
+		if _, overridden := s.Overrides[key]; !overridden && s.Effective[key] != "" {
+			inherited[key] = s.Effective[key]
+		}
+	}
+	return inherited
+}
+
 func newSettings() Settings {
 	return Settings{Effective: map[string]string{}, Overrides: map[string]string{}}
 }

@@ -56,6 +56,14 @@ func (r *Record) Size() int {
 	return n
 }
 
+// Size is the sum of the records' sizes.
+func Size(records []Record) (n int) {
+	for i := range records {
+		n += records[i].Size()
+	}
+	return n
+}
+
 // A Range is the half-open interval [From, Until) of offsets or of timestamps.
 type Range struct {
 	From  int64 `json:"from"`

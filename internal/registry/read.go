@@ -28,6 +28,8 @@ type Version struct {
 	Use
 	ID     framing.ID
 	Schema *Schema
+	// Deleted, which only Versions sets, means that it is newer than Latest.
+	Deleted bool
 }
 
 // Schema returns the schema that has the id, soft-deleted or not, or ErrNotFound.
@@ -88,11 +90,21 @@ func (c *Client) Versions(ctx context.Context, subject string) ([]Version, error
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return nil, fmt.Errorf("subject %s: %w", subject, err)
 	}
+	if len(numbers) == 0 {
+		return nil, nil
+	}
 	versions := make([]Version, len(numbers))
 	for i, n := range numbers {
 		if versions[i], err = c.Version(ctx, Use{Subject: subject, Version: n}); err != nil {
 			return nil, err
 		}
+	}
+	latest, err := c.Latest(ctx, subject)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	for i := range versions {
+		versions[i].Deleted = versions[i].Version > latest
 	}
 	return versions, nil
 }

@@ -2,7 +2,6 @@ package archiver
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -176,10 +175,6 @@ func (c *catalog) visit(ctx context.Context, subject string) (referred []string,
 	if err != nil || len(versions)+len(before.Versions) == 0 {
 		return nil, err
 	}
-	latest, err := c.job.Registry.Latest(ctx, subject)
-	if err != nil && !errors.Is(err, registry.ErrNotFound) {
-		return nil, err
-	}
 	// A version is deleted unless the registry still has it.
 	entries := slices.Clone(before.Versions)
 	for i := range entries {
@@ -189,7 +184,7 @@ func (c *catalog) visit(ctx context.Context, subject string) (referred []string,
 		if err := c.keep(ctx, v.ID, v.Schema); err != nil {
 			return nil, err
 		}
-		entries = append(entries, table.Version{Version: v.Version, ID: v.ID.String(), Hash: v.Schema.Hash, Deleted: v.Version > latest})
+		entries = append(entries, table.Version{Version: v.Version, ID: v.ID.String(), Hash: v.Schema.Hash, Deleted: v.Deleted})
 		referred = append(referred, referredTo(v.Schema)...)
 	}
 	after := before.With(entries)

@@ -13,10 +13,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
-// keptDefaults are the settings that decide whether a copy of the topic would
-// accept and keep its records.
-var keptDefaults = []string{"cleanup.policy", "retention.ms", "max.message.bytes"}
-
 // A job archives one topic.
 type job struct {
 	*run
@@ -118,12 +114,7 @@ func (j *job) describe(ctx context.Context) (err error) {
 		j.Log.WarnContext(ctx, "the topic's settings are not archived", "topic", j.topic.Name, "error", err)
 		return nil
 	}
-	j.settings = &table.Settings{Overrides: settings.Overrides, Defaults: map[string]string{}}
-	for _, key := range keptDefaults {
-		if _, overridden := settings.Overrides[key]; !overridden && settings.Effective[key] != "" {
-			j.settings.Defaults[key] = settings.Effective[key]
-		}
-	}
+	j.settings = &table.Settings{Overrides: settings.Overrides, Defaults: settings.Inherited()}
 	return err
 }
 

@@ -1,7 +1,6 @@
 package archiver
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // maxStrangers is how many ids without a schema a file names for each part.
@@ -90,9 +90,7 @@ func (t *partTally) counts() []table.SchemaCount {
 	for _, entry := range t.byID {
 		counts = append(counts, table.SchemaCount{ID: string(entry.text), Hash: entry.hash, Records: entry.records})
 	}
-	slices.SortFunc(counts, func(a, b table.SchemaCount) int {
-		return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(counts, func(a, b table.SchemaCount) int { return units.CompareNumbered(a.ID, b.ID) })
 	if t.others > 0 {
 		counts = append(counts, table.SchemaCount{ID: table.OtherIDs, Records: t.others})
 	}

@@ -63,7 +63,7 @@ func (w *worker) copyFile(ctx context.Context) error {
 		if err != nil {
 			return cmp.Or(w.upload(ctx, d), err)
 		}
-		if size(records) > w.Limits.FileBytes {
+		if record.Size(records) > w.Limits.FileBytes {
 			return w.endWithOutsize(ctx, d, records, next)
 		}
 		if err := w.add(ctx, d, records, next); err != nil {
@@ -73,13 +73,6 @@ func (w *worker) copyFile(ctx context.Context) error {
 			return w.upload(ctx, d)
 		}
 	}
-}
-
-func size(records []record.Record) (bytes int) {
-	for i := range records {
-		bytes += records[i].Size()
-	}
-	return bytes
 }
 
 func (w *worker) endWithOutsize(ctx context.Context, d draft, records []record.Record, next int64) error {

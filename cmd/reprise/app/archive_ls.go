@@ -46,7 +46,7 @@ func (in *invocation) archiveLs(c *cli.Context) error {
 	case c.Bool("json"):
 		return printJSON(in, struct {
 			Topics []archive.Summary `json:"topics"`
-		}{append([]archive.Summary{}, tables...)})
+		}{tables})
 	case len(tables) == 0:
 		fmt.Fprintf(in.stdout, "Nothing is archived at %s.\n", c.String("archive"))
 		return nil

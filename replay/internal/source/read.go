@@ -67,7 +67,7 @@ func (s *Source) read(ctx context.Context, p int32, offsets, times record.Range,
 	if err != nil {
 		return nil, err
 	}
-	batch := &Batch{Partition: p, Next: next, held: size(records)}
+	batch := &Batch{Partition: p, Next: next, held: int64(record.Size(records))}
 	batch.Records = slices.DeleteFunc(records, func(r record.Record) bool { return !times.Contains(r.Timestamp) })
 	return batch, nil
 }
@@ -77,21 +77,12 @@ func (s *Source) readArchive(ctx context.Context, p int32, offsets, times record
 	if err != nil {
 		return nil, err
 	}
-	batch := &Batch{Partition: p, Records: read.Records, Next: read.Next, Schemas: read.Schemas, held: size(read.Records)}
+	batch := &Batch{Partition: p, Records: read.Records, Next: read.Next, Schemas: read.Schemas, held: int64(record.Size(read.Records))}
 	if read.Unasked {
 		batch.Schemas = nil
-	} else if batch.Schemas == nil {
-		batch.Schemas = map[string]string{}
 	}
 	if times != record.All() {
 		batch.held = max(batch.held, rowGroupSize) // a few records can pin all of theirs
 	}
 	return batch, nil
-}
-
-func size(records []record.Record) (n int64) {
-	for i := range records {
-		n += int64(records[i].Size())
-	}
-	return n
 }

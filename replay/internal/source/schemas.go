@@ -62,18 +62,11 @@ func (s *Source) archivedVersions(ctx context.Context, subject string) ([]Versio
 
 func (s *Source) registryVersions(ctx context.Context, subject string) ([]Version, error) {
 	registered, err := s.registry.Versions(ctx, subject)
-	if err != nil || len(registered) == 0 {
-		return nil, err
-	}
-	latest, err := s.registry.Latest(ctx, subject)
-	if err != nil && !errors.Is(err, registry.ErrNotFound) {
-		return nil, err
-	}
 	versions := make([]Version, len(registered))
 	for i, v := range registered {
-		versions[i] = Version{Number: v.Version, Schema: v.Schema, Deleted: v.Version > latest}
+		versions[i] = Version{Number: v.Version, Schema: v.Schema, Deleted: v.Deleted}
 	}
-	return versions, nil
+	return versions, err
 }
 
 // ErrSchemaChanged means that a schema id no longer means what a census found.

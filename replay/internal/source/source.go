@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -125,7 +126,8 @@ func (s *Source) Live() bool { return s.live != nil }
 // Newest returns the time of the archive's newest record, or nil.
 func (s *Source) Newest() *time.Time { return s.table.Load().summary.Newest }
 
-// Settings returns what a copy of the topic should be created with.
+// Settings returns what a copy of the topic should be created with. The caller
+// owns the map.
 func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 	if s.live == nil {
 		return s.table.Load().Settings(), nil
@@ -134,12 +136,7 @@ func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The target may be on a cluster with other defaults.
-	for _, key := range []string{"cleanup.policy", "retention.ms", "max.message.bytes"} {
-		if value, ok := settings.Effective[key]; ok {
-			settings.Overrides[key] = value
-		}
-	}
+	maps.Copy(settings.Overrides, settings.Inherited())
 	return settings.Overrides, nil
 }
 

@@ -146,7 +146,7 @@ func (v *survey) step(ctx context.Context, p int32, offset int64, files []archiv
 // countFromLog counts a file without reading it, if the log says all that matters.
 func (v *survey) countFromLog(ctx context.Context, p int32, f archive.File, census *Census) (bool, error) {
 	inside := f.Offsets.Until <= v.sel.Offsets[p].Until && f.Times.Intersect(v.sel.Times) == f.Times
-	if !inside || f.Records == 0 || f.Times.From < 0 {
+	if !inside || f.Times.From < 0 {
 		return false, nil
 	}
 	counted, err := v.ids.addFile(ctx, f)
