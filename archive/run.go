@@ -18,7 +18,10 @@ const defaultMemory = 256 << 20
 type RunOptions struct {
 	Brokers  []string // host:port
 	Registry string   // the schema registry's URL; without one, no schemas are archived
-	Topics   []string // exact names
+	// Properties secure both connections. They are the client properties of Java or
+	// of librdkafka, such as "security.protocol"; docs/security.md lists them.
+	Properties map[string]string
+	Topics     []string // exact names
 	// Memory is the budget in bytes, whatever the number of topics and partitions.
 	// Zero means 256 MiB. However small it is, one of Kafka's batches is read whole.
 	Memory   int64
@@ -103,11 +106,11 @@ func (o RunOptions) validate() error {
 // connect reaches both services first, so that a wrong address writes nothing.
 func (o RunOptions) connect(ctx context.Context) (cluster *kafka.Client, schemas *registry.Client, err error) {
 	if o.Registry != "" {
-		if schemas, err = registry.New(registry.Config{URL: o.Registry}); err != nil {
+		if schemas, err = registry.New(registry.Config{URL: o.Registry, Properties: o.Properties}); err != nil {
 			return nil, nil, err
 		}
 	}
-	if cluster, err = kafka.Connect(ctx, kafka.Config{Brokers: o.Brokers}); err != nil || schemas == nil {
+	if cluster, err = kafka.Connect(ctx, kafka.Config{Brokers: o.Brokers, Properties: o.Properties}); err != nil || schemas == nil {
 		return cluster, nil, err
 	}
 	if err := schemas.Ping(ctx); err != nil {

@@ -55,6 +55,9 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 type Cluster struct {
 	Brokers  []string
 	Registry string
+	// Properties secure both connections. They are the client properties of Java or
+	// of librdkafka, such as "security.protocol"; docs/security.md lists them.
+	Properties map[string]string
 }
 
 // Options holds what is not part of a plan.

@@ -30,6 +30,8 @@ const (
 // Config says how to reach a cluster.
 type Config struct {
 	Brokers []string // host:port
+	// Properties are Java's or librdkafka's client properties, for TLS and SASL.
+	Properties map[string]string
 }
 
 func (c Config) options() []kgo.Opt {

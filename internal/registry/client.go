@@ -32,6 +32,8 @@ const (
 // Config says how to reach a registry.
 type Config struct {
 	URL string // may have a path, and a user and password
+	// Properties are Java's or librdkafka's client properties, for TLS and credentials.
+	Properties map[string]string
 }
 
 // A Client talks to one registry, and remembers the schemas that it was given.

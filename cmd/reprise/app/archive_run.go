@@ -22,11 +22,11 @@ where this one ended, from any machine.
 Example:
    reprise archive run --archive s3://lake/kafka --topic orders.raw \
       --brokers kafka:9092 --registry http://registry:8081`,
-		Flags: []cli.Flag{
+		Flags: append(sourceFlags(),
 			archiveFlag(),
 			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive; repeat it for several"}),
-			memoryFlag(), jsonFlag(), brokersFlag(), registryFlag(),
-		},
+			memoryFlag(), jsonFlag(),
+		),
 		HideHelpCommand: true,
 		Action:          in.archiveRun,
 	}
@@ -40,17 +40,22 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	cluster, err := in.cluster(c, "")
+	if err != nil {
+		return err
+	}
 	a, err := archive.Open(c.Context, c.String("archive"))
 	if err != nil {
 		return err
 	}
 	reports, err := a.Run(c.Context, archive.RunOptions{
-		Brokers:  in.brokers(c, "brokers"),
-		Registry: in.registry(c, "registry"),
-		Topics:   splitCommas(c.StringSlice("topic")),
-		Memory:   budget,
-		Log:      in.console.logger(),
-		Progress: func(p archive.Progress) { in.console.progress("archiving "+p.Topic, p.Done, p.Total, "") },
+		Brokers:    cluster.Brokers,
+		Registry:   cluster.Registry,
+		Properties: cluster.Properties,
+		Topics:     splitCommas(c.StringSlice("topic")),
+		Memory:     budget,
+		Log:        in.console.logger(),
+		Progress:   func(p archive.Progress) { in.console.progress("archiving "+p.Topic, p.Done, p.Total, "") },
 	})
 	in.console.endProgress()
 	if len(reports) == 0 {

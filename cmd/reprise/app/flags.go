@@ -10,16 +10,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
-const connections = "Connections:"
-
-func brokersFlag() cli.Flag {
-	return list(&cli.StringSliceFlag{Name: "brokers", Aliases: []string{"b"}, Category: connections, Usage: "Kafka's `HOST:PORT`, with commas between several [$REPRISE_BROKERS]"})
-}
-
-func registryFlag() cli.Flag {
-	return &cli.StringFlag{Name: "registry", Category: connections, Usage: "the schema registry's `URL` [$REPRISE_REGISTRY]"}
-}
-
 func archiveFlag() cli.Flag {
 	return &cli.StringFlag{Name: "archive", Usage: "the archive's `URL`: s3://bucket/prefix, file:///dir or a path"}
 }
@@ -40,26 +30,6 @@ type listFlag struct{ *cli.StringSliceFlag }
 func list(f *cli.StringSliceFlag) cli.Flag { return listFlag{f} }
 func (listFlag) IsSliceFlag() bool         { return false }
 func (f listFlag) String() string          { return cli.FlagStringer(f) }
-
-// variable returns the environment's value for a connection flag. It is not left
-// to urfave/cli, so that the demo can run commands that see none of the user's.
-func (in *invocation) variable(flag string) string {
-	return in.getenv("REPRISE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
-}
-
-func (in *invocation) brokers(c *cli.Context, flag string) []string {
-	if c.IsSet(flag) {
-		return splitCommas(c.StringSlice(flag))
-	}
-	return splitCommas([]string{in.variable(flag)})
-}
-
-func (in *invocation) registry(c *cli.Context, flag string) string {
-	if c.IsSet(flag) {
-		return c.String(flag)
-	}
-	return in.variable(flag)
-}
 
 func splitCommas(values []string) []string {
 	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })

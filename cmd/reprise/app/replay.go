@@ -2,6 +2,7 @@ package app
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -74,10 +75,9 @@ func (in *invocation) replayCommand() *cli.Command {
 	flags := []cli.Flag{
 		toggle("dry-run", "check and convert the whole range, and write nothing"),
 		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
-		memoryFlag(), jsonFlag(), brokersFlag(), registryFlag(),
-		list(&cli.StringSliceFlag{Name: "target-brokers", Category: connections, Usage: "the target's `HOST:PORT`, if not --brokers [$REPRISE_TARGET_BROKERS]"}),
-		&cli.StringFlag{Name: "target-registry", Category: connections, Usage: "the target's registry `URL`, if not --registry [$REPRISE_TARGET_REGISTRY]"},
+		memoryFlag(), jsonFlag(),
 	}
+	flags = slices.Concat(flags, sourceFlags(), targetFlags())
 	for _, f := range planFlags {
 		flags = append(flags, f.flag())
 	}
@@ -108,9 +108,17 @@ func (in *invocation) replay(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	source, err := in.cluster(c, "")
+	if err != nil {
+		return err
+	}
+	target, err := in.cluster(c, "target-")
+	if err != nil {
+		return err
+	}
 	report, err := replay.Run(c.Context, plan, replay.Options{
-		Source:   replay.Cluster{Brokers: in.brokers(c, "brokers"), Registry: in.registry(c, "registry")},
-		Target:   replay.Cluster{Brokers: in.brokers(c, "target-brokers"), Registry: in.registry(c, "target-registry")},
+		Source:   source,
+		Target:   target,
 		DryRun:   c.Bool("dry-run"),
 		Allow:    splitCommas(c.StringSlice("allow")),
 		Memory:   budget,
