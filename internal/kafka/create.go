@@ -31,7 +31,7 @@ func (s TopicSpec) configs() map[string]*string {
 func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Settings, error) {
 	created, err := spec.outcome(c.admin.ValidateCreateTopics(ctx, spec.Partitions, -1, spec.configs(), spec.Name))
 	if err != nil {
-		return Settings{}, err
+		return Settings{}, c.needs(err, createTopic, spec.Name)
 	}
 	s := newSettings()
 	for _, config := range created.Configs {
@@ -47,7 +47,7 @@ func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Settings, error) 
 func (c *Client) Create(ctx context.Context, spec TopicSpec) (Topic, error) {
 	_, err := spec.outcome(c.admin.CreateTopics(ctx, spec.Partitions, -1, spec.configs(), spec.Name))
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return Topic{}, err
+		return Topic{}, c.needs(err, createTopic, spec.Name)
 	}
 	for backoff := (retry.Backoff{Patience: patience}); ; {
 		t, err := c.Topic(ctx, spec.Name)

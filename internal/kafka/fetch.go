@@ -56,7 +56,7 @@ func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets re
 			break
 		}
 	}
-	return nil, 0, fmt.Errorf("reading %s/%d at offset %d: %w", t.Name, partition, offsets.From, errors.Join(ctx.Err(), err))
+	return nil, 0, fmt.Errorf("reading %s/%d at offset %d: %w", t.Name, partition, offsets.From, errors.Join(ctx.Err(), c.needs(err, readTopic, t.Name)))
 }
 
 // fetch makes one request of the partition's leader.

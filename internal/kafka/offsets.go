@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -77,8 +76,8 @@ func (c *Client) askByName(ctx context.Context, t Topic, doing string, ask func(
 		if gone := c.Confirm(ctx, t); gone != nil || err == nil {
 			return gone
 		}
-		if _, denied := errors.AsType[*kadm.AuthError](err); denied || !backoff.Wait(ctx) {
-			return fmt.Errorf("%s: %w", doing, err)
+		if isDenial(err) || !backoff.Wait(ctx) {
+			return fmt.Errorf("%s: %w", doing, c.needs(err, describeTopic, t.Name))
 		}
 	}
 }

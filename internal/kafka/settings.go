@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -59,9 +58,6 @@ func (s Settings) add(c kadm.Config) {
 	}
 }
 
-// ErrDenied means that the principal lacks the ACL for a request.
-var ErrDenied = errors.New("permission denied")
-
 // Settings reads a topic's configuration. That takes an ACL of its own, so
 // callers that can do without should tolerate ErrDenied.
 func (c *Client) Settings(ctx context.Context, topic string) (Settings, error) {
@@ -78,10 +74,8 @@ func (c *Client) Settings(ctx context.Context, topic string) (Settings, error) {
 				s.add(config)
 			}
 			return s, nil
-		case errors.Is(err, kerr.TopicAuthorizationFailed):
-			return Settings{}, fmt.Errorf("reading the settings of topic %s needs its DESCRIBE_CONFIGS ACL: %w", topic, ErrDenied)
 		case !kerr.IsRetriable(err) || !backoff.Wait(ctx): // a broker may not know a new topic yet
-			return Settings{}, fmt.Errorf("reading the settings of topic %s: %w", topic, err)
+			return Settings{}, fmt.Errorf("reading the settings of topic %s: %w", topic, c.needs(err, describeConfigs, topic))
 		}
 	}
 }

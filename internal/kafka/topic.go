@@ -60,7 +60,7 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
 			return Topic{}, fmt.Errorf("topic %s: %w", name, ErrNoTopic)
 		case !kerr.IsRetriable(err) || !backoff.Wait(ctx):
-			return Topic{}, fmt.Errorf("describing topic %s: %w", name, err)
+			return Topic{}, fmt.Errorf("describing topic %s: %w", name, c.needs(err, describeTopic, name))
 		}
 	}
 }
