@@ -1,11 +1,13 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -127,6 +129,26 @@ func (c *Client) versionNumbers(ctx context.Context, subject string) ([]int, err
 	err := call(ctx, c, http.MethodGet, subjectPath(subject)+"/versions", nil, &numbers)
 	slices.Sort(numbers)
 	return numbers, err
+}
+
+// Compatibility returns the level in force for a subject, such as "BACKWARD", and
+// whether it is the subject's own or the global one. The level is "" if the registry
+// answers but will not say: not all have the route, and it takes a right of its own.
+func (c *Client) Compatibility(ctx context.Context, subject string) (level string, own bool, err error) {
+	var reply struct {
+		Level string `json:"compatibilityLevel"`
+	}
+	err = call(ctx, c, http.MethodGet, "/config/"+url.PathEscape(subject), nil, &reply)
+	if err == nil && reply.Level != "" {
+		return reply.Level, true, nil
+	}
+	if err == nil || errors.Is(err, ErrNotFound) { // a subject may have other settings and no level
+		err = call(ctx, c, http.MethodGet, "/config", nil, &reply)
+	}
+	if _, unreachable := errors.AsType[*url.Error](err); unreachable || ctx.Err() != nil {
+		return "", false, fmt.Errorf("compatibility of subject %s: %w", subject, cmp.Or(ctx.Err(), err))
+	}
+	return reply.Level, false, nil
 }
 
 // Version returns one version of a subject, soft-deleted or not, or ErrNotFound.

@@ -192,5 +192,13 @@ func (c *catalog) visit(ctx context.Context, subject string) (referred []string,
 		c.job.Log.WarnContext(ctx, "the registry has given a subject's version numbers to other schemas", "topic", c.job.topic.Name, "subject", subject)
 	}
 	c.known.Subjects[subject] = after
-	return referred, nil
+	return referred, c.noteCompatibility(ctx, subject)
+}
+
+func (c *catalog) noteCompatibility(ctx context.Context, subject string) error {
+	level, own, err := c.job.Registry.Compatibility(ctx, subject)
+	if level != "" {
+		c.known.Compatibility[subject] = table.Compatibility{Level: level, Own: own}
+	}
+	return err
 }

@@ -19,6 +19,7 @@ type job struct {
 	report Report
 
 	topic    kafka.Topic
+	replicas int
 	settings *table.Settings
 	offsets  []record.Range // what Kafka had at the start
 	table    *table.Table
@@ -107,6 +108,9 @@ func (j *job) describe(ctx context.Context) (err error) {
 		return fault.WithHint(fault.Refusedf("%w", err), "check the topic's name, and that the brokers are those of its cluster")
 	}
 	if err != nil {
+		return err
+	}
+	if j.replicas, err = j.Kafka.Replicas(ctx, j.topic.Name); err != nil {
 		return err
 	}
 	settings, err := j.Kafka.Settings(ctx, j.topic.Name)

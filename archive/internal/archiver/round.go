@@ -102,6 +102,7 @@ func (j *job) commitAll(ctx context.Context, sweep string, extents <-chan table.
 func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) error {
 	taken, err := j.table.Commit(ctx, table.Change{
 		Partitions: j.topic.Partitions,
+		Replicas:   j.replicas,
 		Settings:   j.settings,
 		Catalog:    j.catalog.learned(),
 		Extents:    extents,

@@ -12,18 +12,19 @@ import (
 
 // A Catalog is what a table knows of its registry.
 type Catalog struct {
-	IDs      map[string]Meaning
-	Subjects map[string]Subject
+	IDs           map[string]Meaning
+	Subjects      map[string]Subject
+	Compatibility map[string]Compatibility // by subject
 }
 
 // NewCatalog returns an empty catalog.
 func NewCatalog() Catalog {
-	return Catalog{IDs: map[string]Meaning{}, Subjects: map[string]Subject{}}
+	return Catalog{IDs: map[string]Meaning{}, Subjects: map[string]Subject{}, Compatibility: map[string]Compatibility{}}
 }
 
 // Clone returns a copy. Subjects are replaced and never changed, so it can be shallow.
 func (c Catalog) Clone() Catalog {
-	return Catalog{IDs: maps.Clone(c.IDs), Subjects: maps.Clone(c.Subjects)}
+	return Catalog{IDs: maps.Clone(c.IDs), Subjects: maps.Clone(c.Subjects), Compatibility: maps.Clone(c.Compatibility)}
 }
 
 // A Meaning is the schema that an id stands for.
@@ -35,6 +36,12 @@ type Meaning struct {
 type Subject struct {
 	Versions []Version `json:"versions"`
 	Replaced []Version `json:"replaced,omitempty"`
+}
+
+// Compatibility is the rule by which a registry admits a subject's new versions.
+type Compatibility struct {
+	Level string `json:"level"`
+	Own   bool   `json:"own,omitempty"` // or else it is the registry's global level
 }
 
 // A Version is one version of a subject.

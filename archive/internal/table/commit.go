@@ -30,6 +30,7 @@ type Extent struct {
 // said again, so a Change with nothing new makes no entry.
 type Change struct {
 	Partitions int32
+	Replicas   int       // 0 keeps the table's
 	Settings   *Settings // nil keeps the table's
 	Catalog    Catalog   // whose schemas have been stored
 	Extents    []Extent  // those of each partition in order
@@ -46,6 +47,9 @@ func (t *Table) Commit(ctx context.Context, c Change) (taken []Extent, err error
 		}
 		e := edit{log: t.log, state: state}
 		e.describe(c.Partitions, c.Settings)
+		if c.Replicas > 0 {
+			e.set(replicationDomain, Replication{Factor: c.Replicas})
+		}
 		e.learn(c.Catalog)
 		if taken = nil; state.Sweep == c.Sweep {
 			taken = e.extend(c.Extents)
@@ -90,6 +94,9 @@ func (e *edit) learn(c Catalog) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Subjects)) {
 		e.set(subjectDomain+name, e.state.Catalog.Subjects[name].With(c.Subjects[name].Versions))
+		if compatibility, known := c.Compatibility[name]; known {
+			e.set(compatibilityDomain+name, compatibility)
+		}
 	}
 }
 

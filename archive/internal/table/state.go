@@ -19,13 +19,17 @@ const (
 	partitionDomain = "reprise.partition."
 	idDomain        = "reprise.id."
 	subjectDomain   = "reprise.subject."
+
+	replicationDomain   = "reprise.replication"
+	compatibilityDomain = "reprise.compatibility."
 )
 
 // State is all that the log holds but its files. The caller owns it.
 type State struct {
-	Topic      Description
-	Partitions map[int32]Partition // one that is absent has its cursor at 0
-	Catalog    Catalog
+	Topic       Description
+	Replication Replication
+	Partitions  map[int32]Partition // one that is absent has its cursor at 0
+	Catalog     Catalog
 	// Sweep changes whenever files that the log does not list may be deleted.
 	Sweep string
 }
@@ -34,6 +38,11 @@ type State struct {
 type Description struct {
 	Partitions int32 `json:"partitions"`
 	Settings
+}
+
+// Replication is how the cluster kept the topic.
+type Replication struct {
+	Factor int `json:"factor"` // 0 if unknown
 }
 
 // Settings is a topic's configuration.
@@ -75,6 +84,12 @@ func (t *Table) State() (State, error) {
 func (s *State) read(domain string, value []byte) error {
 	if domain == topicDomain {
 		return json.Unmarshal(value, &s.Topic)
+	}
+	if domain == replicationDomain {
+		return json.Unmarshal(value, &s.Replication)
+	}
+	if subject, ok := strings.CutPrefix(domain, compatibilityDomain); ok {
+		return readInto(s.Catalog.Compatibility, subject, value)
 	}
 	if number, ok := strings.CutPrefix(domain, partitionDomain); ok {
 		p, err := strconv.ParseInt(number, 10, 32)
