@@ -21,6 +21,7 @@ import (
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/topicset"
 )
 
 // A Record is one committed Kafka record. A nil key, value or header value is null.
@@ -72,38 +73,18 @@ func (a *Archive) noTable(topic string) error {
 		`check the archive's URL; "reprise archive ls" lists what it holds`)
 }
 
-// List describes the tables of the topics, or all tables if none is named, sorted
-// by topic and then from the oldest to the newest. It reads only their logs. A
-// named topic that has no table yields [ErrNoTable].
-func (a *Archive) List(ctx context.Context, topics ...string) ([]Summary, error) {
-	named := len(topics) > 0
-	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
-	if !named {
-		var err error
-		if topics, err = a.layout.Topics(ctx); err != nil {
-			return nil, err
-		}
+// Tables returns every table of the topic, from the oldest to the newest, or [ErrNoTable].
+func (a *Archive) Tables(ctx context.Context, topic string) ([]*Table, error) {
+	tables, err := a.tablesIn(ctx, topic, true)
+	if err == nil && len(tables) == 0 {
+		return nil, a.noTable(topic)
 	}
-	found := make([][]Summary, len(topics))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, topic := range topics {
-		group.Go(func() (err error) {
-			if found[i], err = a.summarize(ctx, topic, named); err == nil && named && len(found[i]) == 0 {
-				return a.noTable(topic)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return append([]Summary{}, slices.Concat(found...)...), nil
+	return tables, err
 }
 
-// summarize describes the tables in a topic's directory, or exactly the topic's own.
-func (a *Archive) summarize(ctx context.Context, topic string, exactly bool) ([]Summary, error) {
-	var summaries []Summary
+// tablesIn opens the tables in a topic's directory, or exactly the topic's own.
+func (a *Archive) tablesIn(ctx context.Context, topic string, exactly bool) ([]*Table, error) {
+	var tables []*Table
 	for stored, err := range a.layout.Tables(ctx, topic) {
 		if err != nil {
 			return nil, err
@@ -115,8 +96,64 @@ func (a *Archive) summarize(ctx context.Context, topic string, exactly bool) ([]
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, t.Summary())
+		tables = append(tables, t)
 	}
-	slices.Reverse(summaries)
-	return summaries, nil
+	slices.Reverse(tables)
+	return tables, nil
+}
+
+// Topics returns, in order, the topics that include names or matches and that
+// exclude does not. Both take globs such as "orders.*", and an empty include takes
+// all that the archive has. A glob that matches nothing yields [ErrNoTable]. It
+// reads no log, so a topic that it returns may turn out to have no table.
+func (a *Archive) Topics(ctx context.Context, include, exclude []string) ([]string, error) {
+	all := len(include) == 0
+	if all {
+		include = []string{"*", "_*"}
+	}
+	set, err := topicset.New(include, exclude)
+	if err != nil {
+		return nil, err
+	}
+	var existing []string
+	if set.HasGlobs() {
+		if existing, err = a.layout.Topics(ctx); err != nil {
+			return nil, err
+		}
+	}
+	topics, idle := set.Choose(existing)
+	if len(idle) > 0 && !all {
+		return nil, a.noTable(idle[0])
+	}
+	return topics, nil
+}
+
+// List describes the tables of the topics, which may be globs, or all tables if
+// none is given. They are sorted by topic and then from the oldest to the newest.
+// It reads only their logs. A named topic that has no table yields [ErrNoTable].
+func (a *Archive) List(ctx context.Context, topics ...string) ([]Summary, error) {
+	chosen, err := a.Topics(ctx, topics, nil)
+	if err != nil {
+		return nil, err
+	}
+	found := make([][]Summary, len(chosen))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, topic := range chosen {
+		group.Go(func() error {
+			named := slices.Contains(topics, topic)
+			tables, err := a.tablesIn(ctx, topic, named)
+			if err == nil && named && len(tables) == 0 {
+				return a.noTable(topic)
+			}
+			for _, t := range tables {
+				found[i] = append(found[i], t.Summary())
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return append([]Summary{}, slices.Concat(found...)...), nil
 }
