@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -43,17 +42,7 @@ type Archive struct{ layout table.Layout }
 // table alone.
 //
 // S3 is configured in the standard AWS ways, AWS_ENDPOINT_URL among them.
-func Open(ctx context.Context, url string) (*Archive, error) {
-	s, err := store.Open(ctx, url)
-	if err != nil {
-		return nil, err
-	}
-	layout, err := table.NewLayout(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	return &Archive{layout: layout}, nil
-}
+func Open(ctx context.Context, url string) (*Archive, error) { return Storage{}.Open(ctx, url) }
 
 // Table returns the topic's newest table as it now stands, or [ErrNoTable].
 func (a *Archive) Table(ctx context.Context, topic string) (*Table, error) {

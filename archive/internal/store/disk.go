@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -21,7 +23,11 @@ const tempPrefix = ".tmp~"
 // disk is the store in a directory, which the first write creates.
 type disk struct{ root string }
 
-func openDisk(dir string) (Store, error) {
+func openDisk(dir string, o Options) (Store, error) {
+	if o.set() {
+		return nil, fault.WithHint(fault.Refusedf("encryption and storage classes are settings of S3, and %s is a directory", dir),
+			"leave out --sse, --sse-kms-key, --sse-bucket-key and --storage-class, and their REPRISE_ variables")
+	}
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -77,6 +83,33 @@ func (d disk) GetRange(ctx context.Context, key string, offset, size int64) ([]b
 	body := make([]byte, max(0, min(size, info.Size()-offset)))
 	_, err = f.ReadAt(body, offset)
 	return body, err
+}
+
+func (d disk) Stat(ctx context.Context, key string) (Object, error) {
+	name, err := d.begin(ctx, key)
+	if err != nil {
+		return Object{}, err
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return Object{}, err
+	}
+	if info.IsDir() {
+		return Object{}, fmt.Errorf("%s is a directory: %w", name, fs.ErrNotExist)
+	}
+	return Object{Key: key, Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+// Delete leaves the directory, even if empty: a writer may be about to use it.
+func (d disk) Delete(ctx context.Context, key string) error {
+	_, err := d.Stat(ctx, key)
+	if err == nil {
+		err = os.Remove(d.URL(key))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Create links where Put renames: a link is as atomic, and never replaces.
@@ -147,11 +180,44 @@ func (d disk) List(ctx context.Context, dir, after string) iter.Seq2[string, err
 			yield("", err)
 		}
 		for _, name := range names {
-			if name > after && !yield(name, nil) {
+			if name > after && !strings.HasPrefix(name, tempPrefix) && !yield(name, nil) {
 				return
 			}
 		}
 	}
+}
+
+func (d disk) Walk(ctx context.Context, dir string) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) { d.walk(ctx, dir, yield) }
+}
+
+// walk reports whether to go on.
+func (d disk) walk(ctx context.Context, dir string, yield func(Object, error) bool) bool {
+	names, err := d.names(ctx, dir)
+	if err != nil {
+		yield(Object{}, err)
+		return false
+	}
+	for _, name := range names {
+		key := path.Join(dir, name)
+		if CheckKey(key) != nil {
+			continue
+		}
+		if strings.HasSuffix(name, "/") {
+			if !d.walk(ctx, key, yield) {
+				return false
+			}
+			continue
+		}
+		object, err := d.Stat(ctx, key)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it went since it was listed
+		}
+		if !yield(object, err) || err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (d disk) names(ctx context.Context, dir string) ([]string, error) {
@@ -165,7 +231,6 @@ func (d disk) names(ctx context.Context, dir string) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case strings.HasPrefix(name, tempPrefix):
 		case entry.IsDir(), entry.Type() == fs.ModeSymlink && isDir(filepath.Join(d.URL(dir), name)):
 			names = append(names, name+"/")
 		default:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"net/http"
 	"path"
 	"regexp"
@@ -30,6 +29,7 @@ const credentialsTimeout = 10 * time.Second
 type bucket struct {
 	client       *s3.Client
 	name, prefix string
+	options      Options
 	first, later limits
 	answered     atomic.Bool // a request has got through, so the later limits apply
 }
@@ -37,7 +37,11 @@ type bucket struct {
 var bucketName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
 
 // openS3 takes what follows "s3:". As in the AWS tools, it is not URL-encoded.
-func openS3(ctx context.Context, location string) (Store, error) {
+func openS3(ctx context.Context, location string, options Options) (Store, error) {
+	options, err := options.checked()
+	if err != nil {
+		return nil, err
+	}
 	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, "//"), "/")
 	prefix = strings.TrimRight(prefix, "/")
 	if !bucketName.MatchString(name) {
@@ -63,7 +67,7 @@ func openS3(ctx context.Context, location string) (Store, error) {
 	})
 	// The SDK has by now given its HTTP client the settings that it wants.
 	client = s3.New(client.Options(), func(o *s3.Options) { o.HTTPClient = watchedClient{next: o.HTTPClient} })
-	return &bucket{client: client, name: name, prefix: prefix, first: firstContact, later: inService}, nil
+	return &bucket{client: client, name: name, prefix: prefix, options: options, first: firstContact, later: inService}, nil
 }
 
 func findCredentials(ctx context.Context, cfg aws.Config) error {
@@ -133,63 +137,44 @@ func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *
 		return err
 	}
 	return b.do(ctx, "writing", key, func(ctx context.Context) error {
-		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: b.object(key), Body: bytes.NewReader(body), IfNoneMatch: ifNoneMatch,
-		})
+		in := &s3.PutObjectInput{Bucket: &b.name, Key: b.object(key), Body: bytes.NewReader(body), IfNoneMatch: ifNoneMatch}
+		b.options.apply(key, in)
+		_, err := b.client.PutObject(ctx, in)
 		return err
 	})
 }
 
-func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		dirs := map[string]bool{} // some stores repeat one on the next page
-		for token, more := (*string)(nil), true; more; more = token != nil {
-			names, next, err := b.page(ctx, dir, after, token)
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for _, name := range names {
-				if name > after && !dirs[name] && !yield(name, nil) {
-					return
-				}
-				if strings.HasSuffix(name, "/") {
-					dirs[name] = true
-				}
-			}
-			token = next
-		}
+func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
+	if err := CheckKey(key); err != nil {
+		return Object{}, err
 	}
-}
-
-// page returns one page of a listing, and the token of the next if there is one.
-func (b *bucket) page(ctx context.Context, dir, after string, token *string) (names []string, next *string, err error) {
-	if err := checkDir(dir); err != nil {
-		return nil, nil, err
-	}
-	prefix := strings.TrimPrefix(*b.object(dir)+"/", "/")
-	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: new("/"), ContinuationToken: token}
-	if after != "" && token == nil {
-		in.StartAfter = new(prefix + after)
-	}
-	var out *s3.ListObjectsV2Output
-	err = b.do(ctx, "listing", dir, func(ctx context.Context) (err error) {
-		out, err = b.client.ListObjectsV2(ctx, in)
+	var out *s3.HeadObjectOutput
+	err := b.do(ctx, "reading", key, func(ctx context.Context) (err error) {
+		out, err = b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: b.object(key)})
 		return err
 	})
 	if err != nil {
-		return nil, nil, err
+		return Object{}, err
 	}
-	for _, object := range out.Contents {
-		names = append(names, strings.TrimPrefix(aws.ToString(object.Key), prefix))
+	archived := out.ArchiveStatus != "" || needsRestore(string(out.StorageClass))
+	restore := aws.ToString(out.Restore)
+	return Object{
+		Key: key, Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified),
+		Cold:      archived && !strings.Contains(restore, `ongoing-request="false"`),
+		Restoring: strings.Contains(restore, `ongoing-request="true"`),
+	}, nil
+}
+
+func (b *bucket) Delete(ctx context.Context, key string) error {
+	if err := CheckKey(key); err != nil {
+		return err
 	}
-	for _, common := range out.CommonPrefixes {
-		names = append(names, strings.TrimPrefix(aws.ToString(common.Prefix), prefix))
+	err := b.do(ctx, "deleting", key, func(ctx context.Context) error {
+		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.object(key)})
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	if aws.ToBool(out.IsTruncated) {
-		if next = out.NextContinuationToken; aws.ToString(next) == "" {
-			return nil, nil, fmt.Errorf("listing %s: the store cut the list short and gave no way to go on", b.URL(dir))
-		}
-	}
-	return names, next, nil
+	return err
 }

@@ -86,10 +86,10 @@ func (b *bucket) explain(err error, endpoint string) error {
 		return fault.WithHint(err, "no request was sent: check the AWS credentials, AWS_ENDPOINT_URL and AWS_REGION")
 	case code(err) == "NoSuchBucket":
 		return fault.WithHint(fault.Refusedf("there is no bucket %s at %s", b.name, endpoint), "create the bucket, or check its name and AWS_ENDPOINT_URL")
-	case code(err) == "NoSuchKey":
+	case code(err) == "NoSuchKey" || code(err) == "NotFound":
 		return fs.ErrNotExist
 	case code(err) == "InvalidObjectState":
-		return fault.WithHint(err, "the object is in cold storage: restore it first")
+		return fault.WithHint(ErrCold, "restore it with \"aws s3api restore-object\", then run the same command again")
 	case s == http.StatusPreconditionFailed:
 		return fs.ErrExist
 	case s == http.StatusNotImplemented:

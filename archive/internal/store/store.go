@@ -9,55 +9,81 @@ import (
 	"io/fs"
 	"iter"
 	"net/url"
-	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 )
 
 // A Store is a tree of objects whose keys are paths with forward slashes. It is
-// safe for concurrent use, and retries short outages itself. Only Create and Put
-// change anything.
+// safe for concurrent use, and retries short outages itself. Only Create, Put and
+// Delete change anything.
 type Store interface {
-	// Get returns a whole object. A missing one yields fs.ErrNotExist.
+	// Get returns a whole object. A missing one yields fs.ErrNotExist, and one
+	// that must be restored first ErrCold.
 	Get(ctx context.Context, key string) ([]byte, error)
 	// GetRange returns size bytes from offset on, or fewer if the object ends
 	// first. Size must be positive.
 	GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error)
+	// Stat describes an object without fetching it. Its Cold is exact.
+	Stat(ctx context.Context, key string) (Object, error)
 	// Create durably stores all of body or nothing. A key that is taken yields
 	// fs.ErrExist, though one that holds body itself may pass for stored. After
 	// any other error the object may or may not exist.
 	Create(ctx context.Context, key string, body []byte) error
 	// Put is like Create, but replaces what the key held.
 	Put(ctx context.Context, key string, body []byte) error
+	// Delete removes an object. A missing one is no error.
+	Delete(ctx context.Context, key string) error
 	// List yields, in no set order, the names directly under dir ("" for the
 	// root) that sort after the given one. Those of directories end in a slash.
 	List(ctx context.Context, dir, after string) iter.Seq2[string, error]
+	// Walk yields, in no set order, the objects at any depth under dir ("" for the
+	// root), the temporary files of writes among them. It passes over those that
+	// CheckKey refuses, which no Store can have written.
+	Walk(ctx context.Context, dir string) iter.Seq2[Object, error]
 	// URL returns the URL or the path by which users know key ("" for the root).
 	URL(key string) string
 }
 
+// An Object describes what a key holds.
+type Object struct {
+	Key      string // from the root of the store
+	Size     int64
+	Modified time.Time
+	// Cold, from Stat, says that the object must be restored before it can be read.
+	// From Walk it says only that its storage class allows for that.
+	Cold      bool
+	Restoring bool // a restore is under way; only Stat can tell
+}
+
+// ErrCold means that an object cannot be read until it is restored.
+var ErrCold = errors.New("it is in cold storage")
+
 var hasScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
 
 // Open returns the store at s3://bucket/prefix, file:///dir or a plain path.
-func Open(ctx context.Context, location string) (Store, error) {
+func Open(ctx context.Context, location string) (Store, error) { return Options{}.Open(ctx, location) }
+
+// Open returns the store at a location, which must be on S3 if any option is set.
+func (o Options) Open(ctx context.Context, location string) (Store, error) {
 	if location == "" {
 		return nil, badURL("no archive was given")
 	}
 	match := hasScheme.FindStringSubmatch(location)
 	if match == nil {
-		return openDisk(location)
+		return openDisk(location, o)
 	}
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "s3":
-		return openS3(ctx, location[len("s3:"):])
+		return openS3(ctx, location[len("s3:"):], o)
 	case "file":
 		u, err := url.Parse(location)
 		if err != nil || (u.Host != "" && u.Host != "localhost") || u.Path == "" || strings.ContainsAny(location, "?#") {
 			return nil, badURL("%q is not the URL of a local directory", location)
 		}
-		return openDisk(localPath(u))
+		return openDisk(localPath(u), o)
 	default:
 		return nil, badURL("an archive cannot be kept at a %s:// URL", scheme)
 	}
@@ -105,36 +131,3 @@ func Probe(ctx context.Context, s Store) error {
 	return fault.WithHint(fault.Refusedf("%s does not honour conditional writes, so an archive there could lose records", s.URL("")),
 		"use an S3 service that supports If-None-Match, or a file system that has hard links")
 }
-
-// Sub returns the part of s that lies under dir.
-func Sub(s Store, dir string) Store { return sub{parent: s, dir: dir} }
-
-type sub struct {
-	parent Store
-	dir    string
-}
-
-// key does not clean the path, so that the parent sees and refuses any "..".
-func (s sub) key(key string) string { return s.dir + "/" + key }
-
-func (s sub) Get(ctx context.Context, key string) ([]byte, error) {
-	return s.parent.Get(ctx, s.key(key))
-}
-
-func (s sub) GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error) {
-	return s.parent.GetRange(ctx, s.key(key), offset, size)
-}
-
-func (s sub) Create(ctx context.Context, key string, body []byte) error {
-	return s.parent.Create(ctx, s.key(key), body)
-}
-
-func (s sub) Put(ctx context.Context, key string, body []byte) error {
-	return s.parent.Put(ctx, s.key(key), body)
-}
-
-func (s sub) List(ctx context.Context, dir, after string) iter.Seq2[string, error] {
-	return s.parent.List(ctx, strings.TrimSuffix(s.key(dir), "/"), after)
-}
-
-func (s sub) URL(key string) string { return s.parent.URL(path.Join(s.dir, key)) }

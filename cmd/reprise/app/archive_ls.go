@@ -35,7 +35,7 @@ func (in *invocation) archiveLs(c *cli.Context) error {
 	if err := require(c, "archive"); err != nil {
 		return err
 	}
-	a, err := archive.Open(c.Context, c.String("archive"))
+	a, err := in.openArchive(c)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ where this one ended, from any machine.
 Example:
    reprise archive run --archive s3://lake/kafka --topic orders.raw \
       --brokers kafka:9092 --registry http://registry:8081`,
-		Flags: append(sourceFlags(),
+		Flags: append(append(sourceFlags(), storageFlags()...),
 			archiveFlag(),
 			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive; repeat it for several"}),
 			memoryFlag(), jsonFlag(),
@@ -44,7 +44,7 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	a, err := archive.Open(c.Context, c.String("archive"))
+	a, err := in.openArchive(c)
 	if err != nil {
 		return err
 	}
