@@ -28,6 +28,15 @@ type Summary struct {
 	// "unknown" if the table has no version for the id.
 	Versions map[string]int64 `json:"versions"`
 	Gaps     []Gap            `json:"gaps"`
+	// Pruned holds the leading range that [Archive.Prune] took out of each partition.
+	// It is no gap: [Table.Offsets] starts after it.
+	Pruned []Gap `json:"pruned,omitempty"`
+	// PrunedBefore is the latest cut-off of those prunes, or nil. No record that
+	// they took was stamped at or after it, unless its time was ignored on request.
+	PrunedBefore *time.Time `json:"pruned_before,omitempty"`
+	// ThinnedBefore is the time before which the table lacks records that a later
+	// one of the same key replaces, or nil.
+	ThinnedBefore *time.Time `json:"thinned_before,omitempty"`
 }
 
 // A Gap is a range of offsets, Until excluded, whose records the archive lacks.
@@ -51,6 +60,10 @@ func (t *Table) Summary() Summary {
 		Partitions: t.snapshot.Topic.Partitions,
 		Versions:   map[string]int64{},
 		Gaps:       t.gaps(),
+
+		Pruned:        t.pruned(),
+		PrunedBefore:  cutOff(t.snapshot.Retention.PrunedBefore),
+		ThinnedBefore: cutOff(t.snapshot.Retention.ThinnedBefore),
 	}
 	var dated *datafile.Bounds
 	byHash := map[string]int64{}
@@ -75,12 +88,29 @@ func (t *Table) Summary() Summary {
 func (t *Table) gaps() []Gap {
 	gaps := []Gap{}
 	for p, partition := range t.snapshot.Partitions {
-		for _, gap := range partition.Gaps {
+		for _, gap := range partition.Missing() {
 			gaps = append(gaps, Gap{Partition: p, From: gap.From, Until: gap.Until})
 		}
 	}
 	slices.SortFunc(gaps, Gap.compare)
 	return gaps
+}
+
+func (t *Table) pruned() (pruned []Gap) {
+	for p, partition := range t.snapshot.Partitions {
+		if r := partition.Pruned(); !r.Empty() {
+			pruned = append(pruned, Gap{Partition: p, From: r.From, Until: r.Until})
+		}
+	}
+	slices.SortFunc(pruned, Gap.compare)
+	return pruned
+}
+
+func cutOff(ms int64) *time.Time {
+	if ms == 0 {
+		return nil
+	}
+	return new(time.UnixMilli(ms).UTC())
 }
 
 func (t *Table) versionLabel(hash string) string {

@@ -41,9 +41,10 @@ func (t *Table) Settings() map[string]string {
 	return settings
 }
 
-// Offsets returns the range from a partition's first archived position to where
-// the next run will go on. Gaps lie inside it. An unknown partition's is empty.
-func (t *Table) Offsets(partition int32) Range { return t.snapshot.Partitions[partition].Offsets }
+// Offsets returns the range from a partition's first archived position that has not
+// been pruned to where the next run will go on. Gaps lie inside it. An unknown
+// partition's is empty.
+func (t *Table) Offsets(partition int32) Range { return t.snapshot.Partitions[partition].Kept() }
 
 // A File describes the records in one range of a partition.
 type File struct {

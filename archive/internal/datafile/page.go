@@ -17,11 +17,13 @@ import (
 
 var errShortPage = errors.New("a page ends early")
 
-// A page is a data page, decompressed into memory of its own.
+// A page is a data page or a dictionary, decompressed into memory of its own.
 type page struct {
 	size     int // the number of values, nulls included
 	encoding format.Encoding
 	data     []byte // what has not been decoded yet
+
+	dictionary bool
 }
 
 // readPages decompresses a column chunk.
@@ -37,7 +39,10 @@ func readPages(chunk []byte) ([]page, error) {
 		if !ok || header.UncompressedPageSize < 0 {
 			return nil, errShortPage
 		}
-		if header.Type != format.DataPage {
+		p := page{size: int(header.DataPageHeader.V.NumValues), encoding: header.DataPageHeader.V.Encoding}
+		if header.Type == format.DictionaryPage {
+			p = page{size: int(header.DictionaryPageHeader.V.NumValues), encoding: format.PlainDictionary, dictionary: true}
+		} else if header.Type != format.DataPage {
 			return nil, fmt.Errorf("a page is of type %v", header.Type)
 		}
 		// The decoder is faster when it has room to overshoot.
@@ -45,8 +50,8 @@ func readPages(chunk []byte) ([]page, error) {
 		if err != nil {
 			return nil, err
 		}
-		pages = append(pages, page{size: int(header.DataPageHeader.V.NumValues), encoding: header.DataPageHeader.V.Encoding, data: data})
-		chunk = rest
+		p.data = data
+		pages, chunk = append(pages, p), rest
 	}
 	return pages, nil
 }

@@ -48,6 +48,25 @@ type Info struct {
 	FooterDigest string `json:"footerSha256"`
 }
 
+// Count adds a record to those that i describes.
+func (i *Info) Count(r *record.Record) {
+	i.Times.add(r.Timestamp)
+	i.Records++
+	i.Bytes += int64(r.Size())
+	if r.Key == nil {
+		i.NullKeys++
+	}
+	if r.Value == nil {
+		i.Tombstones++
+	}
+}
+
+// Weight is about the memory that the file's records take once they are read.
+func (i *Info) Weight() int64 { return i.Bytes + i.Records*recordWeight }
+
+// MaxWeight is the Weight at which a file is full, however small it is.
+const MaxWeight = maxGroups * groupWeight
+
 // A Writer builds one file in memory.
 type Writer struct {
 	body    bytes.Buffer
@@ -76,6 +95,9 @@ func NewWriter() *Writer {
 	return w
 }
 
+// Grow makes room for a file of that size, which spares the copies of growing to it.
+func (w *Writer) Grow(size int) { w.body.Grow(size) }
+
 // Full reports whether the file has reached size bytes, or should end anyway.
 func (w *Writer) Full(size int) bool { return w.body.Len() >= size || len(w.groups) >= maxGroups }
 
@@ -84,8 +106,7 @@ func (w *Writer) Full(size int) bool { return w.body.Len() >= size || len(w.grou
 func (w *Writer) Append(records []record.Record, labels []Label) error {
 	for i := range records {
 		r := &records[i]
-		size := r.Size()
-		weight := size + recordWeight + len(r.Headers)*headerWeight
+		weight := r.Size() + recordWeight + len(r.Headers)*headerWeight
 		var err error
 		if w.weight+weight > groupWeight {
 			err = w.endGroup()
@@ -95,28 +116,20 @@ func (w *Writer) Append(records []record.Record, labels []Label) error {
 		if err != nil {
 			return err
 		}
-		w.count(r, size)
+		w.count(r)
 		w.weight += weight
 		w.addRow(r, labels[i])
 	}
 	return w.drain()
 }
 
-func (w *Writer) count(r *record.Record, size int) {
+func (w *Writer) count(r *record.Record) {
 	if w.weight == 0 {
 		w.group.Offsets.From = r.Offset
 	}
 	w.group.Offsets.Until = r.Offset + 1
 	w.group.Times.add(r.Timestamp)
-	w.info.Times.add(r.Timestamp)
-	w.info.Records++
-	w.info.Bytes += int64(size)
-	if r.Key == nil {
-		w.info.NullKeys++
-	}
-	if r.Value == nil {
-		w.info.Tombstones++
-	}
+	w.info.Count(r)
 }
 
 func (w *Writer) addRow(r *record.Record, label Label) {

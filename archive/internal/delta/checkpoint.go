@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/internal/fault"
 )
 
 const (
@@ -31,15 +32,32 @@ type pointer struct {
 	Tags    map[string]string `json:"tags"`
 }
 
-// readCheckpoint starts the log from its last checkpoint. One that is missing or
-// unsound is passed over, because the entries say the same.
+// errUnsound marks a pointer or a checkpoint that readers pass over.
+var errUnsound = errors.New("readers pass over it")
+
+// readCheckpoint starts the log from its last checkpoint, if it has one. An unsound
+// one yields errUnsound and leaves l as it was: the entries say the same.
 func (l *Log) readCheckpoint(ctx context.Context) error {
-	version, body, err := l.fetchCheckpoint(ctx)
+	raw, err := l.store.Get(ctx, pointerKey)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
+	}
+	var last pointer
+	if json.Unmarshal(raw, &last) != nil || last.Version < 0 {
+		return l.unsound(pointerKey, "it names no checkpoint")
+	}
+	version := last.Version
+	body, err := l.store.Get(ctx, checkpointKey(version))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return l.unsound(checkpointKey(version), "it is missing")
+	case err != nil:
+		return err
+	case store.Digest(body) != last.Tags[digestTag]:
+		return l.unsound(checkpointKey(version), "it does not match the checksum in _last_checkpoint")
 	}
 	actions, err := parquet.Read[Action](bytes.NewReader(body), int64(len(body)))
 	if err != nil {
@@ -55,27 +73,25 @@ func (l *Log) readCheckpoint(ctx context.Context) error {
 	return nil
 }
 
-// fetchCheckpoint yields fs.ErrNotExist unless the pointer vouches for a checkpoint.
-func (l *Log) fetchCheckpoint(ctx context.Context) (version int64, body []byte, err error) {
-	raw, err := l.store.Get(ctx, pointerKey)
-	if err != nil {
-		return 0, nil, err
-	}
-	var last pointer
-	if json.Unmarshal(raw, &last) != nil {
-		return 0, nil, fs.ErrNotExist
-	}
-	body, err = l.store.Get(ctx, checkpointKey(last.Version))
-	if err == nil && store.Digest(body) != last.Tags[digestTag] {
-		err = fs.ErrNotExist
-	}
-	return last.Version, body, err
+func (l *Log) unsound(key, why string) error {
+	return fault.WithHint(&DamageError{URL: l.store.URL(key), Cause: fmt.Errorf("%s, so %w", why, errUnsound)}, checkpointRemedy)
 }
 
+const checkpointRemedy = "no record is affected; delete the checkpoint and _last_checkpoint, and a writer stores new ones"
+
+// A checkpoint costs as much as the table has files, and an entry does not, so
+// large tables space theirs out. The limit keeps opening a table cheap.
+const (
+	filesPerInterval = 16 << 10
+	maxIntervals     = 8
+)
+
 // Checkpoint stores the state if that many entries have followed the last
-// checkpoint. The table is sound whether or not it succeeds.
+// checkpoint, or in a large table some multiple of that. The table is sound
+// whether or not it succeeds.
 func (l *Log) Checkpoint(ctx context.Context, interval int64) error {
-	if l.version-l.checkpointed < interval {
+	intervals := min(max((len(l.Files)+len(l.Removed))/filesPerInterval, 1), maxIntervals)
+	if l.version-l.checkpointed < interval*int64(intervals) {
 		return nil
 	}
 	actions := l.state()
@@ -111,8 +127,8 @@ func (l *Log) state() []Action {
 	for _, path := range slices.Sorted(maps.Keys(l.Files)) {
 		actions = append(actions, Action{Add: l.Files[path]})
 	}
-	for _, path := range slices.Sorted(maps.Keys(l.removed)) {
-		actions = append(actions, Action{Remove: l.removed[path]})
+	for _, path := range slices.Sorted(maps.Keys(l.Removed)) {
+		actions = append(actions, Action{Remove: l.Removed[path]})
 	}
 	return actions
 }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"regexp"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -63,6 +65,38 @@ func encodeEntry(actions []Action) ([]byte, error) {
 		Digest:    store.Digest(body.Bytes()),
 	}})
 	return append(append(first, '\n'), body.Bytes()...), err
+}
+
+// readAhead is the number of entries that are fetched at once.
+const readAhead = 16
+
+// A fetched is an entry's actions, or why they cannot be had.
+type fetched struct {
+	version int64
+	actions []Action
+	err     error
+}
+
+// entries yields the entries from first to last in order, sound or not. A change
+// of format thus comes before the errors that it explains.
+func (l *Log) entries(ctx context.Context, first, last int64) iter.Seq[fetched] {
+	return func(yield func(fetched) bool) {
+		for from := first; from <= last; from += readAhead {
+			batch := make([]fetched, min(last-from+1, readAhead))
+			var wg sync.WaitGroup
+			for i := range batch {
+				e := &batch[i]
+				e.version = from + int64(i)
+				wg.Go(func() { e.actions, e.err = l.readEntry(ctx, e.version) })
+			}
+			wg.Wait()
+			for _, e := range batch {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // readEntry returns the actions of an entry that ought to exist.

@@ -7,14 +7,13 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,36 +21,32 @@ import (
 	"github.com/reprise-stream/reprise/archive/internal/store"
 )
 
-// readAhead is the number of entries that are fetched at once.
-const readAhead = 16
-
 // A Log is a table's state as of the last entry read or written. Callers do not
 // change its fields. It is not safe for concurrent use.
 type Log struct {
 	Metadata *Metadata
 	Domains  map[string]string
 	Files    map[string]*Add // by path
+	// Removed holds, by path, the files that were taken out and may still be stored.
+	Removed map[string]*Remove
 
 	store        store.Store
 	version      int64 // -1 until there is an entry
 	checkpointed int64 // the version of the last checkpoint, or 0
 	protocol     *Protocol
-	removed      map[string]*Remove
+}
+
+func newLog(s store.Store) *Log {
+	return &Log{Domains: map[string]string{}, Files: map[string]*Add{}, Removed: map[string]*Remove{}, store: s, version: -1}
 }
 
 // Open reads the log of the table at the root of s, which need not exist yet.
 func Open(ctx context.Context, s store.Store) (*Log, error) {
-	l := &Log{
-		Domains: map[string]string{},
-		Files:   map[string]*Add{},
-		store:   s,
-		version: -1,
-		removed: map[string]*Remove{},
-	}
-	if err := l.readCheckpoint(ctx); err != nil {
+	l := newLog(s)
+	if err := l.readCheckpoint(ctx); err != nil && !errors.Is(err, errUnsound) {
 		return nil, err
 	}
-	if err := l.catchUp(ctx); err != nil {
+	if err := l.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -70,29 +65,42 @@ func Present(ctx context.Context, s store.Store) (bool, error) {
 // Exists reports whether the table has been created.
 func (l *Log) Exists() bool { return l.version >= 0 }
 
-// catchUp applies the entries that follow the last one applied.
-func (l *Log) catchUp(ctx context.Context) error {
+// Entries returns the number of entries that l has applied.
+func (l *Log) Entries() int64 { return l.version + 1 }
+
+// CatchUp applies the entries that follow the last one applied.
+func (l *Log) CatchUp(ctx context.Context) error {
 	newest, err := l.newest(ctx)
-	for err == nil && l.version < newest {
-		entries := make([][]Action, min(newest-l.version, readAhead))
-		errs := make([]error, len(entries))
-		var wg sync.WaitGroup
-		for i := range entries {
-			wg.Go(func() { entries[i], errs[i] = l.readEntry(ctx, l.version+1+int64(i)) })
-		}
-		wg.Wait()
-		// The earliest error counts: a change of format explains those after it.
-		if err := cmp.Or(errs...); err != nil {
-			return err
-		}
-		for _, actions := range entries {
-			l.apply(l.version+1, actions)
-		}
+	if err != nil {
+		return err
 	}
-	if err == nil && l.Exists() && (l.protocol == nil || l.Metadata == nil) {
+	for e := range l.entries(ctx, l.version+1, newest) {
+		if e.err != nil {
+			return e.err
+		}
+		l.apply(e.version, e.actions)
+	}
+	if l.Exists() && (l.protocol == nil || l.Metadata == nil) {
 		return Damaged(l.store.URL(logDir), errors.New("it has no protocol or no metadata"))
 	}
-	return err
+	return nil
+}
+
+// History yields the values that a domain was given, from that entry on.
+func (l *Log) History(ctx context.Context, domain string, from int64) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for e := range l.entries(ctx, from, l.version) {
+			if e.err != nil {
+				yield("", e.err)
+				return
+			}
+			for _, a := range e.actions {
+				if a.Domain != nil && a.Domain.Name == domain && !a.Domain.Removed && !yield(a.Domain.Value, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // newest lists the log, since probing for the next entry would stop at a hole.
@@ -124,14 +132,23 @@ func (l *Log) apply(version int64, actions []Action) {
 			delete(l.Domains, a.Domain.Name)
 		case a.Domain != nil:
 			l.Domains[a.Domain.Name] = a.Domain.Value
+			l.expire(a.Domain)
 		case a.Add != nil:
 			l.Files[a.Add.Path] = a.Add
-			delete(l.removed, a.Add.Path)
+			delete(l.Removed, a.Add.Path)
 		case a.Remove != nil:
-			l.removed[a.Remove.Path] = a.Remove
+			l.Removed[a.Remove.Path] = a.Remove
 			delete(l.Files, a.Remove.Path)
 		}
 	}
+}
+
+// Writable refuses a table that asks more of its writers than this release knows.
+func (l *Log) Writable() error {
+	if !l.Exists() {
+		return nil
+	}
+	return l.protocol.writable(l.store.URL(""))
 }
 
 // Commit appends the actions that propose returns, if any. Each time another
@@ -139,10 +156,8 @@ func (l *Log) apply(version int64, actions []Action) {
 // After an error the commit may or may not have been made.
 func (l *Log) Commit(ctx context.Context, propose func() ([]Action, error)) error {
 	for {
-		if l.Exists() {
-			if err := l.protocol.writable(l.store.URL("")); err != nil {
-				return err
-			}
+		if err := l.Writable(); err != nil {
+			return err
 		}
 		actions, err := propose()
 		if err != nil || len(actions) == 0 {
@@ -159,7 +174,7 @@ func (l *Log) Commit(ctx context.Context, propose func() ([]Action, error)) erro
 		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		if err := l.catchUp(ctx); err != nil {
+		if err := l.CatchUp(ctx); err != nil {
 			return err
 		}
 		if l.version < next {

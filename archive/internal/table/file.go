@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,6 +35,9 @@ type File struct {
 	Keys    []SchemaCount `json:"keys,omitempty"`
 	Values  []SchemaCount `json:"values,omitempty"`
 	Unasked bool          `json:"unasked,omitempty"`
+	// Archived is a time, in milliseconds, by which all its records were archived.
+	// Only a file that replaces others stores it; for the rest it is when they were added.
+	Archived int64 `json:"archived,omitempty"`
 }
 
 // OtherIDs stands for the ids without a schema that a file has no room to name.
@@ -46,7 +51,7 @@ type SchemaCount struct {
 }
 
 func parseFile(add *delta.Add) (*File, error) {
-	f := &File{Path: add.Path, Size: add.Size}
+	f := &File{Path: add.Path, Size: add.Size, Archived: add.ModificationTime}
 	if err := cmp.Or(store.CheckKey(f.Path), json.Unmarshal([]byte(add.Tags[fileTag]), f)); err != nil {
 		return nil, err
 	}
@@ -54,6 +59,14 @@ func parseFile(add *delta.Add) (*File, error) {
 		return nil, errors.New("its offsets or its sizes are impossible")
 	}
 	return f, nil
+}
+
+// All returns the files of every partition, in order.
+func (s Snapshot) All() (files []*File) {
+	for _, p := range slices.Sorted(maps.Keys(s.Files)) {
+		files = append(files, s.Files[p]...)
+	}
+	return files
 }
 
 // stats lets other engines skip files.

@@ -30,6 +30,7 @@ type State struct {
 	Replication Replication
 	Partitions  map[int32]Partition // one that is absent has its cursor at 0
 	Catalog     Catalog
+	Retention   Retention
 	// Sweep changes whenever files that the log does not list may be deleted.
 	Sweep string
 }
@@ -84,6 +85,9 @@ func (t *Table) State() (State, error) {
 func (s *State) read(domain string, value []byte) error {
 	if domain == topicDomain {
 		return json.Unmarshal(value, &s.Topic)
+	}
+	if domain == retentionDomain {
+		return json.Unmarshal(value, &s.Retention)
 	}
 	if domain == replicationDomain {
 		return json.Unmarshal(value, &s.Replication)
