@@ -47,6 +47,9 @@ func (p *preparation) bindPassing(ctx context.Context, routes []*route) error {
 		}
 		return nil
 	}
+	if err := p.planRestoration(ctx, routes); err != nil {
+		return err
+	}
 	for _, r := range slices.SortedStableFunc(slices.Values(routes), func(a, b *route) int { return units.CompareNumbered(a.version, b.version) }) {
 		b, err := p.bindRoute(ctx, r)
 		if err != nil {
@@ -61,6 +64,12 @@ func (p *preparation) bindPassing(ctx context.Context, routes []*route) error {
 
 // bindRoute returns nil if the id is to stay as it is.
 func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error) {
+	if b := p.restoration.bindingOf(r.Part.Subject(p.output.Name), r.schema); b != nil {
+		if !b.pending {
+			p.warnIfKeysChange(r, b.id)
+		}
+		return b, nil
+	}
 	b, err := p.lookUp(ctx, r.Part, r.schema, fmt.Sprintf("the schema that %ss have as id %s", r.Part, r.id))
 	if err != nil {
 		return nil, err
@@ -71,8 +80,8 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 		return nil, err
 	}
 	idServes := there != nil && there.Equivalent(r.schema)
-	if r.Part == framing.Key && !r.id.IsGUID() && ((b.pending && !idServes) || (!b.pending && b.id != r.id)) {
-		p.warnf("keys have schema id %s, which is another at the target; producers that hash the new bytes may choose other partitions", r.id)
+	if !b.pending || !idServes {
+		p.warnIfKeysChange(r, b.id)
 	}
 	switch {
 	case !b.pending:
@@ -92,6 +101,13 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 		return nil, err
 	}
 	return b, p.planRegistration(ctx, b, newer)
+}
+
+// warnIfKeysChange is given the id that a route's records get.
+func (p *preparation) warnIfKeysChange(r *route, id framing.ID) {
+	if r.Part == framing.Key && !r.id.IsGUID() && id != r.id {
+		p.warnf("keys have schema id %s, which is another at the target; producers that hash the new bytes may choose other partitions", r.id)
+	}
 }
 
 // lookUp finds a schema under the target's subject.
@@ -184,6 +200,7 @@ func (p *preparation) register(ctx context.Context) error {
 	p.manifest.TargetIDs = map[string]string{}
 	for _, r := range p.published {
 		key, id, _ := r.published()
+		p.warnIfKeysChange(r, id)
 		p.manifest.TargetIDs[key] = id.String()
 	}
 	return nil

@@ -56,7 +56,7 @@ func (p *preparation) checkUnclear(ctx context.Context, part framing.Part) error
 	}
 	switch message := taken.describe(part) + ", and that id would not mean the same at the target"; {
 	case taken.ids == nil:
-	case part == framing.Key || p.resuming(): // keys are often numbers; and the first start has decided
+	case part == framing.Key || p.resuming() || p.surveyed != nil: // keys are often numbers; and the first start has decided
 		p.warnf("%s; they are copied as they are", message)
 	default:
 		p.find(Finding{Check: checkUnclearID, Message: message, Hint: "give the source's registry as --registry", Override: "copies those bytes as they are"})

@@ -18,7 +18,7 @@ func (p *preparation) checkRecords(ctx context.Context) error {
 		return err
 	}
 	census, d := &p.manifest.Census, p.output
-	if limit, ok := d.settings.Int("retention.bytes"); ok && limit >= 0 && d.settings.Policy("delete") && census.Largest > limit {
+	if limit, ok := d.settings.Int("retention.bytes"); ok && limit >= 0 && d.settings.Policy("delete") && census.Largest > limit && !p.plan.Source.Retained() {
 		p.find(Finding{
 			Check:    checkRetention,
 			Message:  fmt.Sprintf("%s keeps %s a partition (retention.bytes), and a partition of the range holds %s before compression", d.Name, units.Bytes(limit), units.Bytes(census.Largest)),
@@ -65,7 +65,7 @@ func (p *preparation) checkTimes(ctx context.Context) (err error) {
 func (p *preparation) checkRetentionTime(oldest, now int64) {
 	d := p.output
 	ms, limited := d.retention(now)
-	if !limited {
+	if !limited || p.plan.Source.Retained() {
 		return
 	}
 	retention := time.Duration(ms) * time.Millisecond
@@ -74,6 +74,9 @@ func (p *preparation) checkRetentionTime(oldest, now int64) {
 		remedy := "raise its retention.ms (-1 keeps records for ever)"
 		if !d.exists {
 			remedy = "it would get the source's retention: create it yourself with a longer one"
+		}
+		if p.plan.Source.From == nil && p.plan.Source.Offsets == nil && !p.resuming() {
+			remedy = "replay only what it would keep, with --from retention; or " + remedy
 		}
 		p.find(Finding{
 			Check:    checkRetention,

@@ -31,6 +31,9 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 	}
 	p.checkOutput()
 	p.checkRejects()
+	if err := p.warnOfOtherSettings(ctx); err != nil {
+		return err
+	}
 	return p.checkJobTopic(ctx)
 }
 
@@ -61,7 +64,9 @@ func (p *preparation) checkOutput() {
 			Override: "hashes the remaining records over the new count",
 		})
 	}
-	if d.stampsOnAppend() && target.Timestamps == plan.KeepTimestamps {
+	// A restore that made its deferred settings has nothing left to publish.
+	restored := p.manifest.Deferred[timestampType] != "" && p.resuming() && len(p.manifest.Selection.After(p.earlier.Checkpoint.Positions).Offsets) == 0
+	if d.stampsOnAppend() && target.Timestamps == plan.KeepTimestamps && !restored {
 		remedy := "set it to CreateTime"
 		if !d.exists {
 			remedy = "it would get the source's setting: create it yourself with CreateTime"

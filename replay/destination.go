@@ -3,10 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
-	"maps"
-	"math"
 	"slices"
-	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/replay/internal/job"
@@ -50,33 +47,6 @@ func (p *preparation) describe(ctx context.Context, name string) (*destination, 
 	return &destination{Topic: topic, settings: settings, exists: true}, nil
 }
 
-// portable lists the settings that say what a topic is. The others, such as
-// min.insync.replicas, belong to the cluster that it stood on.
-var portable = []string{
-	"cleanup.policy", "compression.type", "delete.retention.ms", "max.compaction.lag.ms", "max.message.bytes",
-	"message.timestamp.after.max.ms", "message.timestamp.before.max.ms", "message.timestamp.type",
-	"min.cleanable.dirty.ratio", "min.compaction.lag.ms", "retention.bytes", "retention.ms", "segment.bytes", "segment.ms",
-}
-
-// planCreation works out how a missing destination would be created.
-func (p *preparation) planCreation(ctx context.Context, d *destination) error {
-	overrides, err := p.source.Settings(ctx)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(overrides, func(key, _ string) bool { return !slices.Contains(portable, key) })
-	if d == p.rejects { // it must take any source record, with headers added, and keep each
-		const headroom = 64 << 10
-		size, _ := kafka.Settings{Effective: overrides}.Int("max.message.bytes")
-		size = min(max(size, kafka.DefaultMaxMessageBytes)+headroom, math.MaxInt32)
-		overrides = map[string]string{"cleanup.policy": "delete", "max.message.bytes": strconv.FormatInt(size, 10)}
-	}
-	d.Partitions = p.manifest.Source.Partitions
-	d.create = &kafka.TopicSpec{Name: d.Name, Partitions: d.Partitions, Overrides: overrides}
-	d.settings, err = p.target.Preview(ctx, *d.create)
-	return err
-}
-
 // is reports whether d is the very topic t.
 func (d *destination) is(t kafka.Topic) bool { return d.exists && d.Cluster == t.Cluster && d.Same(t) }
 
@@ -101,7 +71,7 @@ func (d *destination) retention(now int64) (ms int64, limited bool) {
 }
 
 func (d *destination) stampsOnAppend() bool {
-	return d.settings.Effective["message.timestamp.type"] == "LogAppendTime"
+	return d.settings.Effective[timestampType] == "LogAppendTime"
 }
 
 // timestampBounds returns the oldest and newest timestamps that can be written at now.

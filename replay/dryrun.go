@@ -52,6 +52,9 @@ func (p *preparation) dryRun(ctx context.Context) error {
 }
 
 func (p *preparation) logProvisions() {
+	if p.surveyed == nil {
+		p.restoration.logPlan()
+	}
 	for _, b := range p.registrations {
 		p.log.Info("would register a schema", "subject", b.subject)
 	}

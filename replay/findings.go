@@ -12,6 +12,7 @@ import (
 
 // A Finding is a reason not to start, from the preflight check that it names.
 type Finding struct {
+	Topic   string `json:"topic,omitempty"` // the source; set only in the sum of several jobs
 	Check   string `json:"check"`
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
@@ -23,6 +24,8 @@ type Finding struct {
 
 // The names of the checks, as --allow takes them.
 const (
+	checkColdStorage     = "cold-storage"
+	checkDamaged         = "damaged"
 	checkGap             = "gap"
 	checkJobTopic        = "job-topic"
 	checkLogAppendTime   = "log-append-time"
@@ -39,15 +42,17 @@ const (
 	checkSameTopic       = "same-topic"
 	checkSchemaChanged   = "schema-changed"
 	checkSourceRecreated = "source-recreated"
+	checkSourceTruncated = "source-truncated"
 	checkTargetRecreated = "target-recreated"
 	checkTimestampBounds = "timestamp-bounds"
 	checkUnclearID       = "unclear-id"
 )
 
 var checks = []string{
-	checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
+	checkColdStorage, checkDamaged, checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
-	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
+	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
+	checkTargetRecreated, checkTimestampBounds, checkUnclearID,
 }
 
 func checkAllowed(names []string) error {
@@ -66,7 +71,7 @@ func (r *runner) find(f Finding) {
 		return
 	}
 	r.report.Findings = append(r.report.Findings, f)
-	if f.Allowed {
+	if f.Allowed && r.rehearse == nil {
 		r.log.Warn(fmt.Sprintf("allowed %s: %s", f.Check, f.Message))
 	}
 }
@@ -74,13 +79,13 @@ func (r *runner) find(f Finding) {
 var errPreflight = errors.New("nothing was written")
 
 // verdict turns the findings that were not allowed into an error.
-func (r *runner) verdict() error {
+func verdict(findings []Finding) error {
 	var standing int64
 	errorf := fault.Refusedf
-	for _, f := range r.report.Findings {
+	for _, f := range findings {
 		if !f.Allowed {
 			standing++
-			if f.Check == checkGap {
+			if f.Check == checkGap || f.Check == checkDamaged {
 				errorf = fault.Historyf
 			}
 		}

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
@@ -30,6 +29,7 @@ type preparation struct {
 	routing       routing
 	published     []*route // those that have a schema
 	registrations []*binding
+	restoration   *restoration // nil unless the job restores its topic's subjects
 }
 
 // prepare runs preflight. It goes on past a finding for as long as the later
@@ -40,7 +40,7 @@ func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, er
 	if state.Manifest != nil {
 		p.manifest = *state.Manifest
 	} else {
-		p.manifest = job.Manifest{Started: time.Now().UTC(), Shards: 1, Scope: r.plan.Scope()}
+		p.manifest = job.Manifest{Started: r.began.UTC(), Shards: 1, Scope: r.plan.Scope()}
 	}
 	p.manifest.Fingerprint = r.plan.Fingerprint()
 
@@ -50,7 +50,7 @@ func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, er
 	if err := p.mistakes.Err(); err != nil {
 		return nil, fault.Refusedf("%w", err)
 	}
-	return p, r.verdict()
+	return p, verdict(r.report.Findings)
 }
 
 func (p *preparation) preflight(ctx context.Context) (err error) {
@@ -105,6 +105,9 @@ func (p *preparation) subjects() map[framing.Part]string {
 // provision registers the schemas and creates the topics that preflight found
 // missing. Schemas go first, as the registry is the likelier to refuse.
 func (p *preparation) provision(ctx context.Context) error {
+	if err := p.restoration.carryOut(ctx); err != nil {
+		return err
+	}
 	if err := p.register(ctx); err != nil {
 		return err
 	}

@@ -122,8 +122,8 @@ func (p *publisher) publish(ctx context.Context, lease *job.Lease, from job.Chec
 
 	for l := range loads {
 		began := time.Now()
-		if err := lease.Commit(l.messages, l.checkpoint); err != nil {
-			return setback{err}
+		if err := p.commit(ctx, lease, l); err != nil {
+			return err
 		}
 		p.pacer.observe(l.weight, time.Since(began))
 		p.setbacks = 0
@@ -133,4 +133,26 @@ func (p *publisher) publish(ctx context.Context, lease *job.Lease, from job.Chec
 		}
 	}
 	return ended
+}
+
+// commit sends a load. A job is done only once the settings that it deferred are
+// made, so that a run that dies before them leaves them to the next.
+func (p *publisher) commit(ctx context.Context, lease *job.Lease, l *load) error {
+	messages := l.messages
+	if l.checkpoint.Done && len(p.manifest.Deferred) > 0 {
+		unfinished := l.checkpoint
+		unfinished.Done = false
+		if err := lease.Commit(messages, unfinished); err != nil {
+			return setback{err}
+		}
+		p.account(unfinished)
+		if err := p.target.Configure(ctx, p.output.Name, p.manifest.Deferred); err != nil {
+			return err
+		}
+		messages = nil
+	}
+	if err := lease.Commit(messages, l.checkpoint); err != nil {
+		return setback{err}
+	}
+	return nil
 }

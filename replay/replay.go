@@ -12,7 +12,6 @@ package replay
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -51,53 +50,32 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 	return &Plan{p}, nil
 }
 
-// A Cluster says how to reach Kafka and its schema registry.
-type Cluster struct {
-	Brokers  []string
-	Registry string
-	// Properties secure both connections. They are the client properties of Java or
-	// of librdkafka, such as "security.protocol"; docs/security.md lists them.
-	Properties map[string]string
-}
-
-// Options holds what is not part of a plan.
-type Options struct {
-	// Source is not needed for what the plan's archive holds.
-	Source Cluster
-	// Each field of Target defaults to that of Source.
-	Target Cluster
-
-	// DryRun reads and converts the whole range, and writes nothing.
-	DryRun bool
-	// Allow names the preflight checks to override.
-	Allow []string
-	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
-	Memory int64
-
-	// Log and Progress may be nil. Calls to Progress never overlap.
-	Log      *slog.Logger
-	Progress func(Progress)
-}
-
-// Progress says how far a stage of a run has come.
-type Progress struct {
-	// Checking is true while the range is surveyed, when Done and Total count
-	// offsets. After that they count records, over the whole job.
-	Checking    bool
-	Done, Total int64
-	Rejected    int64
-}
-
 // Run starts the plan's job, or resumes it, and returns when it is done. If ctx
 // ends, the transaction under way is finished first.
+//
+// A plan whose source is a glob or a list has a job for each topic. All of them
+// pass preflight before any writes, and then one that fails does not stop the others.
 //
 // The report is never nil, and with an error says how far the job had come. A
 // job that ends with rejects, within its budget, is not an error.
 func Run(ctx context.Context, p *Plan, o Options) (*Report, error) {
-	began := time.Now()
-	r := newRunner(p.plan, o)
-	err := r.run(ctx)
-	r.close()
-	r.report.finish(ctx, err, time.Since(began))
-	return r.report, err
+	began, report := time.Now(), newReport(p.plan, o.DryRun)
+	err := run(ctx, p.plan, o.withDefaults(), report)
+	report.finish(ctx, err, time.Since(began))
+	return report, err
+}
+
+func run(ctx context.Context, p *plan.Plan, o Options, report *Report) error {
+	if err := o.check(p); err != nil {
+		return err
+	}
+	s, err := connect(ctx, o.Source, o.Target, p.Source.Archive)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if p.Several() {
+		return (&fleet{servers: s, plan: p, options: o, report: report}).run(ctx)
+	}
+	return newRunner(s, p, o, report).run(ctx)
 }

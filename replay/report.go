@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -64,15 +65,20 @@ type Report struct {
 	Failures []Failure `json:"failures"` // the first few of each reason that this run met
 	Samples  []Sample  `json:"samples"`  // a dry run's first record of each version
 
+	// Jobs has the report of each topic, if the plan is for several. The counts,
+	// gaps, findings and warnings above are then those of all together.
+	Jobs []*Report `json:"jobs,omitempty"`
+
 	Error string `json:"error,omitempty"`
 	Hint  string `json:"hint,omitempty"`
 }
 
 // A Gap is offsets of the source, from From to just before Until, that are not to be had.
 type Gap struct {
-	Partition int32 `json:"partition"`
-	From      int64 `json:"from"`
-	Until     int64 `json:"until"`
+	Topic     string `json:"topic,omitempty"` // set only in the sum of several jobs
+	Partition int32  `json:"partition"`
+	From      int64  `json:"from"`
+	Until     int64  `json:"until"`
 }
 
 // A Rate is a job's limit. Zero means none.
@@ -101,6 +107,48 @@ type Sample struct {
 	Version   string          `json:"version"`
 	Before    json.RawMessage `json:"before"`
 	After     json.RawMessage `json:"after"`
+}
+
+func newReport(p *plan.Plan, dryRun bool) *Report {
+	r := &Report{
+		Job: p.Name, DryRun: dryRun, Rate: Rate(p.Target.Rate),
+		Source: strings.Join(p.Source.Topics, ","), Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
+		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
+	}
+	if !p.Several() {
+		r.Source = p.Source.Topic
+	}
+	r.setCounts(job.Checkpoint{})
+	return r
+}
+
+// include adds the report of one of several jobs.
+func (r *Report) include(one *Report) {
+	r.AlreadyDone = one.AlreadyDone && (r.AlreadyDone || r.Jobs == nil)
+	r.Jobs = append(r.Jobs, one)
+	r.Total, r.Read, r.Published, r.Bytes = r.Total+one.Total, r.Read+one.Read, r.Published+one.Published, r.Bytes+one.Bytes
+	r.Filtered, r.Duplicates, r.Rejected = r.Filtered+one.Filtered, r.Duplicates+one.Duplicates, r.Rejected+one.Rejected
+	addCounts(r.RejectedByReason, one.RejectedByReason)
+	addCounts(r.Versions, one.Versions)
+	addCounts(r.Repairs, one.Repairs)
+	addCounts(r.WarningsByRule, one.WarningsByRule)
+	for _, gap := range one.Gaps {
+		gap.Topic = one.Source
+		r.Gaps = append(r.Gaps, gap)
+	}
+	for _, finding := range one.Findings {
+		finding.Topic = one.Source
+		r.Findings = append(r.Findings, finding)
+	}
+	for _, warning := range one.Warnings {
+		r.Warnings = append(r.Warnings, one.Source+": "+warning)
+	}
+}
+
+func addCounts(sum, counts map[string]int64) {
+	for name, n := range counts {
+		sum[name] += n
+	}
 }
 
 func (r *Report) setCounts(c job.Checkpoint) {

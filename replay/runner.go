@@ -1,66 +1,41 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
 	"slices"
+	"time"
 
-	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/kafka"
-	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
-const (
-	defaultMemory = 256 << 20
-	leastMemory   = 1 << 20
-)
-
-// A runner is one call of Run: its connections, and the report it fills in.
+// A runner does one job, and fills in its report.
 type runner struct {
+	*servers
 	plan    *plan.Plan
 	options Options
 	log     *slog.Logger
 	report  *Report
+	store   *job.Store
 
-	target         *kafka.Client
-	targetRegistry *registry.Client // nil if none was named
-	sourceRegistry *registry.Client // likewise
-	store          *job.Store
-	clients        []*kafka.Client
+	began time.Time
+	// rehearse, if it is set, takes the place of all that follows preflight.
+	rehearse func(*preparation)
+	// surveyed is the manifest that a rehearsal made for a job's first start.
+	surveyed *job.Manifest
+	rotten   []source.Damage // the files that were read and found damaged
 }
 
-func newRunner(p *plan.Plan, o Options) *runner {
-	if len(o.Target.Brokers) == 0 {
-		o.Target.Brokers = o.Source.Brokers
-	}
-	o.Target.Registry = cmp.Or(o.Target.Registry, o.Source.Registry)
-	o.Memory = cmp.Or(o.Memory, defaultMemory)
-	if o.Progress == nil {
-		o.Progress = func(Progress) {}
-	}
-	report := &Report{
-		Job: p.Name, DryRun: o.DryRun, Rate: Rate(p.Target.Rate),
-		Source: p.Source.Topic, Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
-		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
-	}
-	report.setCounts(job.Checkpoint{})
-	return &runner{plan: p, options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), report: report}
+func newRunner(s *servers, p *plan.Plan, o Options, report *Report) *runner {
+	return &runner{servers: s, plan: p, options: o, log: o.Log, report: report, store: job.NewStore(s.target, p.Name, o.Log), began: time.Now()}
 }
 
 func (r *runner) run(ctx context.Context) error {
-	if err := r.checkOptions(); err != nil {
-		return err
-	}
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	// Preflight does not claim the job, so that a refused plan cannot stop a good
 	// run. Nor does it wait for a killed run's transaction, which the claim will end.
 	read := r.store.Peek
@@ -98,6 +73,9 @@ func (r *runner) runFrom(ctx context.Context, state job.State, first bool) error
 		return r.confirmRefusal(ctx, state, first, err)
 	case err != nil:
 		return err
+	case r.rehearse != nil:
+		r.rehearse(prep)
+		return nil
 	case r.options.DryRun:
 		return prep.dryRun(ctx)
 	case state.Checkpoint.Done:
@@ -130,72 +108,6 @@ func (r *runner) confirmRefusal(ctx context.Context, judged job.State, first boo
 		return staleError{current}
 	}
 	return refusal
-}
-
-func (r *runner) checkOptions() error {
-	switch {
-	case len(r.options.Target.Brokers) == 0:
-		return fault.WithHint(fault.Refusedf("no Kafka broker was given for the target"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
-	case len(r.options.Source.Brokers) == 0 && r.plan.Source.Archive == "":
-		return fault.WithHint(fault.Refusedf("the source has neither an archive nor a broker"), "pass --brokers or --archive")
-	case r.plan.Upcast != nil && r.options.Target.Registry == "":
-		return fault.WithHint(fault.Refusedf("upcasting needs the target's schema registry, and none was given"), "pass --registry URL, or set REPRISE_REGISTRY")
-	case r.options.Memory < leastMemory:
-		return fault.Refusedf("the memory budget must be 1MiB or more")
-	}
-	return checkAllowed(r.options.Allow)
-}
-
-func (r *runner) connect(ctx context.Context) (err error) {
-	from, to := r.options.Source.Registry, r.options.Target.Registry
-	if to != "" {
-		if r.targetRegistry, err = registry.New(registry.Config{URL: to}); err != nil {
-			return err
-		}
-	}
-	if from == to {
-		r.sourceRegistry = r.targetRegistry
-	} else if from != "" {
-		if r.sourceRegistry, err = registry.New(registry.Config{URL: from}); err != nil {
-			return err
-		}
-	}
-	if r.target, err = r.dial(ctx, r.options.Target.Brokers); err != nil {
-		return err
-	}
-	r.store = job.NewStore(r.target, r.plan.Name, r.log)
-	return nil
-}
-
-func (r *runner) openSource(ctx context.Context) (*source.Source, error) {
-	config := source.Config{Topic: r.plan.Source.Topic, Archive: r.plan.Source.Archive, Registry: r.sourceRegistry}
-	switch brokers := r.options.Source.Brokers; {
-	case slices.Equal(brokers, r.options.Target.Brokers):
-		config.Cluster = r.target
-	case len(brokers) > 0:
-		var err error
-		config.Cluster, err = r.dial(ctx, brokers)
-		if err != nil && config.Archive != "" {
-			return nil, fault.WithHint(err, "if that cluster is gone, leave out --brokers and REPRISE_BROKERS to replay from the archive alone")
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return source.Open(ctx, config)
-}
-
-func (r *runner) dial(ctx context.Context, brokers []string) (*kafka.Client, error) {
-	client, err := kafka.Connect(ctx, kafka.Config{Brokers: brokers})
-	if err == nil {
-		r.clients = append(r.clients, client)
-	}
-	return client, err
-}
-
-func (r *runner) close() {
-	for _, client := range r.clients {
-		client.Close()
-	}
 }
 
 // workers is how many batches are read at once: enough to keep every core busy

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,11 @@ import (
 	"github.com/reprise-stream/reprise/internal/retry"
 )
 
-// A TopicSpec describes a topic to create, at the cluster's default replication.
+// A TopicSpec describes a topic to create.
 type TopicSpec struct {
 	Name       string
 	Partitions int32
+	Replicas   int // 0 for the cluster's default
 	Overrides  map[string]string
 }
 
@@ -26,12 +28,20 @@ func (s TopicSpec) configs() map[string]*string {
 	return configs
 }
 
-// Preview asks the cluster whether it would create the topic, and returns the
-// settings that it would have. Nothing is created.
-func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Settings, error) {
-	created, err := spec.outcome(c.admin.ValidateCreateTopics(ctx, spec.Partitions, -1, spec.configs(), spec.Name))
+func (s TopicSpec) replicas() int16 { return int16(cmp.Or(s.Replicas, -1)) }
+
+// A Preview is a topic as a cluster would create it.
+type Preview struct {
+	Settings
+	Replicas int // 0 if the cluster does not say
+}
+
+// Preview asks the cluster whether it would create the topic, and how. Nothing is
+// created. An objection to the spec itself matches ErrUnacceptable.
+func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Preview, error) {
+	created, err := spec.outcome(c.admin.ValidateCreateTopics(ctx, spec.Partitions, spec.replicas(), spec.configs(), spec.Name))
 	if err != nil {
-		return Settings{}, c.needs(err, createTopic, spec.Name)
+		return Preview{}, c.needs(err, createTopic, spec.Name)
 	}
 	s := newSettings()
 	for _, config := range created.Configs {
@@ -40,12 +50,12 @@ func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Settings, error) 
 	for key, value := range spec.Overrides {
 		s.Effective[key], s.Overrides[key] = value, value
 	}
-	return s, nil
+	return Preview{Settings: s, Replicas: max(int(created.ReplicationFactor), 0)}, nil
 }
 
 // Create makes the topic unless it exists, and waits until it can be used.
 func (c *Client) Create(ctx context.Context, spec TopicSpec) (Topic, error) {
-	_, err := spec.outcome(c.admin.CreateTopics(ctx, spec.Partitions, -1, spec.configs(), spec.Name))
+	_, err := spec.outcome(c.admin.CreateTopics(ctx, spec.Partitions, spec.replicas(), spec.configs(), spec.Name))
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return Topic{}, c.needs(err, createTopic, spec.Name)
 	}
@@ -57,11 +67,29 @@ func (c *Client) Create(ctx context.Context, spec TopicSpec) (Topic, error) {
 	}
 }
 
+// Configure makes settings on a topic, and leaves its others as they are.
+func (c *Client) Configure(ctx context.Context, topic string, settings map[string]string) error {
+	var changes []kadm.AlterConfig
+	for key, value := range settings {
+		changes = append(changes, kadm.AlterConfig{Op: kadm.SetConfig, Name: key, Value: &value})
+	}
+	answers, err := c.admin.AlterTopicConfigs(ctx, changes, topic)
+	if err == nil {
+		_, err = answers.On(topic, func(answer *kadm.AlterConfigsResponse) error { return answer.Err })
+	}
+	if err != nil {
+		return fmt.Errorf("changing the settings of topic %s: %w", topic, c.needs(err, alterConfigs, topic))
+	}
+	return nil
+}
+
 func (s TopicSpec) outcome(all kadm.CreateTopicResponses, err error) (kadm.CreateTopicResponse, error) {
 	one := all[s.Name]
 	switch {
 	case err != nil:
 		return one, fmt.Errorf("creating topic %s: %w", s.Name, err)
+	case errors.Is(one.Err, kerr.InvalidConfig), errors.Is(one.Err, kerr.InvalidReplicationFactor), errors.Is(one.Err, kerr.PolicyViolation):
+		return one, fmt.Errorf("creating topic %s: %w: %s", s.Name, ErrUnacceptable, cmp.Or(one.ErrMessage, one.Err.Error()))
 	case one.Err != nil:
 		return one, fmt.Errorf("creating topic %s: %w %s", s.Name, one.Err, one.ErrMessage)
 	}

@@ -2,9 +2,11 @@ package registry
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 )
@@ -62,6 +64,30 @@ func (c *Client) Compatible(ctx context.Context, subject string, s *Schema) (ok 
 		return true, nil, nil
 	}
 	return reply.Compatible, reply.Messages, err
+}
+
+// SetCompatibility gives a subject a compatibility level of its own, or with "",
+// takes it away.
+func (c *Client) SetCompatibility(ctx context.Context, subject, level string) (err error) {
+	path := "/config/" + url.PathEscape(subject)
+	if level == "" {
+		err = call(ctx, c, http.MethodDelete, path, nil, new(json.RawMessage))
+	} else {
+		err = call(ctx, c, http.MethodPut, path, &document{Compatibility: level}, new(json.RawMessage))
+	}
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("setting the compatibility of subject %s: %w", subject, err)
+	}
+	return nil
+}
+
+// Retire soft-deletes a version. The registry still gives out its schema by id.
+func (c *Client) Retire(ctx context.Context, use Use) error {
+	err := call(ctx, c, http.MethodDelete, fmt.Sprintf("%s/versions/%d", subjectPath(use.Subject), use.Version), nil, new(json.RawMessage))
+	if err != nil && !errors.Is(err, ErrNotFound) { // as it is when an attempt lost only its reply
+		return fmt.Errorf("soft-deleting version %d of subject %s: %w", use.Version, use.Subject, err)
+	}
+	return nil
 }
 
 // localize writes s as a request, with the version numbers that its references

@@ -23,15 +23,17 @@ type flagKind int
 const (
 	single flagKind = iota
 	repeated
+	names // repeated, or with commas between
 	switchOn
 	switchOff
 )
 
 var planFlags = []planFlag{
 	{"name", "name", "the job's `NAME`; running a name again resumes it", single},
-	{"topic", "source.topic", "the `TOPIC` to read", single},
+	{"topic", "source.topic", "the `TOPIC` to read; repeat it, or give a glob, for a job for each of several", names},
+	{"exclude", "source.exclude", "leave out the topics that this `GLOB` matches", names},
 	{"archive", "source.archive", "read the archive at this `URL` first", single},
-	{"from", "source.from", "the first `TIME` included: 2026-12-01T14:05:00Z, 2026-12-01, epoch ms or -48h", single},
+	{"from", "source.from", "the first `TIME` included: 2026-12-01T14:05:00Z, 2026-12-01, epoch ms or -48h; or retention, for what the target would keep", single},
 	{"until", "source.until", "the first `TIME` excluded", single},
 	{"offsets", "source.offsets", "only this `PARTITION:FROM..UNTIL`, end excluded; repeat it for several", repeated},
 	{"where", "source.where", "publish only what this `CEL` expression is true of", single},
@@ -51,7 +53,7 @@ func (f planFlag) flag() cli.Flag {
 	switch f.kind {
 	case single:
 		return &cli.StringFlag{Name: f.name, Usage: f.usage, Category: category}
-	case repeated:
+	case repeated, names:
 		return list(&cli.StringSliceFlag{Name: f.name, Usage: f.usage, Category: category})
 	default:
 		flag := toggle(f.name, f.usage)
@@ -66,6 +68,8 @@ func (f planFlag) values(c *cli.Context) []string {
 		return []string{c.String(f.name)}
 	case repeated:
 		return c.StringSlice(f.name)
+	case names:
+		return splitCommas(c.StringSlice(f.name))
 	default:
 		return []string{strconv.FormatBool(c.Bool(f.name) == (f.kind == switchOn))}
 	}
@@ -92,7 +96,8 @@ transactions. Stop it or kill it anywhere: the same command resumes the job.
 Examples:
    reprise replay rebuild.yaml --dry-run
    reprise replay rebuild.yaml --rate 5000/s
-   reprise replay --topic orders.raw --from -48h --to orders.copy --create`,
+   reprise replay --topic orders.raw --from -48h --to orders.copy --create
+   reprise replay --archive s3://lake/kafka --topic '*' --to '{topic}' --create --register`,
 		Flags:           flags,
 		HideHelpCommand: true,
 		Action:          in.replay,

@@ -13,26 +13,13 @@ import (
 	"github.com/reprise-stream/reprise/replay"
 )
 
-// printFindings prints those that stand; the allowed ones were logged.
-func printFindings(w io.Writer, findings []replay.Finding) {
-	for _, f := range findings {
-		if f.Allowed {
-			continue
-		}
-		fmt.Fprintf(w, "[%s] ", f.Check)
-		for line := range strings.SplitSeq(f.Message, "\n") {
-			fmt.Fprintf(w, "%s\n    ", printable(line))
-		}
-		fmt.Fprintf(w, "fix: %s\n", f.Hint)
-		if f.Override != "" {
-			fmt.Fprintf(w, "    or:  --allow %s %s\n", f.Check, f.Override)
-		}
-	}
-}
-
 func printReport(w io.Writer, r *replay.Report) {
 	if r.State == replay.Refused || (r.State != replay.Done && r.State != replay.Stopped && r.Read == 0) {
 		return // there is nothing to add to the error
+	}
+	if r.Jobs != nil {
+		printJobs(w, r)
+		return
 	}
 	fmt.Fprintf(w, "%s\n\n", headline(r))
 	row := func(label, value, detail string) {

@@ -36,6 +36,13 @@ type Manifest struct {
 	Target  Topic `json:"target"`
 	Rejects Topic `json:"rejects,omitzero"`
 
+	// Table tells apart the archive's tables of one source, whose log was truncated
+	// between them: it counts those before the job's own.
+	Table int `json:"table,omitempty"`
+	// Deferred are the settings that the job leaves off a topic that it creates, and
+	// makes once the last record is in.
+	Deferred map[string]string `json:"deferred,omitempty"`
+
 	Selection source.Selection `json:"selection"`
 	Census    source.Census    `json:"census"`
 	// Missing is the history that the job was allowed to go without.

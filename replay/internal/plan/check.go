@@ -3,11 +3,13 @@ package plan
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/internal/topicset"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
 )
 
@@ -23,7 +25,7 @@ var (
 // an earlier mistake stands, since the value there is not the author's.
 func (p *Plan) check(earlier yamldoc.Mistakes) yamldoc.Mistakes {
 	c := checker{Plan: p}
-	if c.require(p.Name, "name") && !jobName.MatchString(p.Name) {
+	if !p.unnamed && c.require(p.Name, "name") && !jobName.MatchString(p.Name) {
 		c.mistakes.Addf(p.Locate("name"), "a job's name takes up to 200 letters, digits, dots, hyphens and underscores")
 	}
 	c.source()
@@ -41,8 +43,19 @@ type checker struct {
 
 func (c *checker) source() {
 	s := c.Source
-	if c.require(s.Topic, "source", "topic") {
-		c.topic(s.Topic, "source", "topic")
+	c.require(strings.Join(s.Topics, ""), "source", "topic")
+	for key, patterns := range map[string][]string{"topic": s.Topics, "exclude": s.Exclude} {
+		for i, pattern := range patterns {
+			if err := topicset.Check(pattern); err != nil {
+				c.mistakes.Addf(c.Locate("source", key, strconv.Itoa(i)), "%v", err)
+			}
+		}
+	}
+	if s.Offsets != nil && c.Several() && len(s.Topics) > 0 {
+		c.mistakes.Addf(c.Locate("source", "offsets"), "offsets belong to one topic; give times for several")
+	}
+	if s.Until != nil && s.Until.retained {
+		c.mistakes.Addf(c.Locate("source", "until"), "%q can only start a range", retention)
 	}
 	if s.Offsets != nil && (s.From != nil || s.Until != nil) {
 		c.mistakes.Addf(c.Locate("source", "offsets"), "give offsets or times, not both")
@@ -69,8 +82,9 @@ func (c *checker) upcast() {
 
 func (c *checker) target() {
 	t := c.Target
-	if c.require(t.Topic, "target", "topic") {
-		c.topic(t.Topic, "target", "topic")
+	c.outputs()
+	if c.Several() && len(c.Source.Topics) > 0 && t.Topic != "" && !strings.Contains(t.Topic, topicPlaceholder) {
+		c.mistakes.Addf(c.Locate("target", "topic"), "several topics would all go to %s; put %s in the target's name", t.Topic, topicPlaceholder)
 	}
 	c.require(t.Subject, "target", "subject")
 	for _, found := range placeholder.FindAllString(t.Subject, -1) {
@@ -79,10 +93,18 @@ func (c *checker) target() {
 	c.oneOf(t.Timestamps, []string{KeepTimestamps, StampNow}, "target", "timestamps")
 	c.oneOf(t.Partitioner, []string{SamePartition, Murmur2, CRC32, FNV1a}, "target", "partitioner")
 
+	if n := c.doc.Find("rejects"); n != nil && c.Rejects.Topic == "" {
+		c.mistakes.Addf(n.Pos, "an error budget needs a rejects topic; without one the job stops at the first reject")
+	}
+}
+
+// outputs checks the names of the topics that are written to.
+func (c *checker) outputs() {
+	if c.require(c.Target.Topic, "target", "topic") {
+		c.topic(c.Target.Topic, "target", "topic")
+	}
 	if c.Rejects.Topic != "" {
 		c.topic(c.Rejects.Topic, "rejects", "topic")
-	} else if n := c.doc.Find("rejects"); n != nil {
-		c.mistakes.Addf(n.Pos, "an error budget needs a rejects topic; without one the job stops at the first reject")
 	}
 }
 
@@ -94,7 +116,7 @@ func (c *checker) require(value string, key ...string) bool {
 }
 
 func (c *checker) topic(name string, key ...string) {
-	if err := kafka.CheckTopicName(name); err != nil {
+	if err := kafka.CheckTopicName(strings.ReplaceAll(name, topicPlaceholder, "topic")); err != nil {
 		c.mistakes.Addf(c.Locate(key...), "%v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/reprise-stream/reprise/internal/topicset"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -37,7 +38,8 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 	}
 	mistakes := p.doc.Expand(os.Getenv)
 	mistakes = append(mistakes, yamldoc.Decode(p.doc, p)...)
-	p.complete(path == "")
+	p.unnamed = path == "" && p.Name == ""
+	p.complete()
 	mistakes = append(mistakes, p.check(mistakes)...)
 	mistakes = append(mistakes, p.readSchemas()...)
 	mistakes = append(mistakes, p.readContract()...)
@@ -79,24 +81,17 @@ func readDocument(path string) (*yamldoc.Node, error) {
 }
 
 // complete fills in the defaults that depend on other keys.
-func (p *Plan) complete(unnamed bool) {
-	p.Target.Topic = strings.ReplaceAll(p.Target.Topic, "{topic}", p.Source.Topic)
-	p.Rejects.Topic = strings.ReplaceAll(p.Rejects.Topic, "{topic}", p.Source.Topic)
+func (p *Plan) complete() {
 	p.Target.Timestamps = strings.ToLower(p.Target.Timestamps)
 	p.Target.Partitioner = strings.ToLower(p.Target.Partitioner)
 	if a := p.Source.Archive; a != "" && !strings.Contains(a, "://") {
 		p.Source.Archive = p.resolve(a, "source", "archive")
 	}
-	if u := p.Upcast; u != nil {
-		if u.Subject == "" {
-			u.Subject = p.Source.Topic + "-value"
-		}
-		if strings.EqualFold(u.To, Latest) {
-			u.To = Latest
-		}
+	if u := p.Upcast; u != nil && strings.EqualFold(u.To, Latest) {
+		u.To = Latest
 	}
-	if unnamed && p.Name == "" {
-		p.Name = p.derivedName()
+	if s := p.Source; len(s.Topics) == 1 && len(s.Exclude) == 0 && !topicset.IsGlob(s.Topics[0]) {
+		p.settle(s.Topics[0])
 	}
 }
 

@@ -23,6 +23,7 @@ type Plan struct {
 	// Contract is the content of the contract file, if there is one.
 	Contract *upcast.Contract `json:"-"`
 
+	unnamed     bool // its jobs are named after what they do
 	dir         string
 	doc         *yamldoc.Node
 	contractDoc *yamldoc.Node
@@ -30,12 +31,15 @@ type Plan struct {
 
 // Source is the range to read.
 type Source struct {
-	Topic   string  `json:"topic"`
-	Archive string  `json:"archive"`
-	From    *Time   `json:"from"`
-	Until   *Time   `json:"until"`
-	Offsets Offsets `json:"offsets"`
-	Where   string  `json:"where"`
+	// Topic is empty in a plan for several topics, until For picks one.
+	Topic   string   `json:"-"`
+	Topics  []string `json:"topic"`
+	Exclude []string `json:"exclude"`
+	Archive string   `json:"archive"`
+	From    *Time    `json:"from"`
+	Until   *Time    `json:"until"`
+	Offsets Offsets  `json:"offsets"`
+	Where   string   `json:"where"`
 }
 
 // Latest is the value of Upcast.To that stands for the newest version.
@@ -89,6 +93,9 @@ const (
 	FNV1a         = "fnv1a"
 )
 
+// DefaultSubject is the value of Target.Subject that a plan need not write.
+const DefaultSubject = "{topic}-value"
+
 // Target is where and how to publish.
 type Target struct {
 	Topic       string `json:"topic"`
@@ -110,7 +117,7 @@ type Rejects struct {
 func defaults() *Plan {
 	return &Plan{
 		Version: 1,
-		Target:  Target{Subject: "{topic}-value", Timestamps: KeepTimestamps, Partitioner: SamePartition, Provenance: true},
+		Target:  Target{Subject: DefaultSubject, Timestamps: KeepTimestamps, Partitioner: SamePartition, Provenance: true},
 		Rejects: Rejects{Max: Budget{Percent: 1}},
 	}
 }

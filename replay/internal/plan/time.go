@@ -14,15 +14,22 @@ import (
 type Time struct {
 	at       int64 // epoch milliseconds, or with relative, milliseconds from now
 	relative bool
+	retained bool // no time at all, but the word retention
 }
+
+// retention starts each partition where the target's retention would leave it.
+const retention = "retention"
+
+// Retained reports whether the range starts with what the target would keep.
+func (s Source) Retained() bool { return s.From != nil && s.From.retained }
 
 // Times returns the source's time range for a job that first starts at now.
 func (s Source) Times(now time.Time) record.Range {
 	times := record.All()
-	if s.From != nil {
+	if s.From != nil && !s.Retained() {
 		times.From = s.From.resolve(now)
 	}
-	if s.Until != nil {
+	if s.Until != nil && !s.Until.retained {
 		times.Until = s.Until.resolve(now)
 	}
 	return times
@@ -37,6 +44,9 @@ func (t Time) resolve(now time.Time) int64 {
 
 // MarshalText writes the same text for every spelling of one Time.
 func (t Time) MarshalText() ([]byte, error) {
+	if t.retained {
+		return []byte(retention), nil
+	}
 	if t.relative {
 		return fmt.Appendf(nil, "now%+d", t.at), nil
 	}
@@ -44,9 +54,14 @@ func (t Time) MarshalText() ([]byte, error) {
 }
 
 // UnmarshalText reads RFC 3339, a date with or without a time of day (UTC unless
-// it has a zone), epoch milliseconds, "now", or a span back such as -48h or -7d.
+// it has a zone), epoch milliseconds, "now", a span back such as -48h or -7d, or
+// "retention".
 func (t *Time) UnmarshalText(text []byte) error {
 	s := strings.TrimSpace(string(text))
+	if strings.EqualFold(s, retention) {
+		*t = Time{retained: true}
+		return nil
+	}
 	if ms, err := strconv.ParseInt(s, 10, 64); err == nil {
 		// Epoch seconds, microseconds or 20261201 would be taken for a day in 1970
 		// or in the far future, and select everything or nothing.

@@ -77,9 +77,22 @@ func (s *Source) outsideTimes(ctx context.Context, sel Selection, gap Gap) (bool
 }
 
 // firstRecords returns a partition's first few records at or after offset,
-// whatever their times, or none if it has none.
+// whatever their times, or none if it has none. For an archived file that lies
+// wholly before or after sel's times, and so may be in cold storage, one made-up
+// record stands in.
 func (s *Source) firstRecords(ctx context.Context, sel Selection, p int32, offset int64) ([]record.Record, error) {
+	if table := s.table.Load(); table != nil {
+		files := table.Files(p, record.Range{From: offset, Until: sel.Offsets[p].Until})
+		if len(files) > 0 && files[0].Times.Intersect(sel.Times).Empty() {
+			return []record.Record{{Offset: files[0].Offsets.Until - 1, Timestamp: files[0].Times.Until - 1}}, nil
+		}
+	}
 	sel.Times = record.All()
+	return s.firstIn(ctx, sel, p, offset)
+}
+
+// firstIn is firstRecords for the records within sel's times.
+func (s *Source) firstIn(ctx context.Context, sel Selection, p int32, offset int64) ([]record.Record, error) {
 	for offset < sel.Offsets[p].Until {
 		batch, err := s.Read(ctx, sel, p, offset, 16<<10)
 		if err != nil {

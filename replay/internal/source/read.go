@@ -30,9 +30,12 @@ const rowGroupSize = 1 << 20
 // Read returns a partition's next records from offset, about limit bytes of them.
 func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64, limit int) (*Batch, error) {
 	rest := record.Range{From: offset, Until: sel.Offsets[p].Until}
-	for _, gap := range sel.Gaps {
-		if gap.Partition == p && gap.Contains(offset) {
-			return &Batch{Partition: p, Next: min(gap.Until, rest.Until)}, nil
+	for _, gap := range rangesOf(sel.Gaps, p) {
+		if gap.Contains(offset) {
+			return &Batch{Partition: p, Next: min(gap.Until, sel.Offsets[p].Until)}, nil
+		}
+		if gap.From > offset { // what fills it since the job started is not part of the job
+			rest.Until = min(rest.Until, gap.From)
 		}
 	}
 	batch, err := s.read(ctx, p, rest, sel.Times, limit)
@@ -42,6 +45,9 @@ func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64,
 			return nil, err
 		}
 		batch, err = s.read(ctx, p, rest, sel.Times, limit)
+	}
+	if !gone(err) && errors.Is(err, fault.ErrHistory) {
+		return nil, fault.WithHint(err, "put a sound copy of the file back, and run again; or do without it, with --allow damaged")
 	}
 	if gone(err) && !errors.Is(err, fault.ErrHistory) {
 		return nil, fault.WithHint(fault.Historyf("%w", err), "run the same command again to see all that is missing")

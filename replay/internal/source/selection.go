@@ -32,6 +32,10 @@ func (g Gap) String() string {
 	return fmt.Sprintf("partition %d offsets %d..%d", g.Partition, g.From, g.Until)
 }
 
+func (g Gap) compare(o Gap) int {
+	return cmp.Or(cmp.Compare(g.Partition, o.Partition), cmp.Compare(g.From, o.From))
+}
+
 // Partitions returns the partitions selected, in order.
 func (sel Selection) Partitions() []int32 { return slices.Sorted(maps.Keys(sel.Offsets)) }
 
@@ -106,7 +110,7 @@ func (s *Source) Select(ctx context.Context, offsets map[int32]record.Range, tim
 	} else {
 		err = s.judgeGaps(ctx, sel, &short)
 	}
-	sortGaps(short.Missing)
+	slices.SortFunc(short.Missing, Gap.compare)
 	return sel, short, err
 }
 
@@ -174,21 +178,25 @@ func (s *Source) archived(p int32) []record.Range {
 			held = subtract(held, record.Range{From: gap.From, Until: gap.Until})
 		}
 	}
-	return held
+	return subtract(held, rangesOf(s.shunned, p)...)
+}
+
+func rangesOf(gaps []Gap, p int32) (ranges []record.Range) {
+	for _, gap := range gaps {
+		if gap.Partition == p {
+			ranges = append(ranges, gap.Range)
+		}
+	}
+	return ranges
 }
 
 // Missing returns the parts of sel that cannot be read, other than its known gaps.
 func (s *Source) Missing(sel Selection) []Gap {
 	var gaps []Gap
 	for _, p := range sel.Partitions() {
-		accounted := s.archived(p)
+		accounted := append(s.archived(p), rangesOf(sel.Gaps, p)...)
 		if s.live != nil {
 			accounted = append(accounted, s.live.offsets[p])
-		}
-		for _, gap := range sel.Gaps {
-			if gap.Partition == p {
-				accounted = append(accounted, gap.Range)
-			}
 		}
 		for _, r := range subtract([]record.Range{sel.Offsets[p]}, accounted...) {
 			gaps = append(gaps, Gap{p, r})
@@ -209,8 +217,4 @@ func subtract(ranges []record.Range, holes ...record.Range) []record.Range {
 		ranges = slices.DeleteFunc(rest, record.Range.Empty)
 	}
 	return slices.DeleteFunc(ranges, record.Range.Empty)
-}
-
-func sortGaps(gaps []Gap) {
-	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.From, b.From)) })
 }

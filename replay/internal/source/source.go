@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"maps"
 	"sync/atomic"
-	"time"
 
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -25,9 +24,11 @@ import (
 // Cluster or both.
 type Config struct {
 	Topic    string
-	Archive  string
+	Archive  *archive.Archive
 	Cluster  *kafka.Client
 	Registry *registry.Client
+	// Pick chooses among the topic's tables, which are oldest first. Nil takes the newest.
+	Pick func([]archive.Summary) int
 }
 
 // A Source is one life of a topic. It is safe for concurrent use.
@@ -36,6 +37,9 @@ type Source struct {
 	Topic kafka.Topic
 	// Stranger is a live topic of the same name that is not the archived one. It is not read.
 	Stranger *kafka.Topic
+	// Cut is where the live topic's log was truncated after it was archived. Those
+	// offsets now belong to other records, so the live topic is not read.
+	Cut []Gap
 	// Earlier holds the archive's tables for earlier topics of the same name. They are not read.
 	Earlier []archive.Summary
 
@@ -43,6 +47,7 @@ type Source struct {
 	archive  *archive.Archive
 	table    atomic.Pointer[snapshot]
 	live     *live
+	shunned  []Gap // the ranges of archived files that are taken for missing
 }
 
 // A snapshot is a table with its summary, which takes a pass over its files.
@@ -61,8 +66,8 @@ type live struct {
 func Open(ctx context.Context, c Config) (*Source, error) {
 	s := &Source{registry: c.Registry}
 	// The archive first: it cannot then be ahead of the end seen on the cluster.
-	if c.Archive != "" {
-		if err := s.openArchive(ctx, c.Archive, c.Topic); err != nil {
+	if c.Archive != nil {
+		if err := s.openArchive(ctx, c); err != nil {
 			return nil, err
 		}
 	}
@@ -74,28 +79,23 @@ func Open(ctx context.Context, c Config) (*Source, error) {
 	return s, nil
 }
 
-func (s *Source) openArchive(ctx context.Context, url, topic string) (err error) {
-	if s.archive, err = archive.Open(ctx, url); err != nil {
+func (s *Source) openArchive(ctx context.Context, c Config) error {
+	tables, err := c.Archive.Tables(ctx, c.Topic)
+	if err != nil {
 		return err
 	}
-	table, err := s.archive.Table(ctx, topic)
-	if errors.Is(err, archive.ErrNoTable) {
-		return fault.WithHint(fault.Refusedf("the archive at %s does not hold topic %s", url, topic),
-			"see what it holds with: reprise archive ls --archive %s", url)
-	} else if err != nil {
-		return err
+	summaries := make([]archive.Summary, len(tables))
+	for i, table := range tables {
+		summaries[i] = table.Summary()
 	}
-	summary := table.Summary()
-	s.table.Store(&snapshot{table, summary})
-	s.Topic = kafka.Topic{Name: topic, ID: summary.TopicID, Cluster: table.Cluster(), Partitions: summary.Partitions}
-
-	lives, err := s.archive.List(ctx, topic)
-	for _, life := range lives {
-		if life.Location != summary.Location {
-			s.Earlier = append(s.Earlier, life)
-		}
+	i := len(tables) - 1
+	if c.Pick != nil {
+		i = c.Pick(summaries)
 	}
-	return err
+	s.archive, s.Earlier = c.Archive, summaries[:i]
+	s.table.Store(&snapshot{tables[i], summaries[i]})
+	s.Topic = kafka.Topic{Name: c.Topic, ID: summaries[i].TopicID, Cluster: tables[i].Cluster(), Partitions: summaries[i].Partitions}
+	return nil
 }
 
 func (s *Source) openLive(ctx context.Context, cluster *kafka.Client, name string) error {
@@ -113,8 +113,35 @@ func (s *Source) openLive(ctx context.Context, cluster *kafka.Client, name strin
 		return nil
 	}
 	offsets, err := cluster.Offsets(ctx, topic)
-	s.Topic, s.live = topic, &live{cluster: cluster, topic: topic, offsets: offsets}
-	return err
+	if err != nil {
+		return err
+	}
+	found := &live{cluster: cluster, topic: topic, offsets: offsets}
+	if s.Archived() {
+		if s.Cut, err = found.cuts(ctx, s.table.Load().Table); err != nil || s.Cut != nil {
+			return err
+		}
+	}
+	s.Topic, s.live = topic, found
+	return nil
+}
+
+// cuts finds the ranges that table holds and that the log has since been truncated by.
+func (l *live) cuts(ctx context.Context, table *archive.Table) (cuts []Gap, err error) {
+	for p := range l.topic.Partitions {
+		last, epoch, archived := table.Last(p)
+		if !archived || epoch < 0 {
+			continue
+		}
+		end, known, err := l.cluster.EpochEnd(ctx, l.topic, p, epoch)
+		if err != nil {
+			return nil, err
+		}
+		if known && end <= last {
+			cuts = append(cuts, Gap{p, record.Range{From: end, Until: last + 1}})
+		}
+	}
+	return cuts, nil
 }
 
 // Archived reports whether the source has an archive.
@@ -123,8 +150,11 @@ func (s *Source) Archived() bool { return s.archive != nil }
 // Live reports whether the source has the live topic.
 func (s *Source) Live() bool { return s.live != nil }
 
-// Newest returns the time of the archive's newest record, or nil.
-func (s *Source) Newest() *time.Time { return s.table.Load().summary.Newest }
+// Table returns the archive's table and its summary. The source must have an archive.
+func (s *Source) Table() (*archive.Table, archive.Summary) {
+	table := s.table.Load()
+	return table.Table, table.summary
+}
 
 // Settings returns what a copy of the topic should be created with. The caller
 // owns the map.
@@ -143,12 +173,14 @@ func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 // reload reads the archive's log again, to see what was archived or rewritten
 // since Open.
 func (s *Source) reload(ctx context.Context) error {
-	table, err := s.archive.Table(ctx, s.Topic.Name)
+	tables, err := s.archive.Tables(ctx, s.Topic.Name)
 	if err != nil {
 		return fmt.Errorf("reading the archive's log again: %w", err)
 	}
-	if summary := table.Summary(); summary.Location == s.table.Load().summary.Location {
-		s.table.Store(&snapshot{table, summary})
+	for _, table := range tables {
+		if summary := table.Summary(); summary.Location == s.table.Load().summary.Location {
+			s.table.Store(&snapshot{table, summary})
+		}
 	}
 	return nil
 }

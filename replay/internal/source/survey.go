@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -94,7 +95,7 @@ func (v *survey) partition(ctx context.Context, p int32) (Census, record.Range, 
 	offsets := v.sel.Offsets[p]
 	var files []archive.File
 	if table := v.table.Load(); table != nil && !offsets.Empty() {
-		files = table.Files(p, offsets)
+		files = slices.DeleteFunc(table.Files(p, offsets), func(f archive.File) bool { return slices.Contains(v.shunned, Gap{p, f.Offsets}) })
 	}
 	for offset := offsets.From; offset < offsets.Until; {
 		for len(files) > 0 && files[0].Offsets.From < offset {

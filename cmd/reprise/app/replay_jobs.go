@@ -1,0 +1,47 @@
+package app
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// printJobs prints the report of a plan for several topics: a row for each, and the sum.
+func printJobs(w io.Writer, r *replay.Report) {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(source, target, state string, r *replay.Report) {
+		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", source, target,
+			units.Count(r.Read), units.Count(r.Published), units.Count(r.Filtered), units.Count(r.Rejected), len(r.Gaps), state)
+	}
+	fmt.Fprintln(columns, "SOURCE\tTARGET\tREAD\tPUBLISHED\tFILTERED\tREJECTED\tGAPS\tSTATE")
+	var unfinished int64
+	for _, job := range r.Jobs {
+		state := string(job.State)
+		if job.AlreadyDone {
+			state = "done before"
+		} else if job.State != replay.Done {
+			unfinished++
+		}
+		row(job.Source, job.Target, state, job)
+	}
+	row("(all)", "", string(r.State), r)
+	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
+	for _, job := range r.Jobs {
+		printFailures(w, job)
+	}
+
+	topics, took := units.Plural(int64(len(r.Jobs)), "topic"), units.Duration(seconds(r.Seconds))
+	switch {
+	case r.DryRun:
+		fmt.Fprintf(w, "\nDry run of %s: nothing was written. %s\n", topics, estimate(r))
+	case r.AlreadyDone:
+		fmt.Fprintf(w, "\nEvery job is already done; nothing was written. To replay again, give a new name.\n")
+	case unfinished == 0:
+		fmt.Fprintf(w, "\nReplayed %s, %s. This run took %s.\n", topics, units.Bytes(r.Bytes), took)
+	default:
+		fmt.Fprintf(w, "\nNot finished after %s: %d of %s. The same command goes on with them.\n", took, unfinished, topics)
+	}
+}

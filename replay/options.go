@@ -1,0 +1,82 @@
+package replay
+
+import (
+	"cmp"
+	"log/slog"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
+)
+
+const (
+	defaultMemory = 256 << 20
+	leastMemory   = 1 << 20
+)
+
+// A Cluster says how to reach Kafka and its schema registry.
+type Cluster struct {
+	Brokers  []string
+	Registry string
+	// Properties secure both connections. They are the client properties of Java or
+	// of librdkafka, such as "security.protocol"; docs/security.md lists them.
+	Properties map[string]string
+}
+
+// Options holds what is not part of a plan.
+type Options struct {
+	// Source is not needed for what the plan's archive holds.
+	Source Cluster
+	// Each field of Target defaults to that of Source.
+	Target Cluster
+
+	// DryRun reads and converts the whole range, and writes nothing.
+	DryRun bool
+	// Allow names the preflight checks to override.
+	Allow []string
+	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
+	Memory int64
+
+	// Log and Progress may be nil. Calls to Progress never overlap.
+	Log      *slog.Logger
+	Progress func(Progress)
+}
+
+// Progress says how far a stage of a run has come.
+type Progress struct {
+	// Checking is true while the range is surveyed, when Done and Total count
+	// offsets, or in a plan for several topics, topics. After that they count
+	// records, over the whole job.
+	Checking    bool
+	Done, Total int64
+	Rejected    int64
+}
+
+func (o Options) withDefaults() Options {
+	if len(o.Target.Brokers) == 0 {
+		o.Target.Brokers = o.Source.Brokers
+	}
+	o.Target.Registry = cmp.Or(o.Target.Registry, o.Source.Registry)
+	if o.Target.Properties == nil {
+		o.Target.Properties = o.Source.Properties
+	}
+	o.Memory = cmp.Or(o.Memory, defaultMemory)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Progress == nil {
+		o.Progress = func(Progress) {}
+	}
+	return o
+}
+
+func (o Options) check(p *plan.Plan) error {
+	switch {
+	case len(o.Target.Brokers) == 0:
+		return fault.WithHint(fault.Refusedf("no Kafka broker was given for the target"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+	case len(o.Source.Brokers) == 0 && p.Source.Archive == "":
+		return fault.WithHint(fault.Refusedf("the source has neither an archive nor a broker"), "pass --brokers or --archive")
+	case p.Upcast != nil && o.Target.Registry == "":
+		return fault.WithHint(fault.Refusedf("upcasting needs the target's schema registry, and none was given"), "pass --registry URL, or set REPRISE_REGISTRY")
+	case o.Memory < leastMemory:
+		return fault.Refusedf("the memory budget must be 1MiB or more")
+	}
+	return checkAllowed(o.Allow)
+}

@@ -1,0 +1,219 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/registry"
+)
+
+// A restoration is the work of bringing archived subjects back into a registry.
+// A nil one has none.
+//
+// It continues a subject only if the registry holds the start of its history, or
+// none of it, so it resumes after a crash and never reorders what others registered.
+type restoration struct {
+	registry  *registry.Client
+	histories histories
+	entries   map[string][]*entry // by subject, in order
+	log       *slog.Logger
+	warnf     func(format string, args ...any)
+}
+
+// An entry is an edition that the registry has, or is to get.
+type entry struct {
+	edition
+	*binding
+	version int // at the target
+}
+
+func newRestoration(ctx context.Context, target *registry.Client, all histories, log *slog.Logger, warnf func(string, ...any)) (*restoration, error) {
+	r := &restoration{registry: target, histories: all, entries: map[string][]*entry{}, log: log, warnf: warnf}
+	for _, subject := range slices.Sorted(maps.Keys(all)) {
+		present, err := target.Versions(ctx, subject)
+		if err != nil {
+			return nil, err
+		}
+		r.entries[subject] = r.compare(subject, present)
+	}
+	return r, nil
+}
+
+// compare returns the entries of a subject that has those versions at the target.
+func (r *restoration) compare(subject string, present []registry.Version) (entries []*entry) {
+	unclaimed, inOrder := slices.Clone(present), true
+	for i, e := range r.histories[subject].editions {
+		b := &binding{subject: subject, schema: e.schema, pending: true}
+		entries = append(entries, &entry{edition: e, binding: b})
+		j := slices.IndexFunc(unclaimed, func(v registry.Version) bool { return v.Schema.Hash == e.schema.Hash })
+		if j < 0 { // a registry may have laid the text out anew
+			j = slices.IndexFunc(unclaimed, func(v registry.Version) bool { return v.Schema.Equivalent(e.schema) })
+		}
+		inOrder = inOrder && (j == 0 || i >= len(present))
+		if j >= 0 {
+			b.id, b.pending, entries[i].version = unclaimed[j].ID, false, unclaimed[j].Version
+			unclaimed = slices.Delete(unclaimed, j, j+1)
+		}
+	}
+	if inOrder {
+		return entries
+	}
+	if slices.ContainsFunc(entries, func(e *entry) bool { return e.pending && !e.deleted }) {
+		r.warnf("subject %s has another history at the target, so it is not restored; only the schemas that records need are registered", subject)
+	}
+	return slices.DeleteFunc(entries, func(e *entry) bool { return e.pending })
+}
+
+// bindingOf finds a schema under the preferred subject, or else under the first
+// that has it. It returns nil if the restoration will not give it an id.
+func (r *restoration) bindingOf(preferred string, schema *registry.Schema) *binding {
+	if r == nil {
+		return nil
+	}
+	for _, subject := range slices.Concat([]string{preferred}, slices.Sorted(maps.Keys(r.entries))) {
+		if e := r.find(subject, schema); e != nil {
+			return e.binding
+		}
+	}
+	return nil
+}
+
+func (r *restoration) find(subject string, schema *registry.Schema) *entry {
+	if i := slices.IndexFunc(r.entries[subject], func(e *entry) bool { return e.edition.schema.Hash == schema.Hash }); i >= 0 {
+		return r.entries[subject][i]
+	}
+	return nil
+}
+
+// missing returns what is to be registered, in the order of the source's ids. An
+// empty registry then gives most schemas the ids that they had.
+func (r *restoration) missing() (missing []*entry) {
+	if r == nil {
+		return nil
+	}
+	for _, subject := range slices.Sorted(maps.Keys(r.entries)) {
+		for _, e := range r.entries[subject] {
+			if e.pending {
+				missing = append(missing, e)
+			}
+		}
+	}
+	last := func(e *entry) uint { return uint(e.edition.id - 1) } // those with no id of their own
+	slices.SortStableFunc(missing, func(a, b *entry) int { return cmp.Compare(last(a), last(b)) })
+	return missing
+}
+
+func (r *restoration) logPlan() {
+	for _, e := range r.missing() {
+		r.log.Info("would register a schema", "subject", e.subject)
+	}
+}
+
+// carryOut registers the missing versions, and soft-deletes those that were so.
+func (r *restoration) carryOut(ctx context.Context) error {
+	missing := r.missing()
+	for _, e := range missing {
+		if err := r.reach(ctx, e); err != nil {
+			return err
+		}
+	}
+	// Others had to be registered while these were there to refer to.
+	for _, e := range slices.Backward(missing) {
+		if e.deleted && r.referredTo(e) {
+			if err := r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version}); err != nil {
+				r.warnf("%v; it was deleted at the source", err)
+			}
+		}
+	}
+	if len(missing) > 0 {
+		r.registry.Forget()
+	}
+	return nil
+}
+
+// reach registers e after its subject's earlier versions, and each of them after
+// what it refers to.
+func (r *restoration) reach(ctx context.Context, target *entry) error {
+	entries := r.entries[target.subject]
+	for _, e := range entries[:slices.Index(entries, target)+1] {
+		if !e.pending {
+			continue
+		}
+		e.pending = false // first, so that no history can lead round in a circle
+		for _, ref := range e.edition.schema.References {
+			if referred := r.find(ref.Subject, ref.Schema); referred != nil {
+				if err := r.reach(ctx, referred); err != nil {
+					return err
+				}
+			}
+		}
+		if err := r.register(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *restoration) register(ctx context.Context, e *entry) error {
+	v, err := r.registry.Register(ctx, e.subject, e.edition.schema)
+	first := r.entries[e.subject][0] == e
+	if err != nil && ctx.Err() == nil && !first {
+		v, err = r.force(ctx, e, err)
+	}
+	if err != nil {
+		return err
+	}
+	e.binding.id, e.version = v.ID, v.Version
+	r.log.Info("registered schema", "subject", e.subject, "version", v.Version, "id", v.ID.String())
+	if e.number != 0 && e.number != v.Version {
+		r.warnf("version %d of subject %s is version %d at the target", e.number, e.subject, v.Version)
+	}
+	if first {
+		r.restoreLevel(ctx, e.subject)
+	}
+	if e.deleted && !r.referredTo(e) {
+		return r.registry.Retire(ctx, v.Use)
+	}
+	return nil
+}
+
+// force registers a version that the subject's compatibility level turned away.
+// The source took it under a level that it may have had only for that moment.
+func (r *restoration) force(ctx context.Context, e *entry, refusal error) (registry.Version, error) {
+	level, own, err := r.registry.Compatibility(ctx, e.subject)
+	if err != nil || level == "" || level == "NONE" || r.registry.SetCompatibility(ctx, e.subject, "NONE") != nil {
+		return registry.Version{}, refusal
+	}
+	if !own {
+		level = ""
+	}
+	v, err := r.registry.Register(ctx, e.subject, e.edition.schema)
+	return v, errors.Join(err, r.registry.SetCompatibility(context.WithoutCancel(ctx), e.subject, level))
+}
+
+// restoreLevel gives a new subject the compatibility level that it had.
+func (r *restoration) restoreLevel(ctx context.Context, subject string) {
+	was := r.histories[subject].level
+	is, own, err := r.registry.Compatibility(ctx, subject)
+	if err == nil && was != "" && was != is && !own {
+		err = r.registry.SetCompatibility(ctx, subject, was)
+	}
+	if err != nil {
+		r.warnf("%v; at the source it was %s", err, was)
+	}
+}
+
+func (r *restoration) referredTo(e *entry) bool {
+	for _, h := range r.histories {
+		for _, other := range h.editions {
+			if slices.ContainsFunc(other.schema.References, func(ref registry.Reference) bool { return r.find(ref.Subject, ref.Schema) == e }) {
+				return true
+			}
+		}
+	}
+	return false
+}
