@@ -51,7 +51,7 @@ func (p *preparation) fixRange(ctx context.Context) error {
 	p.findGaps(short.Missing)
 	p.warnOfShortfall(short, times)
 	m.Missing = short.Missing
-	if m.Census, m.Selection, err = p.survey(ctx, selection); err == nil && m.Census.Records == 0 && p.rehearse == nil {
+	if m.Census, m.Selection, err = p.survey(ctx, selection); err == nil && m.Census.Records == 0 && m.Missing == nil && p.rehearse == nil {
 		p.warnf("the range holds no records")
 	}
 	return err
@@ -88,7 +88,12 @@ func (p *preparation) warnOfShortfall(short source.Shortfall, times record.Range
 		p.warnf("%s no longer has %s; as far as can be told, they were outside the time range", topic, listGaps(short.Outside))
 	}
 	if len(short.Expired) > 0 {
-		p.warnf("%s no longer has %s; the range begins after them", topic, listGaps(short.Expired))
+		p.warnf("%s no longer has %s%s; the range begins after them", topic, listGaps(short.Expired), p.whetherPruned(short.Expired))
+	}
+	if p.source.Archived() {
+		if _, table := p.source.Table(); table.ThinnedBefore != nil && times.From < table.ThinnedBefore.UnixMilli() {
+			p.warnf("before %s the archive of %s was pruned to each key's last value", units.Time(table.ThinnedBefore.UnixMilli()), topic)
+		}
 	}
 	if len(short.Undecided) > 0 {
 		p.warnf("a transaction that is still open on %s hides %s; the range ends before them", topic, listGaps(short.Undecided))
@@ -121,8 +126,18 @@ func (p *preparation) findGaps(gaps []source.Gap) {
 	case !p.source.Live():
 		where = "the archive does not have"
 	}
-	f.Message = fmt.Sprintf("%s %s %s, which may have held records of the range", where, p.plan.Source.Topic, listGaps(gaps))
+	f.Message = fmt.Sprintf("%s %s %s%s, which may have held records of the range", where, p.plan.Source.Topic, listGaps(gaps), p.whetherPruned(gaps))
 	p.find(f)
+}
+
+// whetherPruned tells history that was given up from history that was lost.
+func (p *preparation) whetherPruned(gaps []source.Gap) string {
+	for _, gap := range gaps {
+		if before, pruned := p.source.Pruned(gap); pruned {
+			return " (the archive was pruned before " + units.Time(before.UnixMilli()) + ")"
+		}
+	}
+	return ""
 }
 
 func listGaps(gaps []source.Gap) string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/reprise-stream/reprise/replay"
 )
@@ -127,5 +128,25 @@ func TestAFinishedJobIsNotTakenForThatOfAnotherTopicOfTheName(t *testing.T) {
 	r.options.Allow = []string{"source-recreated"}
 	r.refused(strings.Replace(archivePlan, "lake", earlier, 1), "source-recreated")
 	r.run(archivePlan, set("source.archive", earlier), set("name", "earlier"))
+	r.wantCounted(10)
+}
+
+func TestATruncatedTopicDoesNotContinueItsArchive(t *testing.T) {
+	r := newRig(t)
+	r.count(0, 10)
+	r.archive()
+	r.count(10, 20)
+	r.cluster.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.cluster.KeepControl()
+		asked := request.(*kmsg.OffsetForLeaderEpochRequest).Topics[0].Partitions[0]
+		return &kmsg.OffsetForLeaderEpochResponse{Version: request.GetVersion(), Topics: []kmsg.OffsetForLeaderEpochResponseTopic{
+			{Topic: "in", Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{Partition: asked.Partition, EndOffset: 3}}},
+		}}, nil, true
+	})
+	if report := r.refused(archivePlan, "source-truncated"); !strings.Contains(report.Findings[0].Message, "partition 0 offsets 3..5") {
+		t.Error(report.Findings[0].Message)
+	}
+	r.options.Allow = []string{"source-truncated"}
+	r.run(archivePlan)
 	r.wantCounted(10)
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -220,15 +219,9 @@ func TestDamagedArchiveIsNamed(t *testing.T) {
 			w.archiveSource()
 			w.forgetSource()
 
-			var file string
-			must(t, filepath.WalkDir(w.archive, func(path string, _ fs.DirEntry, err error) error {
-				if strings.HasSuffix(path, ".parquet") && !strings.Contains(path, "_delta_log") {
-					file = path
-				}
-				return err
-			}))
+			file := dataFiles(t, w.archive)[0]
 			must(t, damage(file))
-			w.run(copyJob + " --archive $ARCHIVE").wantExit(4).wantMention(filepath.Base(file))
+			w.run(copyJob + " --archive $ARCHIVE").wantFindings("damaged", "gap").wantMention(filepath.Base(file))
 			w.wantTarget(nil)
 		})
 	}

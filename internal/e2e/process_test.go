@@ -197,7 +197,7 @@ func (r result) wantDone(want summary) result {
 // wantFindings fails unless exactly these preflight checks refused the job.
 func (r result) wantFindings(checks ...string) result {
 	r.t.Helper()
-	if slices.Contains(checks, "gap") {
+	if slices.Contains(checks, "gap") || slices.Contains(checks, "damaged") {
 		r.wantExit(4)
 	} else {
 		r.wantExit(2)

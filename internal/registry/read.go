@@ -30,7 +30,7 @@ type Version struct {
 	Use
 	ID     framing.ID
 	Schema *Schema
-	// Deleted, which only Versions sets, means that it is newer than Latest.
+	// Deleted, which only Versions sets, means soft-deleted.
 	Deleted bool
 }
 
@@ -101,12 +101,12 @@ func (c *Client) Versions(ctx context.Context, subject string) ([]Version, error
 			return nil, err
 		}
 	}
-	latest, err := c.Latest(ctx, subject)
+	active, err := c.versionNumbers(ctx, subject)
 	if err != nil && !errors.Is(err, ErrNotFound) {
-		return nil, err
+		return nil, fmt.Errorf("subject %s: %w", subject, err)
 	}
 	for i := range versions {
-		versions[i].Deleted = versions[i].Version > latest
+		versions[i].Deleted = !slices.Contains(active, versions[i].Version)
 	}
 	return versions, nil
 }

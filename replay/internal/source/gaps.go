@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -35,6 +36,9 @@ func (s *Source) judgeStart(ctx context.Context, sel Selection, p int32, short *
 		short.Expired = append(short.Expired, lost)
 		return nil
 	}
+	if before, pruned := s.Pruned(lost); pruned && from >= before.UnixMilli() {
+		return nil
+	}
 	head, err := s.firstRecords(ctx, sel, p, lost.Until)
 	inRange := func(r record.Record) bool { return r.Timestamp >= from }
 	switch {
@@ -48,6 +52,18 @@ func (s *Source) judgeStart(ctx context.Context, sel Selection, p int32, short *
 		short.Outside = append(short.Outside, lost)
 	}
 	return nil
+}
+
+// Pruned reports whether a gap ends where a prune of the archive did, and the time
+// before which that prune took records.
+func (s *Source) Pruned(gap Gap) (before time.Time, pruned bool) {
+	table := s.table.Load()
+	if table == nil || table.summary.PrunedBefore == nil {
+		return before, false
+	}
+	return *table.summary.PrunedBefore, slices.ContainsFunc(table.summary.Pruned, func(r archive.Gap) bool {
+		return r.Partition == gap.Partition && r.From < gap.Until && gap.Until <= r.Until
+	})
 }
 
 // retains reports whether the topic's retention is known to spare records stamped at ms.
