@@ -105,7 +105,7 @@ func TestIDThatChangesItsMeaningStopsTheRun(t *testing.T) {
 		w.registry.SeedSchema(subject, 1, 7, sr.Schema{Schema: `"string"`})
 		w.send(w.client, 0, Record{Value: framed(7, "b")})
 		_, err := w.tryRun()
-		wantError(t, err, nil, "orders", "schema id 7 has changed its meaning", "new archive URL")
+		wantError(t, err, nil, "orders", "schema id 7 has changed its meaning", "the 1 offset not yet archived", "--topic orders --allow ids-changed")
 		w.verify()
 	}
 }

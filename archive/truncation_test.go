@@ -29,7 +29,7 @@ func TestTruncatedLogIsAnError(t *testing.T) {
 		return &kmsg.ListOffsetsResponse{Version: req.Version, Topics: []kmsg.ListOffsetsResponseTopic{answer}}, nil, true
 	})
 	_, err := w.tryRun()
-	wantError(t, err, fault.ErrHistory, "orders/0 ends at offset 3", "reached 10", "new archive URL")
+	wantError(t, err, fault.ErrHistory, "orders/0 ends at offset 3", "reached 10", "--topic orders --allow log-truncated")
 	w.verify()
 }
 
@@ -58,7 +58,7 @@ func TestTruncatedLogThatHasGrownAgainStopsItsPartition(t *testing.T) {
 	w.fill(1, 3)
 	for range 2 {
 		_, err := w.tryRun()
-		wantError(t, err, fault.ErrHistory, "orders/0 had reached offset 10, but has other records from offset 9", "truncated", "new archive URL")
+		wantError(t, err, fault.ErrHistory, "orders/0 had reached offset 10, but has other records from offset 9", "truncated", "--allow log-truncated")
 		w.verify()
 	}
 }

@@ -4,6 +4,9 @@
 // Workers turn ranges of offsets into uploaded files, and one committer for each
 // table adds to the log those that still start at their partition's cursor. When
 // another writer has moved a cursor, the work is planned again from the log.
+//
+// A pass takes one topic up to the ends that a survey of the cluster found. [Run]
+// makes one pass over each topic, and [Follow] one whenever a topic is due.
 package archiver
 
 import (
@@ -21,59 +24,43 @@ import (
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/internal/topicset"
 )
-
-// Limits say how work is cut up. They never change what a table holds.
-type Limits struct {
-	Workers     int           // partitions being copied at once, among all topics
-	FetchBytes  int           // of one fetch, decompressed
-	FileBytes   int           // of one file, compressed
-	FileAge     time.Duration // how long a file is kept open
-	CommitEvery time.Duration // how long uploaded files wait for company
-	Checkpoint  int64         // entries from one checkpoint to the next
-}
-
-// LimitsFor shares out a budget of memory.
-//
-// A worker's buffer doubles as its file grows, and tiny records take some forty
-// times their size once decoded. What is left of its share is for the encoder and
-// for garbage, which is as much again as all the rest.
-func LimitsFor(memory int64) Limits {
-	workers := min(max(memory/(64<<20), 1), 8)
-	share := memory / workers
-	return Limits{
-		Workers:     int(workers),
-		FetchBytes:  int(min(max(share/128, 16<<10), 4<<20)),
-		FileBytes:   int(min(share/10, 64<<20)),
-		FileAge:     30 * time.Second,
-		CommitEvery: time.Second,
-		Checkpoint:  32,
-	}
-}
 
 // Config is what a run works with.
 type Config struct {
 	Layout   table.Layout
 	Kafka    *kafka.Client
 	Registry *registry.Client // nil if there is none
+	Topics   topicset.Set
+	Shard    Shard
+	Allow    Overrides
 	Limits   Limits
 	Log      *slog.Logger
 	// Progress is told how many of a topic's offsets are copied. Calls never overlap.
 	Progress func(topic string, done, total int64)
 }
 
-// A Report says what a run committed to one table.
+// A Report says what a run committed for one topic.
 type Report struct {
-	Topic, Location       string
+	Topic                 string
+	Location              string // "" if the run did not get as far as a table
 	Records, Bytes, Files int64
 	Gaps                  []table.Extent
+	Previous              string         // the table that this run's new one follows, if it made one
+	ChangedIDs            []string       // those that took new meanings, in order
+	TimeLeft              *time.Duration // see job.assess; nil if nothing was at stake
+	Err                   error
 }
 
-// A run is what the topics of one call to Run share.
+// A run is what all topics share.
 type run struct {
 	Config
 	workers  *semaphore.Weighted
+	logs     *semaphore.Weighted // held while a table is opened or checkpointed
+	samples  *semaphore.Weighted
 	finder   *finder
+	warnings *warnings
 	probe    func() error
 	progress sync.Mutex
 	// outsize is held while a fetch that is larger than a file is encoded and stored.
@@ -81,44 +68,57 @@ type run struct {
 	outsize sync.Mutex
 }
 
-// Run archives each topic up to the last stable offsets that it finds when it
-// starts on that topic. One that fails does not stop the others. It reports, in
-// order, on each topic that has a table.
-func Run(ctx context.Context, c Config, topics []string) ([]Report, error) {
-	r := &run{
-		Config:  c,
-		workers: semaphore.NewWeighted(int64(c.Limits.Workers)),
-		finder:  &finder{registry: c.Registry, log: c.Log},
-		probe:   sync.OnceValue(func() error { return store.Probe(ctx, c.Layout.Store) }),
+func newRun(ctx context.Context, c Config) *run {
+	return &run{
+		Config:   c,
+		workers:  semaphore.NewWeighted(int64(c.Limits.Workers)),
+		logs:     semaphore.NewWeighted(int64(c.Limits.Logs)),
+		samples:  semaphore.NewWeighted(int64(c.Limits.Workers)),
+		finder:   &finder{registry: c.Registry, log: c.Log},
+		warnings: &warnings{log: c.Log},
+		probe:    sync.OnceValue(func() error { return store.Probe(ctx, c.Layout.Store) }),
 	}
-	all := make([]Report, len(topics))
-	errs := make([]error, len(topics))
+}
+
+// Run archives each topic up to the last stable offsets that it finds at its start,
+// and reports on each in order. One that fails does not stop the others. The error
+// is for what kept it from starting, or for an interrupt.
+func Run(ctx context.Context, c Config) ([]Report, error) {
+	r := newRun(ctx, c)
+	names, err := r.choose(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	seen, err := r.survey(ctx, names, true)
+	if err != nil {
+		return nil, err
+	}
+	reports := make([]Report, len(names))
+	interrupts := make([]error, len(names))
 	var wg sync.WaitGroup
-	slots := make(chan struct{}, c.Limits.Workers)
-	for i, topic := range topics {
-		slots <- struct{}{}
+	for i, name := range names {
 		wg.Go(func() {
-			// Only the report outlives the job, which holds its table's whole log.
-			j := job{run: r, report: Report{Topic: topic}}
-			errs[i] = j.archive(ctx)
-			all[i] = j.report
-			<-slots
+			j := r.newJob(name)
+			err := j.archive(ctx, seen[name], true)
+			if err != nil && ctx.Err() != nil {
+				err, interrupts[i] = nil, ctx.Err()
+			}
+			reports[i] = j.finish(err)
 		})
 	}
 	wg.Wait()
-	var reports []Report
-	var interrupt error // said once for all topics
-	for i, report := range all {
-		if report.Location != "" {
-			reports = append(reports, report)
-		}
-		if errs[i] != nil && ctx.Err() != nil {
-			errs[i], interrupt = nil, ctx.Err()
-		}
-		// Only this run reports its gaps, so no other error may hide them.
-		errs[i] = errors.Join(errs[i], report.lost())
+	if errors.Join(interrupts...) != nil {
+		return reports, ctx.Err() // said once for all topics
 	}
-	return reports, errors.Join(errors.Join(errs...), interrupt)
+	return reports, nil
+}
+
+// finish returns the job's report. Only this run reports its gaps, so no other
+// error may hide them.
+func (j *job) finish(err error) Report {
+	report := j.report
+	report.Err = errors.Join(err, report.lost())
+	return report
 }
 
 func (r *Report) lost() error {

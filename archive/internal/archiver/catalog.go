@@ -27,7 +27,9 @@ type catalog struct {
 	mu       sync.Mutex
 	known    table.Catalog // the table's, and all that was learned since
 	stored   map[string]bool
-	visited  map[string]bool // subjects read in this run
+	kept     map[string]bool          // ids that the registry has vouched for in this pass
+	rebound  map[string]table.Meaning // what ids meant before it, where that was allowed to change
+	visited  map[string]bool          // subjects read in this pass
 	bindings map[framing.ID]binding
 	missed   map[framing.Part]map[framing.ID]bool // at most maxMisses each
 }
@@ -38,6 +40,8 @@ func newCatalog(j *job, known table.Catalog) *catalog {
 		began:    j.finder.begin(),
 		known:    known,
 		stored:   map[string]bool{},
+		kept:     map[string]bool{},
+		rebound:  map[string]table.Meaning{},
 		visited:  map[string]bool{},
 		bindings: map[framing.ID]binding{},
 		missed:   map[framing.Part]map[framing.ID]bool{framing.Key: {}, framing.Value: {}},
@@ -48,14 +52,16 @@ func newCatalog(j *job, known table.Catalog) *catalog {
 	return c
 }
 
-// learned returns the entries to commit. All their schemas are stored.
-func (c *catalog) learned() table.Catalog {
+// learned returns the entries to commit, whose schemas are all stored, and the
+// meanings that they replace.
+func (c *catalog) learned() (table.Catalog, map[string]table.Meaning) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	learned := c.known.Clone()
 	// The others are as the table had them, and another archiver may know better by now.
 	maps.DeleteFunc(learned.Subjects, func(name string, _ table.Subject) bool { return !c.visited[name] })
-	return learned
+	maps.DeleteFunc(learned.IDs, func(id string, _ table.Meaning) bool { return !c.kept[id] })
+	return learned, maps.Clone(c.rebound)
 }
 
 // refresh looks for new versions of the topic's subjects, which no record need use yet.
@@ -135,7 +141,16 @@ func (c *catalog) keep(ctx context.Context, id framing.ID, schema *registry.Sche
 	if err := c.store(ctx, schema); err != nil {
 		return err
 	}
-	return c.known.Bind(id.String(), schema.Hash)
+	name := id.String()
+	if was, known := c.known.IDs[name]; known && was.Hash != schema.Hash && c.job.Allow.ChangedIDs && !c.kept[name] {
+		c.rebound[name] = was
+		delete(c.known.IDs, name)
+	}
+	if err := c.known.Bind(name, schema.Hash); err != nil {
+		return err
+	}
+	c.kept[name] = true
+	return nil
 }
 
 func (c *catalog) store(ctx context.Context, schema *registry.Schema) error {

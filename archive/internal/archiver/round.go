@@ -51,7 +51,7 @@ func (j *job) plan(state table.State, extents chan<- table.Extent) []*worker {
 	var left int64
 	for p, offsets := range j.offsets {
 		archived := state.Partitions[int32(p)]
-		if todo := (record.Range{From: archived.Offsets.Until, Until: offsets.Until}); !todo.Empty() {
+		if todo := (record.Range{From: archived.Offsets.Until, Until: offsets.Until}); j.worthAFile(todo) {
 			workers = append(workers, &worker{job: j, partition: int32(p), todo: todo, last: archived.Last, extents: extents})
 			left += todo.Until - todo.From
 		}
@@ -61,19 +61,38 @@ func (j *job) plan(state table.State, extents chan<- table.Extent) []*worker {
 	return workers
 }
 
-// copyAll runs the workers, as many at once as the run has room for.
+// copyAll runs the workers in order, as many at once as the run has seats for.
 func (j *job) copyAll(ctx context.Context, workers []*worker) error {
-	group, ctx := errgroup.WithContext(ctx)
+	queue := make(chan *worker, len(workers))
 	for _, w := range workers {
-		if err := j.workers.Acquire(ctx, 1); err != nil {
-			return cmp.Or(group.Wait(), err)
+		queue <- w
+	}
+	close(queue)
+	group, copying := errgroup.WithContext(ctx)
+	asking, enough := context.WithCancel(copying)
+	defer enough()
+	for range min(len(workers), j.Limits.Workers) {
+		seat := &seat{seats: j.workers, turn: j.Limits.Turn}
+		if seat.take(asking) != nil {
+			break
 		}
 		group.Go(func() error {
-			defer j.workers.Release(1)
-			return w.copy(ctx)
+			defer seat.leave()
+			for w := range queue {
+				if len(queue) == 0 {
+					enough()
+				}
+				if err := w.copy(copying, seat); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil || len(queue) == 0 {
+		return err
+	}
+	return ctx.Err()
 }
 
 // commitAll commits extents until there are no more. They are gathered for a
@@ -100,41 +119,56 @@ func (j *job) commitAll(ctx context.Context, sweep string, extents <-chan table.
 }
 
 func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) error {
-	taken, err := j.table.Commit(ctx, table.Change{
-		Partitions: j.topic.Partitions,
-		Replicas:   j.replicas,
-		Settings:   j.settings,
-		Catalog:    j.catalog.learned(),
-		Extents:    extents,
-		Sweep:      sweep,
-	})
+	change := table.Change{Partitions: j.topic.Partitions, Replicas: j.replicas, Settings: j.archivedSettings, Groups: j.groups, Extents: extents, Sweep: sweep}
+	change.Catalog, change.Rebound = j.catalog.learned()
+	taken, err := j.table.Commit(ctx, change)
 	if err != nil {
+		// The entry may have been made all the same, and then no later run finds these gaps.
+		for _, x := range extents {
+			if x.File == nil && !x.Prehistory {
+				j.logGap(ctx, x)
+			}
+		}
 		return err
 	}
 	for _, x := range taken {
-		j.report.add(x)
-		if x.Prehistory {
-			j.warnLateStart.Do(func() {
-				j.Log.WarnContext(ctx, "Kafka deleted the oldest records before the first run reached them, so the table starts later", "topic", j.topic.Name)
-			})
-		}
+		j.account(ctx, x)
 	}
-	if err := j.table.Checkpoint(ctx, j.Limits.Checkpoint); err != nil {
-		j.Log.WarnContext(ctx, "no checkpoint was stored, so the table opens more slowly until the next", "topic", j.topic.Name, "error", err)
-	}
+	j.sayRebound(ctx, change.Rebound)
+	j.checkpoint(ctx)
 	if len(taken) < len(extents) {
 		return errOvertaken
 	}
 	return nil
 }
 
-func (r *Report) add(x table.Extent) {
+// account notes an extent that was committed.
+func (j *job) account(ctx context.Context, x table.Extent) {
 	switch {
 	case x.File != nil:
-		r.Records += x.File.Records
-		r.Bytes += x.File.Size
-		r.Files++
-	case !x.Prehistory:
-		r.Gaps = append(r.Gaps, x)
+		j.report.Records += x.File.Records
+		j.report.Bytes += x.File.Size
+		j.report.Files++
+		j.density.add(x.File)
+	case x.Prehistory:
+		j.warn(ctx, "Kafka deleted the oldest records before the first run reached them, so the table starts later")
+	default:
+		j.report.Gaps = append(j.report.Gaps, x)
+		j.logGap(ctx, x)
+	}
+}
+
+func (j *job) logGap(ctx context.Context, x table.Extent) {
+	j.Log.WarnContext(ctx, "Kafka deleted records before they were archived",
+		"topic", j.name, "partition", x.Partition, "from", x.Offsets.From, "until", x.Offsets.Until)
+}
+
+func (j *job) checkpoint(ctx context.Context) {
+	if !j.table.CheckpointDue(j.Limits.Checkpoint) || j.logs.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer j.logs.Release(1)
+	if err := j.table.Checkpoint(ctx, j.Limits.Checkpoint); err != nil {
+		j.warn(ctx, "no checkpoint was stored, so the table opens more slowly until the next", "error", err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -18,20 +17,38 @@ var errTruncated = errors.New("its log in Kafka was truncated")
 // truncation is given what happened to the partition.
 func (j *job) truncation(partition int32, format string, args ...any) error {
 	return fault.WithHint(fault.Historyf("%s/%d %s: %w", j.topic.Name, partition, fmt.Sprintf(format, args...), errTruncated),
-		"Kafka reuses those offsets for other records, so go on at a new archive URL; this archive stays readable")
+		"Kafka reuses those offsets for other records, so the topic needs a new table; this one stays readable. To start it, %s", j.override(AllowTruncated))
 }
 
 func (j *job) endsEarly(partition int32, end, reached int64) error {
 	return j.truncation(partition, "ends at offset %d, but had reached %d", end, reached)
 }
 
-// noteShortLogs finds the partitions that end before their cursors.
-func (j *job) noteShortLogs(state table.State) {
+// findShortLogs finds the partitions that end before their cursors. Another run may
+// have moved a cursor since the ends were listed, so it goes by a newer list.
+func (j *job) findShortLogs(ctx context.Context) error {
+	j.truncated = make([]error, len(j.offsets))
+	if !j.pastEnd(j.offsets) {
+		return nil
+	}
+	if err := j.relist(ctx); err != nil {
+		return err
+	}
 	for p, offsets := range j.offsets {
-		if cursor := state.Partitions[int32(p)].Offsets.Until; cursor > offsets.Until {
+		if cursor := j.cursor(p); cursor > offsets.Until {
 			j.truncated[p] = j.endsEarly(int32(p), offsets.Until, cursor)
 		}
 	}
+	return nil
+}
+
+func (j *job) pastEnd(all []record.Range) bool {
+	for p, offsets := range all {
+		if j.cursor(p) > offsets.Until {
+			return true
+		}
+	}
+	return false
 }
 
 // checkSequel makes sure that records come from the log that the worker has read so

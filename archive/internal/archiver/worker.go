@@ -22,8 +22,11 @@ type worker struct {
 	extents   chan<- table.Extent // read until every worker has ended
 }
 
-func (w *worker) copy(ctx context.Context) error {
-	for !w.todo.Empty() {
+func (w *worker) copy(ctx context.Context, seat *seat) error {
+	for w.worthAFile(w.todo) {
+		if err := seat.share(ctx); err != nil {
+			return err
+		}
 		err := w.copyFile(ctx)
 		if errors.Is(err, kafka.ErrOutOfRange) {
 			err = w.skipDeleted(ctx)
@@ -55,9 +58,13 @@ type draft struct {
 	ids  *tally
 }
 
+func (w *worker) newDraft(from int64) draft {
+	return draft{from: from, file: datafile.NewWriter(), ids: newTally(w.catalog)}
+}
+
 // copyFile uploads the next file. If a fetch fails, the file holds what came before.
 func (w *worker) copyFile(ctx context.Context) error {
-	d := draft{from: w.todo.From, file: datafile.NewWriter(), ids: newTally(w.catalog)}
+	d := w.newDraft(w.todo.From)
 	for opened := time.Now(); ; {
 		records, next, err := w.fetch(ctx)
 		if err != nil {
@@ -119,14 +126,16 @@ func (w *worker) upload(ctx context.Context, d draft) error {
 		Unasked:   w.Registry == nil,
 	}
 	if f.Unasked && len(f.Keys)+len(f.Values) > 0 {
-		w.warnFramed.Do(func() {
-			w.Log.WarnContext(ctx, "records seem to carry schema ids, but no registry was given, so their schemas are not archived", "topic", w.topic.Name)
-		})
+		w.warn(ctx, "records seem to carry schema ids, but no registry was given, so their schemas are not archived")
 	}
 	if err := w.table.Upload(ctx, f, body); err != nil {
 		return err
 	}
-	w.extents <- table.Extent{Partition: w.partition, Offsets: offsets, File: f, Last: w.last}
+	extent := table.Extent{Partition: w.partition, Offsets: offsets, File: f, Last: w.last}
+	if w.todo.Empty() {
+		extent.Reached = w.listed.UnixMilli()
+	}
+	w.extents <- extent
 	return nil
 }
 
@@ -140,8 +149,14 @@ func (w *worker) skipDeleted(ctx context.Context) error {
 	if now.From <= w.todo.From {
 		return w.endsEarly(w.partition, now.Until, w.todo.Until)
 	}
-	w.extents <- table.Extent{Partition: w.partition, Offsets: record.Range{From: w.todo.From, Until: now.From}, Prehistory: w.created}
+	skipped := record.Range{From: w.todo.From, Until: now.From}
 	w.moveTo(now.From)
+	if w.neverDeleted {
+		// Compaction moves the start past segments that it has emptied.
+		return w.upload(ctx, w.newDraft(skipped.From))
+	}
+	prehistory := int(w.partition) < len(w.inherited) && skipped.From < w.inherited[w.partition].Until
+	w.extents <- table.Extent{Partition: w.partition, Offsets: skipped, Prehistory: prehistory}
 	return nil
 }
 

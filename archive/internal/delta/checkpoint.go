@@ -86,12 +86,15 @@ const (
 	maxIntervals     = 8
 )
 
+func (l *Log) intervals() int64 {
+	return int64(min(max((len(l.Files)+len(l.Removed))/filesPerInterval, 1), maxIntervals))
+}
+
 // Checkpoint stores the state if that many entries have followed the last
 // checkpoint, or in a large table some multiple of that. The table is sound
 // whether or not it succeeds.
 func (l *Log) Checkpoint(ctx context.Context, interval int64) error {
-	intervals := min(max((len(l.Files)+len(l.Removed))/filesPerInterval, 1), maxIntervals)
-	if l.version-l.checkpointed < interval*int64(intervals) {
+	if l.version-l.checkpointed < interval*l.intervals() {
 		return nil
 	}
 	actions := l.state()

@@ -2,11 +2,11 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
 )
 
@@ -52,12 +52,13 @@ type Version struct {
 	Deleted bool   `json:"deleted,omitempty"`
 }
 
-// Bind records what an id means. It refuses a second meaning.
+// ErrMeaning means that a registry has given an id to another schema.
+var ErrMeaning = errors.New("has changed its meaning")
+
+// Bind records what an id means. It refuses a second meaning with ErrMeaning.
 func (c Catalog) Bind(id, hash string) error {
 	if known, ok := c.IDs[id]; ok && known.Hash != hash {
-		return fault.WithHint(fmt.Errorf("schema id %s has changed its meaning: the archive has schema %.12s for it, and the registry %.12s", id, known.Hash, hash),
-			"check that this is the topic's registry; if it was rebuilt, import the schemas under their old ids, "+
-				"or go on at a new archive URL (this archive stays readable)")
+		return fmt.Errorf("schema id %s %w: the archive has schema %.12s for it, and the registry %.12s", id, ErrMeaning, known.Hash, hash)
 	}
 	c.IDs[id] = Meaning{Hash: hash}
 	return nil

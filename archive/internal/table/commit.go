@@ -21,6 +21,7 @@ type Extent struct {
 	Offsets   record.Range
 	File      *File     // nil if Kafka no longer has the range
 	Last      *Position // of the last record up to the range's end; nil keeps the table's
+	Reached   int64     // see Partition.Reached; zero keeps the table's
 	// Prehistory makes a range without a file no gap, provided that nothing was
 	// archived before it: the partition then starts after it.
 	Prehistory bool
@@ -33,8 +34,11 @@ type Change struct {
 	Replicas   int       // 0 keeps the table's
 	Settings   *Settings // nil keeps the table's
 	Catalog    Catalog   // whose schemas have been stored
-	Extents    []Extent  // those of each partition in order
-	Sweep      string    // State.Sweep, from before the files were uploaded
+	// Rebound holds, by id, the meanings that those of Catalog are allowed to replace.
+	Rebound map[string]Meaning
+	Groups  *Observation // nil keeps the table's
+	Extents []Extent     // those of each partition in order
+	Sweep   string       // State.Sweep, from before the files were uploaded
 }
 
 // Commit applies c to the table as it then stands, and returns the extents that it
@@ -50,7 +54,10 @@ func (t *Table) Commit(ctx context.Context, c Change) (taken []Extent, err error
 		if c.Replicas > 0 {
 			e.set(replicationDomain, Replication{Factor: c.Replicas})
 		}
-		e.learn(c.Catalog)
+		e.learn(c.Catalog, c.Rebound)
+		if c.Groups != nil {
+			e.observe(*c.Groups)
+		}
 		if taken = nil; state.Sweep == c.Sweep {
 			taken = e.extend(c.Extents)
 		}
@@ -87,8 +94,11 @@ func (e *edit) describe(partitions int32, settings *Settings) {
 	e.set(topicDomain, d)
 }
 
-func (e *edit) learn(c Catalog) {
+func (e *edit) learn(c Catalog, rebound map[string]Meaning) {
 	for _, id := range slices.Sorted(maps.Keys(c.IDs)) {
+		if e.state.Catalog.IDs[id] == rebound[id] {
+			delete(e.state.Catalog.IDs, id)
+		}
 		e.err = cmp.Or(e.err, e.state.Catalog.Bind(id, c.IDs[id].Hash))
 		e.set(idDomain+id, c.IDs[id])
 	}
@@ -118,6 +128,7 @@ func (e *edit) extend(extents []Extent) (taken []Extent) {
 			p.Gaps = append(p.Gaps, Gap{Range: x.Offsets, Reason: gapLost})
 		}
 		p.Offsets.Until, p.Last = x.Offsets.Until, cmp.Or(x.Last, p.Last)
+		p.Reached = max(p.Reached, x.Reached)
 		e.state.Partitions[x.Partition], moved[x.Partition] = p, true
 		taken = append(taken, x)
 	}

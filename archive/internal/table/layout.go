@@ -64,32 +64,41 @@ func (l Layout) Tables(ctx context.Context, topic string) iter.Seq2[*Table, erro
 	}
 }
 
-// Claim returns the table of that life of the topic, which may not exist yet, and
-// the newest table of another life, if it met one.
-func (l Layout) Claim(ctx context.Context, topic kafka.Topic) (own, other *Table, err error) {
+// A Claim is the place of one life of a topic in the archive.
+type Claim struct {
+	Table    *Table // which may not exist yet
+	Number   int
+	Previous *Table // the newest other table of the topic's name, if one was met
+}
+
+// Claim finds the table in which a topic goes on, among those numbered above after.
+func (l Layout) Claim(ctx context.Context, topic kafka.Topic, after int) (Claim, error) {
 	numbers, err := l.numbers(ctx, topic.Name)
 	if err != nil {
-		return nil, nil, err
+		return Claim{}, err
 	}
 	// Racing archivers all come to the same free number: the first after the
 	// newest table that exists.
-	free := 1
+	c := Claim{Number: after + 1}
 	for _, n := range slices.Backward(numbers) {
+		if n <= after {
+			break
+		}
 		t, err := l.open(ctx, topic.Name, n)
 		switch {
 		case err != nil:
-			return nil, nil, err
+			return Claim{}, err
 		case !t.Exists():
 			continue
 		case t.Topic().Same(topic):
-			return t, other, nil
-		case other == nil && t.Topic().Name == topic.Name:
-			other = t
+			return Claim{Table: t, Number: n, Previous: c.Previous}, nil
+		case c.Previous == nil && t.Topic().Name == topic.Name:
+			c.Previous = t
 		}
-		free = max(free, n+1)
+		c.Number = max(c.Number, n+1)
 	}
-	own, err = l.open(ctx, topic.Name, free)
-	return own, other, err
+	c.Table, err = l.open(ctx, topic.Name, c.Number)
+	return c, err
 }
 
 func (l Layout) numbers(ctx context.Context, topic string) ([]int, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ const (
 
 	replicationDomain   = "reprise.replication"
 	compatibilityDomain = "reprise.compatibility."
+	groupsDomain        = "reprise.groups"
+	groupDomain         = "reprise.group."
 )
 
 // State is all that the log holds but its files. The caller owns it.
@@ -31,6 +34,7 @@ type State struct {
 	Partitions  map[int32]Partition // one that is absent has its cursor at 0
 	Catalog     Catalog
 	Retention   Retention
+	Groups      Groups
 	// Sweep changes whenever files that the log does not list may be deleted.
 	Sweep string
 }
@@ -57,6 +61,9 @@ type Partition struct {
 	Offsets record.Range `json:"offsets"` // ends at the cursor
 	Last    *Position    `json:"last,omitempty"`
 	Gaps    []Gap        `json:"gaps,omitempty"`
+	// Reached is a time, in milliseconds since the epoch, when Kafka had nothing
+	// stable past the cursor. Zero means that none is known.
+	Reached int64 `json:"reached,omitempty"`
 }
 
 // A Position identifies a record even after a truncated log has reused its offset.
@@ -73,7 +80,7 @@ type Gap struct {
 
 // State returns the state as of the last entry that t read or wrote.
 func (t *Table) State() (State, error) {
-	s := State{Partitions: map[int32]Partition{}, Catalog: NewCatalog(), Sweep: t.log.Domains[sweepDomain]}
+	s := State{Partitions: map[int32]Partition{}, Catalog: NewCatalog(), Groups: Groups{ByName: map[string]Group{}}, Sweep: t.log.Domains[sweepDomain]}
 	for name, value := range t.log.Domains {
 		if err := s.read(name, []byte(value)); err != nil {
 			return State{}, t.damaged(fmt.Errorf("domain %s: %w", name, err))
@@ -91,6 +98,13 @@ func (s *State) read(domain string, value []byte) error {
 	}
 	if domain == replicationDomain {
 		return json.Unmarshal(value, &s.Replication)
+	}
+	if domain == groupsDomain {
+		return json.Unmarshal(value, &s.Groups)
+	}
+	if escaped, ok := strings.CutPrefix(domain, groupDomain); ok {
+		group, err := url.PathUnescape(escaped)
+		return cmp.Or(err, readInto(s.Groups.ByName, group, value))
 	}
 	if subject, ok := strings.CutPrefix(domain, compatibilityDomain); ok {
 		return readInto(s.Catalog.Compatibility, subject, value)
