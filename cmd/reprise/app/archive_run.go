@@ -1,8 +1,9 @@
 package app
 
 import (
-	"errors"
-	"fmt"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,17 +15,26 @@ import (
 func (in *invocation) archiveRunCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
-		Usage:     "archive topics up to their present end",
+		Usage:     "archive topics up to their present end, or follow them",
 		UsageText: "reprise archive run --archive URL --topic TOPIC [flags]",
-		Description: `Copies committed records and their schemas, then exits. The next run continues
-where this one ended, from any machine.
+		Description: `Copies committed records, their schemas and consumer groups' offsets, then exits.
+The next run continues where this one ended, from any machine, and runs may
+overlap. A topic that fails does not stop the others.
 
-Example:
+Examples:
    reprise archive run --archive s3://lake/kafka --topic orders.raw \
-      --brokers kafka:9092 --registry http://registry:8081`,
+      --brokers kafka:9092 --registry http://registry:8081
+   reprise archive run --archive s3://lake/kafka --topic '*' --exclude '*.tmp' \
+      --follow --flush-interval 1m`,
 		Flags: append(append(sourceFlags(), storageFlags()...),
 			archiveFlag(),
-			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive; repeat it for several"}),
+			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive, or a glob such as 'orders.*'; repeat it for several"}),
+			list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"}),
+			&cli.StringFlag{Name: "shard", Usage: "archive only share `I/N` of the topics, from 0/N"},
+			toggle("follow", "keep archiving, new topics too, until SIGTERM or Ctrl-C"),
+			&cli.StringFlag{Name: "flush-interval", DefaultText: "5m", Usage: "with --follow, store a record within this `TIME`"},
+			&cli.StringFlag{Name: "flush-size", DefaultText: "set by --memory", Usage: "store a file once it has this `SIZE`"},
+			list(&cli.StringSliceFlag{Name: "allow", Usage: "get past the `CHECK` of that name: log-truncated or ids-changed"}),
 			memoryFlag(), jsonFlag(),
 		),
 		HideHelpCommand: true,
@@ -36,11 +46,7 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 	if err := require(c, "archive", "topic"); err != nil {
 		return err
 	}
-	budget, err := in.memory(c)
-	if err != nil {
-		return err
-	}
-	cluster, err := in.cluster(c, "")
+	o, err := in.runOptions(c)
 	if err != nil {
 		return err
 	}
@@ -48,35 +54,70 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	reports, err := a.Run(c.Context, archive.RunOptions{
+	reports, err := a.Run(c.Context, o)
+	in.console.endProgress()
+	return in.reportRun(c.Context, reports, err)
+}
+
+func (in *invocation) runOptions(c *cli.Context) (archive.RunOptions, error) {
+	cluster, err := in.cluster(c, "")
+	if err != nil {
+		return archive.RunOptions{}, err
+	}
+	o := archive.RunOptions{
 		Brokers:    cluster.Brokers,
 		Registry:   cluster.Registry,
 		Properties: cluster.Properties,
 		Topics:     splitCommas(c.StringSlice("topic")),
-		Memory:     budget,
+		Exclude:    splitCommas(c.StringSlice("exclude")),
+		Follow:     c.Bool("follow"),
+		Allow:      splitCommas(c.StringSlice("allow")),
 		Log:        in.console.logger(),
-		Progress:   func(p archive.Progress) { in.console.progress("archiving "+p.Topic, p.Done, p.Total, "") },
-	})
-	in.console.endProgress()
-	if len(reports) == 0 {
-		return err
 	}
-	if c.Bool("json") {
-		return errors.Join(err, printJSON(in, archiveRunResult{Topics: reports, ending: endingOf(c.Context, err)}))
+	if !o.Follow { // which has no end to show the way to
+		o.Progress = in.runProgress()
 	}
-	for _, r := range reports {
-		switch {
-		case r.Records > 0:
-			fmt.Fprintf(in.stdout, "%s: archived %s (%s in %s) to %s\n",
-				r.Topic, units.Plural(r.Records, "record"), units.Bytes(r.Bytes), units.Plural(r.Files, "file"), r.Location)
-		case err == nil || errors.Is(err, fault.ErrHistory):
-			fmt.Fprintf(in.stdout, "%s: no new records for %s\n", r.Topic, r.Location)
+	if text := c.String("shard"); text != "" {
+		if o.Shard, o.Shards, err = parseShard(text); err != nil {
+			return o, err
 		}
 	}
-	return err
+	if text := c.String("flush-interval"); text != "" {
+		if o.FlushInterval, err = time.ParseDuration(text); err != nil || o.FlushInterval <= 0 {
+			return o, fault.Refusedf("--flush-interval: %q is not a time above zero: write it like 30s, 5m or 1h", text)
+		}
+	}
+	if text := c.String("flush-size"); text != "" {
+		if o.FlushSize, err = units.ParseBytes(text); err != nil || o.FlushSize == 0 {
+			return o, fault.Refusedf("--flush-size: %q is not a size above zero: write it like 16MiB", text)
+		}
+	}
+	o.Memory, err = in.memory(c)
+	return o, err
 }
 
-type archiveRunResult struct {
-	ending
-	Topics []archive.RunReport `json:"topics"`
+func parseShard(text string) (index, count int, err error) {
+	i, n, _ := strings.Cut(text, "/")
+	if index, err = strconv.Atoi(i); err == nil {
+		count, err = strconv.Atoi(n)
+	}
+	if err != nil || count < 1 {
+		return 0, 0, fault.Refusedf("--shard: %q is not I/N: three shards are 0/3, 1/3 and 2/3", text)
+	}
+	return index, count, nil
+}
+
+// runProgress shows all topics as one stage, since they advance together.
+func (in *invocation) runProgress() func(archive.Progress) {
+	var done, total int64
+	topics := map[string]archive.Progress{}
+	return func(p archive.Progress) {
+		before := topics[p.Topic]
+		topics[p.Topic], done, total = p, done+p.Done-before.Done, total+p.Total-before.Total
+		if len(topics) == 1 {
+			in.console.progress("archiving "+p.Topic, done, total, "")
+		} else {
+			in.console.progress("archiving", done, total, ", "+units.Plural(int64(len(topics)), "topic"))
+		}
+	}
 }

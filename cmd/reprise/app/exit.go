@@ -62,16 +62,20 @@ func endingOf(ctx context.Context, err error) ending {
 // exit reports a command's error, and returns its code.
 func (in *invocation) exit(ctx context.Context, err error) int {
 	end := endingOf(ctx, err)
+	in.complain(end)
+	if end.Error != "" && in.json && !in.answered {
+		_ = printJSON(in, end) // the exit code is already a failure's
+	}
+	return exitCode(ctx, err)
+}
+
+func (in *invocation) complain(end ending) {
 	for line := range strings.Lines(end.Error) {
 		fmt.Fprintln(in.console.out, "reprise:", printable(strings.TrimSuffix(line, "\n")))
 	}
 	if end.Hint != "" {
 		fmt.Fprintln(in.console.out, "hint:", printable(end.Hint))
 	}
-	if end.Error != "" && in.json && !in.answered {
-		_ = printJSON(in, end) // the exit code is already a failure's
-	}
-	return exitCode(ctx, err)
 }
 
 func printJSON[T any](in *invocation, document T) error {
