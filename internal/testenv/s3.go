@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"encoding/base64"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -15,6 +16,9 @@ import (
 
 // Bucket exists in every store that this package starts.
 const Bucket = "lake"
+
+// KMSKey is the one key that MinIO can encrypt with.
+const KMSKey = "lake-key"
 
 const (
 	accessKey = "reprise-test"
@@ -66,6 +70,21 @@ func fakeS3(t *testing.T) S3 {
 	return store
 }
 
+// MinIO starts a server for one test, from the directory that REPRISE_TEST_MINIO names.
+func MinIO(t *testing.T) S3 {
+	t.Helper()
+	p, err := startMinIO(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := p.stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return S3{Endpoint: "http://" + p.addr}
+}
+
 func startMinIO(ctx context.Context) (*process, error) {
 	home, err := installed("REPRISE_TEST_MINIO")
 	if err != nil {
@@ -80,6 +99,7 @@ func startMinIO(ctx context.Context) (*process, error) {
 		"HOME=" + p.dir,
 		"MINIO_ROOT_USER=" + accessKey,
 		"MINIO_ROOT_PASSWORD=" + secretKey,
+		"MINIO_KMS_SECRET_KEY=" + KMSKey + ":" + base64.StdEncoding.EncodeToString(make([]byte, 32)),
 		"MINIO_BROWSER=off", // the console would listen on every interface
 		"MINIO_UPDATE=off",  // and this would call its makers
 	}

@@ -114,7 +114,13 @@ func (d disk) Delete(ctx context.Context, key string) error {
 
 // Create links where Put renames: a link is as atomic, and never replaces.
 func (d disk) Create(ctx context.Context, key string, body []byte) error {
-	return d.write(ctx, key, body, os.Link)
+	return d.write(ctx, key, body, func(from, to string) error {
+		err := os.Link(from, to)
+		if errors.Is(err, fs.ErrPermission) { // how Linux says that a file system has no links
+			return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+		}
+		return err
+	})
 }
 
 func (d disk) Put(ctx context.Context, key string, body []byte) error {

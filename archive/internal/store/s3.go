@@ -3,117 +3,66 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
 	"path"
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go/logging"
-
-	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
-
-// credentialsTimeout leaves time for a single sign-on or a credential process.
-const credentialsTimeout = 10 * time.Second
 
 // bucket is the store under a prefix of an S3 bucket.
 type bucket struct {
-	client       *s3.Client
 	name, prefix string
 	options      Options
+	connector    connector
+	pace         pace
 	first, later limits
+
 	answered     atomic.Bool // a request has got through, so the later limits apply
+	noStartAfter atomic.Bool // listings cannot start in the middle
 }
 
 var bucketName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
 
 // openS3 takes what follows "s3:". As in the AWS tools, it is not URL-encoded.
 func openS3(ctx context.Context, location string, options Options) (Store, error) {
+	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, "//"), "/")
+	prefix = strings.TrimRight(prefix, "/")
+	// Neither part is repeated: a secret put there by mistake may hold a slash.
+	if !bucketName.MatchString(name) {
+		return nil, badURL("the archive's URL has no valid bucket name after s3://")
+	}
+	if prefix != "" && (!fs.ValidPath(prefix) || prefix == ".") {
+		return nil, badURL(`the archive's prefix has an empty, "." or ".." part`)
+	}
+	if signedQuery.MatchString(prefix) {
+		return nil, badURL("the archive's URL cannot be a signed one")
+	}
 	options, err := options.checked()
 	if err != nil {
 		return nil, err
 	}
-	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, "//"), "/")
-	prefix = strings.TrimRight(prefix, "/")
-	if !bucketName.MatchString(name) {
-		return nil, badURL("the archive's URL has no valid bucket name after s3://") // not repeated: it may hold a secret
-	}
-	if prefix != "" && (!fs.ValidPath(prefix) || prefix == ".") {
-		return nil, badURL(`the archive's prefix %q has an empty, "." or ".." part`, prefix)
-	}
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
-	if err != nil {
-		return nil, fault.Refusedf("AWS configuration: %w", err)
-	}
-	if err := findCredentials(ctx, cfg); err != nil {
+	b := &bucket{name: name, prefix: prefix, options: options, first: firstContact, later: inService}
+	b.noStartAfter.Store(b.isDirectory())
+	if err := b.connector.connect(ctx, nil, ""); err != nil {
 		return nil, err
 	}
-	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.UsePathStyle = o.BaseEndpoint != nil
-		// Many stores mishandle the SDK's checksums, and an archive has its own.
-		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		// The SDK would not retry a broken download.
-		o.Retryer = aws.NopRetryer{}
-	})
-	// The SDK has by now given its HTTP client the settings that it wants.
-	client = s3.New(client.Options(), func(o *s3.Options) { o.HTTPClient = watchedClient{next: o.HTTPClient} })
-	return &bucket{client: client, name: name, prefix: prefix, options: options, first: firstContact, later: inService}, nil
+	return b, nil
 }
 
-func findCredentials(ctx context.Context, cfg aws.Config) error {
-	bounded, cancel := context.WithTimeout(ctx, credentialsTimeout)
-	defer cancel()
-	_, err := cfg.Credentials.Retrieve(bounded)
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fault.WithHint(fmt.Errorf("found no AWS credentials: %w", err),
-		"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run with an IAM role")
-}
+// isDirectory reports whether this is a directory bucket, of S3 Express.
+func (b *bucket) isDirectory() bool { return strings.HasSuffix(b.name, "--x-s3") }
 
 func (b *bucket) URL(key string) string { return "s3://" + path.Join(b.name, b.prefix, key) }
 
 func (b *bucket) object(key string) *string { return new(path.Join(b.prefix, key)) }
-
-func (b *bucket) Get(ctx context.Context, key string) ([]byte, error) { return b.get(ctx, key, nil) }
-
-func (b *bucket) GetRange(ctx context.Context, key string, offset, size int64) ([]byte, error) {
-	body, err := b.get(ctx, key, new(fmt.Sprintf("bytes=%d-%d", offset, offset+size-1)))
-	if status(err) == http.StatusRequestedRangeNotSatisfiable {
-		return nil, nil
-	}
-	return body, err
-}
-
-func (b *bucket) get(ctx context.Context, key string, span *string) ([]byte, error) {
-	if err := CheckKey(key); err != nil {
-		return nil, err
-	}
-	var body bytes.Buffer
-	err := b.do(ctx, "reading", key, func(ctx context.Context) error {
-		out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.object(key), Range: span})
-		if err != nil {
-			return err
-		}
-		defer func() { _ = out.Body.Close() }()
-		size := max(0, aws.ToInt64(out.ContentLength))
-		body.Reset()
-		body.Grow(int(min(size, 64<<20)) + bytes.MinRead)
-		_, err = io.Copy(&body, out.Body)
-		return err
-	})
-	return body.Bytes(), err
-}
 
 func (b *bucket) Create(ctx context.Context, key string, body []byte) error {
 	err := b.put(ctx, key, body, new("*"))
@@ -122,7 +71,12 @@ func (b *bucket) Create(ctx context.Context, key string, body []byte) error {
 	}
 	// An earlier attempt, ours or a proxy's, may have succeeded and lost only its reply.
 	stored, getErr := b.Get(ctx, key)
-	if getErr != nil || bytes.Equal(stored, body) {
+	switch {
+	case errors.Is(getErr, fs.ErrNotExist):
+		return fmt.Errorf("writing %s: %w: the store says both that it exists and that it does not", b.URL(key), errors.ErrUnsupported)
+	case errors.Is(getErr, ErrCold): // far too old to be ours
+		return err
+	case getErr != nil || bytes.Equal(stored, body):
 		return getErr
 	}
 	return err
@@ -136,41 +90,31 @@ func (b *bucket) put(ctx context.Context, key string, body []byte, ifNoneMatch *
 	if err := CheckKey(key); err != nil {
 		return err
 	}
-	return b.do(ctx, "writing", key, func(ctx context.Context) error {
-		in := &s3.PutObjectInput{Bucket: &b.name, Key: b.object(key), Body: bytes.NewReader(body), IfNoneMatch: ifNoneMatch}
-		b.options.apply(key, in)
-		_, err := b.client.PutObject(ctx, in)
+	in := s3.PutObjectInput{Bucket: &b.name, Key: b.object(key), IfNoneMatch: ifNoneMatch}
+	b.options.apply(key, &in)
+	// Over HTTPS the body is not signed, so only a checksum lets the store notice
+	// damage on the way. Object Lock demands one too. MD5 is the one that all stores
+	// know, but for directory buckets.
+	if b.isDirectory() {
+		in.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
+	} else {
+		sum := md5.Sum(body)
+		in.ContentMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
+	}
+	return b.do(ctx, writing, key, func(ctx context.Context, client *s3.Client) error {
+		in.Body = bytes.NewReader(body)
+		_, err := client.PutObject(ctx, &in)
 		return err
 	})
 }
 
-func (b *bucket) Stat(ctx context.Context, key string) (Object, error) {
-	if err := CheckKey(key); err != nil {
-		return Object{}, err
-	}
-	var out *s3.HeadObjectOutput
-	err := b.do(ctx, "reading", key, func(ctx context.Context) (err error) {
-		out, err = b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: b.object(key)})
-		return err
-	})
-	if err != nil {
-		return Object{}, err
-	}
-	archived := out.ArchiveStatus != "" || needsRestore(string(out.StorageClass))
-	restore := aws.ToString(out.Restore)
-	return Object{
-		Key: key, Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified),
-		Cold:      archived && !strings.Contains(restore, `ongoing-request="false"`),
-		Restoring: strings.Contains(restore, `ongoing-request="true"`),
-	}, nil
-}
-
+// Delete does not use DeleteObjects, whose checksum some stores reject.
 func (b *bucket) Delete(ctx context.Context, key string) error {
 	if err := CheckKey(key); err != nil {
 		return err
 	}
-	err := b.do(ctx, "deleting", key, func(ctx context.Context) error {
-		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.object(key)})
+	err := b.do(ctx, deleting, key, func(ctx context.Context, client *s3.Client) error {
+		_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.object(key)})
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {

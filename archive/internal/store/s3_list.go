@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -15,7 +17,7 @@ func (b *bucket) List(ctx context.Context, dir, after string) iter.Seq2[string, 
 	return func(yield func(string, error) bool) {
 		prefix := b.under(dir)
 		in := s3.ListObjectsV2Input{Delimiter: new("/")}
-		if after != "" {
+		if after != "" && !b.noStartAfter.Load() {
 			in.StartAfter = new(prefix + after)
 		}
 		dirs := map[string]bool{} // some stores repeat one on the next page
@@ -73,9 +75,10 @@ func (b *bucket) Walk(ctx context.Context, dir string) iter.Seq2[Object, error] 
 // under returns what the names of the objects under dir start with.
 func (b *bucket) under(dir string) string { return strings.TrimPrefix(*b.object(dir)+"/", "/") }
 
-// pages yields the pages of a listing of dir. Any of them may be short, or empty.
+// pages yields the pages of a listing of dir, or of in.Prefix if that is set. Any
+// of them may be short, or empty.
 func (b *bucket) pages(ctx context.Context, dir string, in s3.ListObjectsV2Input) iter.Seq2[*s3.ListObjectsV2Output, error] {
-	in.Bucket, in.Prefix = &b.name, new(b.under(dir))
+	in.Bucket, in.Prefix = &b.name, cmp.Or(in.Prefix, new(b.under(dir)))
 	return func(yield func(*s3.ListObjectsV2Output, error) bool) {
 		for in := in; ; {
 			page, err := b.page(ctx, dir, in)
@@ -91,10 +94,15 @@ func (b *bucket) page(ctx context.Context, dir string, in s3.ListObjectsV2Input)
 	if err := checkDir(dir); err != nil {
 		return nil, err
 	}
-	err = b.do(ctx, "listing", dir, func(ctx context.Context) (err error) {
-		page, err = b.client.ListObjectsV2(ctx, &in)
+	err = b.do(ctx, listing, dir, func(ctx context.Context, client *s3.Client) (err error) {
+		page, err = client.ListObjectsV2(ctx, &in)
 		return err
 	})
+	if in.StartAfter != nil && errors.Is(err, errors.ErrUnsupported) {
+		b.noStartAfter.Store(true) // it only saves time: List filters the names itself
+		in.StartAfter = nil
+		return b.page(ctx, dir, in)
+	}
 	if err != nil {
 		return nil, err
 	}

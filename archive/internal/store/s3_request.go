@@ -2,104 +2,98 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
 	"time"
 
-	"github.com/aws/smithy-go"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
 
 // limits bound a request's attempts.
 type limits struct {
-	silence  time.Duration // for one attempt to go without progress
-	patience time.Duration // for retrying, from the first failure
+	silence   time.Duration // for one attempt to go without progress
+	patience  time.Duration // for retrying, from the first failure
+	throttled time.Duration // the same, for a store that answers but wants less traffic
 }
 
 var (
 	// At first a wrong address is likelier than an outage.
-	firstContact = limits{silence: 4 * time.Second, patience: 2 * time.Second}
-	inService    = limits{silence: 15 * time.Second, patience: 10 * time.Second}
+	firstContact = limits{silence: 4 * time.Second, patience: 2 * time.Second, throttled: time.Minute}
+	inService    = limits{silence: 15 * time.Second, patience: 10 * time.Second, throttled: 2 * time.Minute}
+)
+
+// An operation is a kind of request, and the permission that it takes.
+type operation struct{ verb, action string }
+
+var (
+	reading  = operation{"reading", "s3:GetObject"}
+	writing  = operation{"writing", "s3:PutObject"}
+	listing  = operation{"listing", "s3:ListBucket"}
+	deleting = operation{"deleting", "s3:DeleteObject"}
 )
 
 // A request makes one attempt.
-type request func(ctx context.Context) error
+type request func(ctx context.Context, client *s3.Client) error
 
-// do repeats a request through a short outage, and explains its failure.
-func (b *bucket) do(ctx context.Context, verb, key string, send request) error {
+// do repeats a request while that may help, and explains its failure.
+func (b *bucket) do(ctx context.Context, op operation, key string, send request) error {
 	limit := b.first
 	if b.answered.Load() {
 		limit = b.later
 	}
-	for backoff := (retry.Backoff{Patience: limit.patience}); ; {
-		w := watch{silence: limit.silence}
-		err := w.run(ctx, send)
+	r := retrier{bucket: b, limit: limit, outage: retry.Backoff{Patience: limit.patience}, throttling: retry.Backoff{Patience: limit.throttled}}
+	for {
+		if err := b.pace.wait(ctx); err != nil {
+			return err
+		}
+		sent, conn, w := time.Now(), b.connector.current.Load(), watch{silence: limit.silence}
+		err := w.run(ctx, func(ctx context.Context) error { return send(ctx, conn.client) })
 		if err == nil {
 			b.answered.Store(true)
+			b.pace.succeeded()
 			return nil
 		}
-		if passing(err) && backoff.Wait(ctx) {
+		f := failure{err: err, reply: replyIn(err), sent: sent, conn: conn, endpoint: w.endpoint, token: w.token}
+		if r.again(ctx, f) {
 			continue
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return fmt.Errorf("%s %s: %w", verb, b.URL(key), b.explain(err, w.endpoint))
+		return fmt.Errorf("%s %s: %w", op.verb, b.URL(key), b.explain(op, f))
 	}
 }
 
-// status returns the HTTP status behind err, or 0 if there was no reply.
-func status(err error) int {
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		return reply.HTTPStatusCode()
-	}
-	return 0
+// A retrier follows the failures of one request.
+type retrier struct {
+	bucket             *bucket
+	limit              limits
+	outage, throttling retry.Backoff
+	remedies           int
 }
 
-func code(err error) string {
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		return api.ErrorCode()
-	}
-	return ""
-}
+// maxRemedies allows one request a new region, new credentials and a new clock.
+const maxRemedies = 3
 
-// passing reports whether another attempt may fare better.
-func passing(err error) bool {
-	switch s := status(err); s {
-	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
-		return true
-	case http.StatusNotImplemented:
+// again does what a failure calls for, and reports whether to make another attempt.
+func (r *retrier) again(ctx context.Context, f failure) bool {
+	switch {
+	case f.throttled():
+		r.bucket.pace.throttled(f.sent, min(f.retryAfter(), r.limit.throttled))
+		r.outage = retry.Backoff{Patience: r.limit.patience} // the store is there
+		return r.throttling.Wait(ctx)
+	case f.passing():
+		return r.outage.Wait(ctx)
+	case r.remedies == maxRemedies:
 		return false
-	default:
-		return s < http.StatusMultipleChoices || s >= http.StatusInternalServerError || code(err) == "RequestTimeout"
 	}
-}
-
-func (b *bucket) explain(err error, endpoint string) error {
-	switch s := status(err); {
-	case endpoint == "":
-		return fault.WithHint(err, "no request was sent: check the AWS credentials, AWS_ENDPOINT_URL and AWS_REGION")
-	case code(err) == "NoSuchBucket":
-		return fault.WithHint(fault.Refusedf("there is no bucket %s at %s", b.name, endpoint), "create the bucket, or check its name and AWS_ENDPOINT_URL")
-	case code(err) == "NoSuchKey" || code(err) == "NotFound":
-		return fs.ErrNotExist
-	case code(err) == "InvalidObjectState":
-		return fault.WithHint(ErrCold, "restore it with \"aws s3api restore-object\", then run the same command again")
-	case s == http.StatusPreconditionFailed:
-		return fs.ErrExist
-	case s == http.StatusNotImplemented:
-		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
-	case s == http.StatusMovedPermanently || code(err) == "AuthorizationHeaderMalformed":
-		return fault.WithHint(err, "set AWS_REGION to the region of bucket %s", b.name)
-	case s == http.StatusForbidden:
-		return fault.WithHint(err, "check the AWS credentials: reading takes s3:ListBucket and s3:GetObject, and archiving also s3:PutObject")
-	case s == 0:
-		return fault.WithHint(fmt.Errorf("cannot reach S3 at %s: %w", endpoint, err), "check AWS_ENDPOINT_URL, AWS_REGION and the network")
+	r.remedies++
+	switch {
+	case f.wrongRegion() && f.region() != "":
+		return r.bucket.connector.connect(ctx, f.conn, f.region()) == nil
+	case f.expired():
+		return r.bucket.connector.connect(ctx, f.conn, f.conn.region) == nil
 	}
-	return fmt.Errorf("%s answered: %w", endpoint, err)
+	return f.code == codeSkewed // the SDK has taken the store's time from the reply
 }

@@ -3,92 +3,29 @@ package store
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/johannesboyne/gofakes3"
-	"github.com/johannesboyne/gofakes3/backend/s3mem"
-
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
-
-// A meddler stands between the client and a sound S3 server.
-type meddler func(w http.ResponseWriter, r *http.Request, sound http.Handler)
-
-// serveS3 starts a server that has the bucket "lake", and leads the AWS chain to
-// it and nowhere else. No region is set.
-func serveS3(t *testing.T, meddle meddler) {
-	backend := s3mem.New()
-	wantErr(t, backend.CreateBucket("lake"), nil)
-	sound := gofakes3.New(backend).Server()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { meddle(w, r, sound) }))
-	t.Cleanup(server.Close)
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
-		}
-	}
-	t.Setenv("AWS_ENDPOINT_URL", server.URL)
-	t.Setenv("AWS_ACCESS_KEY_ID", "test")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
-	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
-}
-
-func smallPages(w http.ResponseWriter, r *http.Request, sound http.Handler) {
-	if query := r.URL.Query(); query.Has("list-type") {
-		query.Set("max-keys", "3")
-		r.URL.RawQuery = query.Encode()
-	}
-	sound.ServeHTTP(w, r)
-}
-
-func refuse(status int, code string) meddler {
-	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		w.WriteHeader(status)
-		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
-	}
-}
-
-// once meddles with the first request of a method.
-func once(method string, meddle meddler) meddler {
-	var done atomic.Bool
-	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
-		if r.Method == method && !done.Swap(true) {
-			meddle(w, r, sound)
-		} else {
-			sound.ServeHTTP(w, r)
-		}
-	}
-}
-
-func silence(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-	_, _ = io.Copy(io.Discard, r.Body)
-	<-r.Context().Done()
-}
-
-func impatient(t *testing.T, location string) Store {
-	b := open(t, location).(*bucket)
-	b.first = limits{silence: 500 * time.Millisecond, patience: 10 * time.Millisecond}
-	return b
-}
 
 func TestPassingFailuresAreRetried(t *testing.T) {
 	for name, meddle := range map[string]meddler{
 		"conflict":  once(http.MethodPut, refuse(http.StatusConflict, "ConditionalRequestConflict")),
 		"throttled": once(http.MethodPut, refuse(http.StatusServiceUnavailable, "SlowDown")),
+		"too many":  once(http.MethodPut, refuse(http.StatusTooManyRequests, "")),
+		"upload garbled": once(http.MethodPut, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+			r.Body = io.NopCloser(strings.NewReader("b0dy"))
+			sound.ServeHTTP(w, r)
+		}),
 		"reply lost after the write": once(http.MethodPut, func(_ http.ResponseWriter, r *http.Request, sound http.Handler) {
 			sound.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
@@ -190,6 +127,7 @@ func TestUploadIsCutBySilenceAndNotBySlowness(t *testing.T) {
 func TestRetriedCreateDoesNotClaimAnotherWritersObject(t *testing.T) {
 	serveS3(t, once(http.MethodPut, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
 		theirs := r.Clone(r.Context())
+		theirs.Header.Del("Content-Md5")
 		theirs.Body = io.NopCloser(strings.NewReader("them"))
 		sound.ServeHTTP(httptest.NewRecorder(), theirs)
 		w.WriteHeader(http.StatusInternalServerError)
@@ -197,63 +135,36 @@ func TestRetriedCreateDoesNotClaimAnotherWritersObject(t *testing.T) {
 	wantErr(t, open(t, "s3://lake").Create(t.Context(), "k", []byte("ours")), fs.ErrExist)
 }
 
-func TestStoresWithoutConditionalWritesAreRefused(t *testing.T) {
-	for _, meddle := range []meddler{
-		refuse(http.StatusNotImplemented, "NotImplemented"),
-		func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
-			r.Header.Del("If-None-Match")
-			sound.ServeHTTP(w, r)
-		},
-	} {
-		serveS3(t, meddle)
-		wantErr(t, Probe(t.Context(), open(t, "s3://lake")), fault.ErrRefused)
-	}
+func TestThrottlingOutlastsThePatienceForOutages(t *testing.T) {
+	var refusals atomic.Int32
+	serveS3(t, when(func(*http.Request) bool { return refusals.Add(1) <= 3 }, refuse(http.StatusServiceUnavailable, "SlowDown")))
+	s := impatient(t, "s3://lake")
+	s.(*bucket).first.throttled = time.Minute
+	wantErr(t, s.Create(t.Context(), "k", []byte("body")), nil)
 }
 
-func TestUploadsCarryNoOptionalChecksum(t *testing.T) {
-	serveS3(t, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
-		for name := range r.Header {
-			if strings.Contains(name, "Checksum") {
-				t.Errorf("the request has %s", name)
+func TestRetryAfterHoldsBackEveryRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, asked := range []func() string{
+			func() string { return "7" },
+			func() string { return time.Now().Add(7 * time.Second).UTC().Format(http.TimeFormat) },
+		} {
+			b, began := new(bucket), time.Now()
+			r := retrier{bucket: b, limit: inService}
+			r.again(t.Context(), failure{sent: began, reply: reply{status: http.StatusTooManyRequests, header: http.Header{"Retry-After": {asked()}}}})
+			wantErr(t, b.pace.wait(t.Context()), nil)
+			if waited := time.Since(began); waited != 7*time.Second {
+				t.Errorf("another request waited for %v", waited)
+			}
+			if b.pace.gap == 0 {
+				t.Error("later requests are not spaced out")
+			}
+			for range 10 {
+				b.pace.succeeded()
+			}
+			if b.pace.gap != 0 {
+				t.Errorf("after ten successes, requests are still %v apart", b.pace.gap)
 			}
 		}
-		sound.ServeHTTP(w, r)
 	})
-	wantErr(t, open(t, "s3://lake").Create(t.Context(), "k", []byte("body")), nil)
-}
-
-func TestFailuresSayWhatToDo(t *testing.T) {
-	for _, c := range []struct {
-		bucket     string
-		meddle     meddler
-		says, hint string
-	}{
-		{"nowhere", smallPages, "no bucket nowhere at ENDPOINT", "create the bucket"},
-		{"lake", silence, "cannot reach S3 at ENDPOINT: no answer", "AWS_ENDPOINT_URL"},
-		{"lake", func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }, "cannot reach S3 at ENDPOINT", "AWS_ENDPOINT_URL"},
-		{"lake", refuse(http.StatusForbidden, "AccessDenied"), "AccessDenied", "s3:GetObject"},
-		{"lake", refuse(http.StatusMovedPermanently, "PermanentRedirect"), "301", "AWS_REGION"},
-		{"lake", refuse(http.StatusNotFound, "NotS3"), "ENDPOINT answered", ""},
-	} {
-		t.Run(c.says, func(t *testing.T) {
-			serveS3(t, c.meddle)
-			_, err := impatient(t, "s3://"+c.bucket).Get(t.Context(), "k")
-			says := strings.ReplaceAll(c.says, "ENDPOINT", os.Getenv("AWS_ENDPOINT_URL"))
-			if err == nil || !strings.Contains(err.Error(), says) || !strings.Contains(fault.Hint(err), c.hint) {
-				t.Errorf("got %v with hint %q", err, fault.Hint(err))
-			}
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, context.Canceled) {
-				t.Errorf("%v passes for a missing object or an interrupt", err)
-			}
-		})
-	}
-}
-
-func TestMissingCredentialsAreNamed(t *testing.T) {
-	serveS3(t, smallPages)
-	t.Setenv("AWS_ACCESS_KEY_ID", "")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	if _, err := Open(t.Context(), "s3://lake"); !strings.Contains(fault.Hint(err), "AWS_ACCESS_KEY_ID") {
-		t.Errorf("got %v", err)
-	}
 }

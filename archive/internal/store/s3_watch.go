@@ -23,12 +23,13 @@ type watch struct {
 	silence  time.Duration
 	timer    *time.Timer
 	endpoint string // where the request went; "" if it was never sent
+	token    string // the session token that it carried
 }
 
 type watchKey struct{}
 
 // run calls send with a context that ends on silence.
-func (w *watch) run(ctx context.Context, send request) error {
+func (w *watch) run(ctx context.Context, send func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(context.WithValue(ctx, watchKey{}, w))
 	defer cancel()
 	w.timer = time.AfterFunc(w.silence, cancel)
@@ -56,6 +57,7 @@ func (c watchedClient) Do(r *http.Request) (*http.Response, error) {
 		return c.next.Do(r)
 	}
 	w.endpoint = r.URL.Scheme + "://" + r.URL.Host
+	w.token = r.Header.Get("X-Amz-Security-Token")
 	if r.ContentLength > 0 {
 		r.Body = &watchedBody{ReadCloser: r.Body, moved: w.sent}
 	}

@@ -3,7 +3,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,7 +80,7 @@ func (o Options) Open(ctx context.Context, location string) (Store, error) {
 	case "file":
 		u, err := url.Parse(location)
 		if err != nil || (u.Host != "" && u.Host != "localhost") || u.Path == "" || strings.ContainsAny(location, "?#") {
-			return nil, badURL("%q is not the URL of a local directory", location)
+			return nil, badURL("the archive's file: URL does not name a local directory") // not repeated: it may hold a password
 		}
 		return openDisk(localPath(u), o)
 	default:
@@ -108,26 +107,4 @@ func checkDir(dir string) error {
 		return nil
 	}
 	return CheckKey(dir)
-}
-
-// probeKey is not a possible topic name.
-const probeKey = "_reprise~probe"
-
-// Probe refuses a store whose Create overwrites: there, two archivers could both
-// believe that they had made the same commit.
-func Probe(ctx context.Context, s Store) error {
-	for range 2 {
-		err := s.Create(ctx, probeKey, []byte(rand.Text()))
-		if errors.Is(err, fs.ErrExist) {
-			return nil
-		}
-		if errors.Is(err, errors.ErrUnsupported) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return fault.WithHint(fault.Refusedf("%s does not honour conditional writes, so an archive there could lose records", s.URL("")),
-		"use an S3 service that supports If-None-Match, or a file system that has hard links")
 }

@@ -1,15 +1,11 @@
 package store
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"testing"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -50,92 +46,26 @@ func wantNames(t *testing.T, s Store, dir, after string, want ...string) {
 	}
 }
 
-// conformance is what every store must do, starting empty.
-var conformance = map[string]func(*testing.T, Store){
-	"missing objects": func(t *testing.T, s Store) {
-		_, err := s.Get(t.Context(), "a/b")
-		wantErr(t, err, fs.ErrNotExist)
-		_, err = s.GetRange(t.Context(), "a/b", 0, 1)
-		wantErr(t, err, fs.ErrNotExist)
-		wantNames(t, s, "", "")
-		wantNames(t, s, "a", "")
-	},
-	"only Put replaces": func(t *testing.T, s Store) {
-		wantErr(t, s.Create(t.Context(), "a/b/c", []byte("first")), nil)
-		wantErr(t, s.Create(t.Context(), "a/b/c", []byte("second")), fs.ErrExist)
-		wantObject(t, s, "a/b/c", "first")
-		wantErr(t, s.Put(t.Context(), "a/b/c", []byte("third")), nil)
-		wantObject(t, s, "a/b/c", "third")
-		wantNames(t, s, "a/b", "", "c")
-	},
-	"one of racing creates wins": func(t *testing.T, s Store) {
-		var winners atomic.Int32
-		var wg sync.WaitGroup
-		for i := range 8 {
-			wg.Go(func() {
-				body := fmt.Append(nil, "writer ", i)
-				if err := s.Create(t.Context(), "new/key", body); err == nil {
-					winners.Add(1)
-					wantObject(t, s, "new/key", string(body))
-				} else if !errors.Is(err, fs.ErrExist) {
-					t.Error(err)
-				}
-			})
+func wantWalk(t *testing.T, s Store, dir string, want ...string) {
+	t.Helper()
+	var got []string
+	for object, err := range s.Walk(t.Context(), dir) {
+		wantErr(t, err, nil)
+		if got = append(got, object.Key); object.Size == 0 || object.Modified.IsZero() || object.Cold {
+			t.Errorf("the walk yields %+v", object)
 		}
-		if wg.Wait(); winners.Load() != 1 {
-			t.Errorf("%d writers won", winners.Load())
-		}
-	},
-	"ranges": func(t *testing.T, s Store) {
-		wantErr(t, s.Create(t.Context(), "k", []byte("0123456789")), nil)
-		for offset, want := range map[int64]string{0: "012", 7: "789", 8: "89", 10: "", 50: ""} {
-			if got, err := s.GetRange(t.Context(), "k", offset, 3); err != nil || string(got) != want {
-				t.Errorf("from %d: got %q, %v; want %q", offset, got, err, want)
-			}
-		}
-	},
-	"listings": func(t *testing.T, s Store) {
-		for _, key := range []string{"d/1", "d/2", "d/3", "d/4", "d/5", "d/sub/x", "d/sub/y", "d2/x", "top"} {
-			wantErr(t, s.Create(t.Context(), key, []byte("x")), nil)
-		}
-		wantNames(t, s, "", "", "d/", "d2/", "top")
-		wantNames(t, s, "d", "", "1", "2", "3", "4", "5", "sub/")
-		wantNames(t, s, "d", "2", "3", "4", "5", "sub/")
-		wantNames(t, Sub(s, "d"), "", "5", "sub/")
-		wantNames(t, Sub(s, "d"), "sub", "", "x", "y")
-	},
-	"keys stay inside": func(t *testing.T, s Store) {
-		for _, key := range []string{"../x", "/x", "a/../../x", `..\x`, "a//b", "", "c:x", "%2e%2e/x"} {
-			for _, s := range []Store{s, Sub(s, "d")} {
-				wantErr(t, s.Create(t.Context(), key, nil), fs.ErrInvalid)
-				wantErr(t, s.Put(t.Context(), key, nil), fs.ErrInvalid)
-				_, err := s.Get(t.Context(), key)
-				wantErr(t, err, fs.ErrInvalid)
-			}
-		}
-	},
-	"cancellation": func(t *testing.T, s Store) {
-		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
-		wantErr(t, s.Create(ctx, "k", []byte("x")), context.Canceled)
-		_, err := s.Get(ctx, "k")
-		wantErr(t, err, context.Canceled)
-		wantNames(t, s, "", "")
-	},
-	"probe": func(t *testing.T, s Store) {
-		wantErr(t, Probe(t.Context(), s), nil)
-		wantErr(t, Probe(t.Context(), s), nil)
-	},
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Fatalf("under %q are %q, want %q", dir, got, want)
+	}
 }
 
-func TestConformance(t *testing.T) {
-	for name, test := range conformance {
-		t.Run("disk/"+name, func(t *testing.T) { test(t, open(t, filepath.Join(t.TempDir(), "not", "there"))) })
-		for _, location := range []string{"s3://lake", "s3://lake/a prefix/kafka/"} {
-			t.Run(location+"/"+name, func(t *testing.T) {
-				serveS3(t, smallPages)
-				test(t, open(t, location))
-			})
+// wantSaid fails unless the error or its hint has each phrase.
+func wantSaid(t *testing.T, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error()+"\n"+fault.Hint(err), phrase) {
+			t.Errorf("got %v with hint %q, want %q", err, fault.Hint(err), phrase)
 		}
 	}
 }
