@@ -34,7 +34,10 @@ type Range = record.Range
 var ErrNoTable = errors.New("not in the archive")
 
 // An Archive is a set of tables, one for each life of each topic.
-type Archive struct{ layout table.Layout }
+type Archive struct {
+	layout table.Layout
+	hold   *hold
+}
 
 // Open returns the archive at s3://bucket/prefix, file:///dir or a plain path. It
 // checks that the store answers, and creates nothing: where there is no archive
@@ -51,7 +54,7 @@ func (a *Archive) Table(ctx context.Context, topic string) (*Table, error) {
 			return nil, err
 		}
 		if t.Topic().Name == topic {
-			return newTable(t)
+			return a.newTable(t)
 		}
 	}
 	return nil, a.noTable(topic)
@@ -81,7 +84,7 @@ func (a *Archive) tablesIn(ctx context.Context, topic string, exactly bool) ([]*
 		if exactly && stored.Topic().Name != topic {
 			continue
 		}
-		t, err := newTable(stored)
+		t, err := a.newTable(stored)
 		if err != nil {
 			return nil, err
 		}

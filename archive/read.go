@@ -26,6 +26,11 @@ type Batch struct {
 // empty, but its Next is past offsets.From and no further than offsets.Until. A gap
 // reads as empty, so check [Summary.Gaps] first. A file that is gone yields an
 // error that matches [io/fs.ErrNotExist].
+//
+// Before it returns a file's first record, Read checks all that offsets and times
+// need of that file. It holds those bytes for the calls that follow: up to 64 MiB
+// for all of an archive's tables, or a sixth of the process's memory limit if that
+// is less. What it has no room for, it fetches a second time.
 func (t *Table) Read(ctx context.Context, partition int32, offsets, times Range) (Batch, error) {
 	if have := t.Offsets(partition); offsets.Empty() || offsets.Intersect(have) != offsets {
 		return Batch{}, fmt.Errorf("cannot read offsets %d..%d of %s/%d: the archive has %d..%d",
@@ -35,27 +40,33 @@ func (t *Table) Read(ctx context.Context, partition int32, offsets, times Range)
 		if !f.Times.MayHold(times) {
 			continue
 		}
-		groups, err := t.footers.get(f, func() ([]datafile.Group, error) { return t.objects.Groups(ctx, f) })
+		all := f.Offsets.Intersect(offsets) == f.Offsets && times.Contains(f.Times.All.Min) && times.Contains(f.Times.All.Max)
+		groups, err := t.fetcher.groups(ctx, f, all)
 		if err != nil {
 			return Batch{}, err
 		}
+		var needed []int
 		for i := range groups {
 			if g := &groups[i]; !g.Offsets.Intersect(offsets).Empty() && g.Times.MayHold(times) {
-				return t.readGroup(ctx, f, g, offsets, times)
+				needed = append(needed, i)
 			}
+		}
+		if len(needed) > 0 {
+			return t.readGroup(ctx, f, groups, needed, offsets, times)
 		}
 	}
 	return Batch{Next: offsets.Until}, nil
 }
 
-func (t *Table) readGroup(ctx context.Context, f *table.File, g *datafile.Group, offsets, times Range) (Batch, error) {
-	records, err := t.objects.Records(ctx, f, g)
+// readGroup reads the first of the needed groups.
+func (t *Table) readGroup(ctx context.Context, f *table.File, groups []datafile.Group, needed []int, offsets, times Range) (Batch, error) {
+	records, err := t.fetcher.records(ctx, f, groups, needed)
 	if err != nil {
 		return Batch{}, err
 	}
 	batch := Batch{
 		Records: slices.DeleteFunc(records, func(r Record) bool { return !offsets.Contains(r.Offset) || !times.Contains(r.Timestamp) }),
-		Next:    min(g.Offsets.Until, offsets.Until),
+		Next:    min(groups[needed[0]].Offsets.Until, offsets.Until),
 		Schemas: map[string]string{},
 		Unasked: f.Unasked,
 	}

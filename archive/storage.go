@@ -36,5 +36,5 @@ func (s Storage) Open(ctx context.Context, url string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Archive{layout: layout}, nil
+	return &Archive{layout: layout, hold: newHold(holdLimit())}, nil
 }

@@ -17,15 +17,15 @@ type Table struct {
 	snapshot table.Snapshot
 	objects  table.Objects
 	schemas  *table.Schemas
-	footers  footerCache
+	fetcher  *fetcher
 }
 
-func newTable(t *table.Table) (*Table, error) {
+func (a *Archive) newTable(t *table.Table) (*Table, error) {
 	snapshot, err := t.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	return &Table{topic: t.Topic(), snapshot: snapshot, objects: t.Objects, schemas: t.Schemas()}, nil
+	return &Table{topic: t.Topic(), snapshot: snapshot, objects: t.Objects, schemas: t.Schemas(), fetcher: newFetcher(t.Objects, a.hold)}, nil
 }
 
 // Cluster returns the id of the cluster that the topic was on.

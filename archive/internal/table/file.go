@@ -136,19 +136,6 @@ func (o Objects) Groups(ctx context.Context, f *File) ([]datafile.Group, error) 
 	return groups, nil
 }
 
-// Records fetches one of a file's row groups.
-func (o Objects) Records(ctx context.Context, f *File, g *datafile.Group) ([]record.Record, error) {
-	body, err := o.store.GetRange(ctx, f.Path, g.Bytes.From, g.Bytes.Until-g.Bytes.From)
-	if err != nil {
-		return nil, o.unfetched(f.Path, err)
-	}
-	records, err := g.Decode(body)
-	if err != nil {
-		return nil, delta.Damaged(o.store.URL(f.Path), err)
-	}
-	return records, nil
-}
-
 // unfetched explains the failure to fetch an object that the log refers to.
 func (o Objects) unfetched(key string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
