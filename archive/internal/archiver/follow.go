@@ -45,7 +45,7 @@ func Follow(ctx context.Context, c Config, flush time.Duration) ([]Report, error
 	f := &follower{
 		run:      newRun(ctx, c),
 		flush:    flush,
-		poll:     min(max(flush/10, 20*time.Millisecond), 10*time.Second),
+		poll:     min(max(flush/10, 20*time.Millisecond), c.Limits.Poll),
 		refresh:  min(6*min(flush, time.Hour), 5*time.Minute),
 		topics:   map[string]*followed{},
 		digested: time.Now(),

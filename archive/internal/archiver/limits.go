@@ -21,6 +21,7 @@ type Limits struct {
 	FileBytes   int           // of one file, compressed
 	FileAge     time.Duration // how long a file is kept open
 	Turn        time.Duration // how long a topic keeps a worker for which another waits
+	Poll        time.Duration // the longest between a follower's looks at the cluster
 	CommitEvery time.Duration // how long uploaded files wait for company
 	Checkpoint  int64         // entries from one checkpoint to the next
 }
@@ -36,6 +37,7 @@ func LimitsFor(memory int64) Limits {
 		FileBytes:   int(min(share/filesPerShare, 64<<20)),
 		FileAge:     30 * time.Second,
 		Turn:        30 * time.Second,
+		Poll:        10 * time.Second,
 		CommitEvery: time.Second,
 		Checkpoint:  32,
 	}

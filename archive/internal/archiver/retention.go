@@ -10,6 +10,8 @@ import (
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
+const tombstoneSetting = "delete.retention.ms"
+
 // retention is what makes Kafka drop a topic's records. A zero is no limit.
 type retention struct {
 	age     time.Duration
@@ -31,7 +33,7 @@ func retentionOf(s kafka.Settings) retention {
 		r.bytes = max(bytes, 0)
 	}
 	if s.Policy("compact") {
-		limit("delete.retention.ms")
+		limit(tombstoneSetting)
 	}
 	return r
 }
@@ -63,7 +65,7 @@ func (j *job) assess(ctx context.Context) {
 		left := max(limits.age-worst.age, 0)
 		j.report.TimeLeft = &left
 		message := "archiving is late: Kafka may soon delete records that are not yet archived"
-		if limits.setting == "delete.retention.ms" {
+		if limits.setting == tombstoneSetting {
 			message = "archiving is late: compaction may soon drop tombstones that are not yet archived"
 		}
 		if worst.age > limits.age/2 {
@@ -76,19 +78,11 @@ func (j *job) assess(ctx context.Context) {
 	}
 }
 
-// risk judges one partition's backlog. Whatever its records' timestamps say, they
-// came after the table last reached the end. That spares a fetch on most runs, and
-// a false alarm where a producer stamps old times.
+// risk judges one partition's backlog. Kafka expires records by their timestamps,
+// however lately they came. A tombstone's time starts no sooner than its arrival,
+// which was after the table last reached the end.
 func (j *job) risk(ctx context.Context, partition int32, backlog record.Range, limits retention) (r risk, known bool) {
-	if backlog.Empty() {
-		return risk{}, false
-	}
-	r.age = time.Since(time.UnixMilli(max(j.partitions[partition].Reached, j.caughtUp.UnixMilli())))
-	late := limits.age > 0 && r.age > limits.age/2
-	if !late && limits.bytes == 0 {
-		return risk{age: max(r.age, 0)}, true
-	}
-	if j.samples.Acquire(ctx, 1) != nil {
+	if backlog.Empty() || limits == (retention{}) || j.samples.Acquire(ctx, 1) != nil {
 		return risk{}, false
 	}
 	defer j.samples.Release(1)
@@ -96,10 +90,9 @@ func (j *job) risk(ctx context.Context, partition int32, backlog record.Range, l
 	if err != nil { // the copy will meet it too, and say
 		return risk{}, false
 	}
-	if sample.Timestamp > 0 {
-		r.age = min(r.age, time.Since(time.UnixMilli(sample.Timestamp)))
-	} else if late {
-		r.age = 0 // the partition may merely have been quiet
+	since := sample.Timestamp
+	if since <= 0 || limits.setting == tombstoneSetting {
+		since = max(since, j.partitions[partition].Reached, j.caughtUp.UnixMilli())
 	}
-	return risk{age: max(r.age, 0), bytes: int64(sample.BytesPerOffset * float64(backlog.Until-backlog.From))}, true
+	return risk{age: max(time.Since(time.UnixMilli(since)), 0), bytes: int64(sample.BytesPerOffset * float64(backlog.Until-backlog.From))}, true
 }
