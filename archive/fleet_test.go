@@ -122,7 +122,7 @@ func TestEachTopicHasItsOwnError(t *testing.T) {
 		return do()
 	}))
 	w.verify()
-	failed, _ := errors.AsType[TopicErrors](err)
+	failed, _ := errors.AsType[TopicsError](err)
 	same(t, "failed topics", slices.Sorted(maps.Keys(failed)), []string{"denied", "missing", "unstored"})
 	wantError(t, failed["denied"], nil, "ACL READ on topic denied")
 	wantError(t, failed["missing"], fault.ErrRefused, "topic missing")

@@ -79,7 +79,7 @@ type RunReport struct {
 // Run archives each topic from where the last run stopped to its last stable
 // offsets, with its settings, schemas and consumer groups' offsets, and commits as
 // it goes. A topic that fails does not stop the others, and the error then holds
-// [TopicErrors]. The reports, one for each topic that has a table and sorted by
+// [TopicsError]. The reports, one for each topic that has a table and sorted by
 // topic, are valid beside an error.
 //
 // If Kafka has deleted records that were never archived, Run records the gap,
@@ -117,7 +117,7 @@ func (a *Archive) run(ctx context.Context, o RunOptions, limits archiver.Limits)
 	} else {
 		done, err = archiver.Run(ctx, config)
 	}
-	failures := TopicErrors{}
+	failures := TopicsError{}
 	for _, r := range done {
 		if r.Err != nil {
 			failures[r.Topic] = r.Err

@@ -9,15 +9,15 @@ import (
 	"github.com/reprise-stream/reprise/internal/fault"
 )
 
-// TopicErrors holds, by topic, why [Archive.Run] did not archive all that it should
+// A TopicsError holds, by topic, why [Archive.Run] did not archive all that it should
 // have. Find it in Run's error with [errors.As].
-type TopicErrors map[string]error
+type TopicsError map[string]error
 
-func (e TopicErrors) Error() string { return fmt.Sprint(errors.Join(e.sorted()...)) }
+func (e TopicsError) Error() string { return fmt.Sprint(errors.Join(e.sorted()...)) }
 
 // Unwrap returns the errors in their topics' order. It leaves out refusals if a topic
 // failed in another way, since the run as a whole is then worth repeating as it is.
-func (e TopicErrors) Unwrap() []error {
+func (e TopicsError) Unwrap() []error {
 	refusal := func(err error) bool { return errors.Is(err, fault.ErrRefused) && !errors.Is(err, fault.ErrHistory) }
 	if others := slices.DeleteFunc(e.sorted(), refusal); len(others) > 0 {
 		return others
@@ -25,7 +25,7 @@ func (e TopicErrors) Unwrap() []error {
 	return e.sorted()
 }
 
-func (e TopicErrors) sorted() []error {
+func (e TopicsError) sorted() []error {
 	var errs []error
 	for _, topic := range slices.Sorted(maps.Keys(e)) {
 		errs = append(errs, e[topic])

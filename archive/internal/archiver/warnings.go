@@ -45,7 +45,7 @@ func (w *warnings) say(ctx context.Context, message, key, name string, args ...a
 	if key != "" {
 		args = append([]any{key, name}, args...)
 	}
-	w.log.WarnContext(ctx, message, args...) //nolint:sloglint // every caller's message is a constant
+	w.log.WarnContext(ctx, message, args...)
 	return true
 }
 

@@ -25,7 +25,7 @@ type topicFailure struct {
 
 // reportRun prints what a run did, and returns the error that the command ends with.
 func (in *invocation) reportRun(ctx context.Context, reports []archive.RunReport, err error) error {
-	failed, _ := errors.AsType[archive.TopicErrors](err)
+	failed, _ := errors.AsType[archive.TopicsError](err)
 	if err != nil && len(reports)+len(failed) == 0 {
 		return err
 	}
@@ -63,7 +63,7 @@ func (e toldError) Unwrap() error { return e.cause }
 // maxIdleLines is how many topics without news are worth a line each.
 const maxIdleLines = 5
 
-func (in *invocation) printRun(result archiveRunResult, failed archive.TopicErrors) {
+func (in *invocation) printRun(result archiveRunResult, failed archive.TopicsError) {
 	var idle []archive.RunReport
 	for _, r := range result.Topics {
 		switch {
