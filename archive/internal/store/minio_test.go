@@ -38,6 +38,11 @@ func TestConformanceOnMinIO(t *testing.T) {
 	wantErr(t, err, nil)
 	conform(t, "locked and encrypted", in("locked", Options{KMSKey: testenv.KMSKey}))
 
+	t.Run("what it does not have", func(t *testing.T) {
+		err := put(t, in(testenv.Bucket, Options{Class: "STANDARD_IA", Classed: func(string) bool { return true }})(t))
+		wantSaid(t, err, "InvalidStorageClass", "--storage-class")
+		wantSaid(t, Probe(t.Context(), in(testenv.Bucket, Options{KMSKey: "another"})(t)), "that the key exists")
+	})
 	t.Run("more than a page", func(t *testing.T) {
 		s, keys := in(testenv.Bucket, Options{})(t), make([]string, 1010)
 		for i := range keys {

@@ -106,7 +106,7 @@ func (f failure) words() string {
 	if f.endpoint != "" && f.status >= http.StatusMultipleChoices {
 		text = fmt.Sprintf("%d %s", f.status, f.code)
 		if f.message != "" && f.message != f.code && f.message != http.StatusText(f.status) {
-			text += ": " + f.message
+			text += ": " + strings.TrimSuffix(f.message, ".")
 		}
 		if id := f.header.Get("X-Amz-Request-Id"); id != "" {
 			text += ", request " + id

@@ -28,9 +28,7 @@ type meddler func(w http.ResponseWriter, r *http.Request, sound http.Handler)
 func serveS3(t *testing.T, meddle meddler) testenv.S3 { return serve(t, httptest.NewServer, meddle) }
 
 // serveTLS is like serveS3, over HTTPS.
-func serveTLS(t *testing.T, meddle meddler) testenv.S3 {
-	return serve(t, httptest.NewTLSServer, meddle)
-}
+func serveTLS(t *testing.T, meddle meddler) { serve(t, httptest.NewTLSServer, meddle) }
 
 func serve(t *testing.T, start func(http.Handler) *httptest.Server, meddle meddler) testenv.S3 {
 	backend := s3mem.New()
