@@ -26,5 +26,7 @@ ORDERS ?= 100000
 servers: ## Apache Kafka, MinIO and a registry, seeded, until Ctrl-C; prints the variables to export
 	@$(REAL_SERVERS) && go run ./internal/testenv/servers -orders $(ORDERS)
 
-bench:
-	go test -run '^$$' -bench . ./upcast
+BENCH ?= .
+
+bench: ## the benchmarks, some on Apache Kafka and MinIO; BENCH=Pattern narrows them
+	$(REAL_SERVERS) && go test -tags integration -p 1 -timeout 30m -run '^$$' -bench '$(BENCH)' ./upcast ./archive/... ./replay
