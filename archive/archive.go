@@ -15,8 +15,6 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -67,21 +65,12 @@ func (a *Archive) noTable(topic string) error {
 
 // Tables returns every table of the topic, from the oldest to the newest, or [ErrNoTable].
 func (a *Archive) Tables(ctx context.Context, topic string) ([]*Table, error) {
-	tables, err := a.tablesIn(ctx, topic, true)
-	if err == nil && len(tables) == 0 {
-		return nil, a.noTable(topic)
-	}
-	return tables, err
-}
-
-// tablesIn opens the tables in a topic's directory, or exactly the topic's own.
-func (a *Archive) tablesIn(ctx context.Context, topic string, exactly bool) ([]*Table, error) {
 	var tables []*Table
 	for stored, err := range a.layout.Tables(ctx, topic) {
 		if err != nil {
 			return nil, err
 		}
-		if exactly && stored.Topic().Name != topic {
+		if stored.Topic().Name != topic {
 			continue
 		}
 		t, err := a.newTable(stored)
@@ -89,6 +78,9 @@ func (a *Archive) tablesIn(ctx context.Context, topic string, exactly bool) ([]*
 			return nil, err
 		}
 		tables = append(tables, t)
+	}
+	if len(tables) == 0 {
+		return nil, a.noTable(topic)
 	}
 	slices.Reverse(tables)
 	return tables, nil
@@ -118,34 +110,4 @@ func (a *Archive) Topics(ctx context.Context, include, exclude []string) ([]stri
 		return nil, a.noTable(idle[0])
 	}
 	return topics, nil
-}
-
-// List describes the tables of the topics, which may be globs, or all tables if
-// none is given. They are sorted by topic and then from the oldest to the newest.
-// It reads only their logs. A named topic that has no table yields [ErrNoTable].
-func (a *Archive) List(ctx context.Context, topics ...string) ([]Summary, error) {
-	chosen, err := a.Topics(ctx, topics, nil)
-	if err != nil {
-		return nil, err
-	}
-	found := make([][]Summary, len(chosen))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, topic := range chosen {
-		group.Go(func() error {
-			named := slices.Contains(topics, topic)
-			tables, err := a.tablesIn(ctx, topic, named)
-			if err == nil && named && len(tables) == 0 {
-				return a.noTable(topic)
-			}
-			for _, t := range tables {
-				found[i] = append(found[i], t.Summary())
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return append([]Summary{}, slices.Concat(found...)...), nil
 }

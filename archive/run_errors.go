@@ -9,8 +9,8 @@ import (
 	"github.com/reprise-stream/reprise/internal/fault"
 )
 
-// A TopicsError holds, by topic, why [Archive.Run] did not archive all that it should
-// have. Find it in Run's error with [errors.As].
+// A TopicsError holds, by topic, why [Archive.Run] or another call on many topics did not
+// do all that it should have. Find it in the call's error with [errors.As].
 type TopicsError map[string]error
 
 func (e TopicsError) Error() string { return fmt.Sprint(errors.Join(e.sorted()...)) }

@@ -2,11 +2,13 @@ package archive
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
+	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/framing"
 )
 
@@ -32,7 +34,7 @@ type Summary struct {
 	// It is no gap: [Table.Offsets] starts after it.
 	Pruned []Gap `json:"pruned,omitempty"`
 	// PrunedBefore is the latest cut-off of those prunes, or nil. No record that
-	// they took was stamped at or after it, unless its time was ignored on request.
+	// they took was stamped at or after it, unless that was no date, or was capped.
 	PrunedBefore *time.Time `json:"pruned_before,omitempty"`
 	// ThinnedBefore is the time before which the table lacks records that a later
 	// one of the same key replaces, or nil.
@@ -51,6 +53,28 @@ func (g Gap) compare(o Gap) int {
 	return cmp.Or(cmp.Compare(g.Partition, o.Partition), cmp.Compare(g.From, o.From))
 }
 
+// List is [Archive.Summaries] with nothing excluded.
+func (a *Archive) List(ctx context.Context, topics ...string) ([]Summary, error) {
+	return a.Summaries(ctx, topics, nil)
+}
+
+// Summaries describes the tables of the topics that [Archive.Topics] chooses, sorted by
+// topic and then from the oldest to the newest. It reads only their logs. A named topic
+// that has no table yields [ErrNoTable]. The others are valid beside a [TopicsError].
+func (a *Archive) Summaries(ctx context.Context, include, exclude []string) ([]Summary, error) {
+	return eachSite(ctx, a, include, exclude, func(at site) (*Summary, error) {
+		stored, err := at.open(ctx)
+		if stored == nil {
+			return nil, err
+		}
+		t, err := a.newTable(stored)
+		if err != nil {
+			return nil, err
+		}
+		return new(t.Summary()), nil
+	})
+}
+
 // Summary describes the table.
 func (t *Table) Summary() Summary {
 	s := Summary{
@@ -59,7 +83,7 @@ func (t *Table) Summary() Summary {
 		Location:   t.objects.Location(),
 		Partitions: t.snapshot.Topic.Partitions,
 		Versions:   map[string]int64{},
-		Gaps:       t.gaps(),
+		Gaps:       gapsOf(t.snapshot.State),
 
 		Pruned:        t.pruned(),
 		PrunedBefore:  cutOff(t.snapshot.Retention.PrunedBefore),
@@ -85,9 +109,9 @@ func (t *Table) Summary() Summary {
 	return s
 }
 
-func (t *Table) gaps() []Gap {
+func gapsOf(state table.State) []Gap {
 	gaps := []Gap{}
-	for p, partition := range t.snapshot.Partitions {
+	for p, partition := range state.Partitions {
 		for _, gap := range partition.Missing() {
 			gaps = append(gaps, Gap{Partition: p, From: gap.From, Until: gap.Until})
 		}

@@ -249,6 +249,22 @@ func (s spy) List(ctx context.Context, dir, after string) iter.Seq2[string, erro
 	return s.Store.List(ctx, dir, after)
 }
 
+func (s spy) Stat(ctx context.Context, key string) (object store.Object, err error) {
+	err = s.around("stat", key, 0, func() (err error) { object, err = s.Store.Stat(ctx, key); return err })
+	return object, err
+}
+
+func (s spy) Delete(ctx context.Context, key string) error {
+	return s.around("delete", key, 0, func() error { return s.Store.Delete(ctx, key) })
+}
+
+func (s spy) Walk(ctx context.Context, dir string) iter.Seq2[store.Object, error] {
+	if err := s.around("walk", dir, 0, func() error { return nil }); err != nil {
+		return func(yield func(store.Object, error) bool) { yield(store.Object{}, err) }
+	}
+	return s.Store.Walk(ctx, dir)
+}
+
 func isUpload(op, key string) bool { return op == "create" && strings.Contains(key, "/data/") }
 
 func isCommit(op, key string) bool {

@@ -11,9 +11,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
-// maxStrangers is how many ids without a schema a file names for each part.
-const maxStrangers = 64
-
 // A tally counts the schema ids in one file.
 type tally struct {
 	keys, values partTally
@@ -72,7 +69,7 @@ func (t *partTally) count(ctx context.Context, r *record.Record) (id []byte, ver
 		}
 		text := []byte(frame.ID.String())
 		if b.hash == "" {
-			if t.strangers == maxStrangers {
+			if t.strangers == table.MaxStrangers {
 				t.others++
 				return text, 0, nil
 			}

@@ -41,7 +41,7 @@ func readPages(chunk []byte) ([]page, error) {
 		}
 		p := page{size: int(header.DataPageHeader.V.NumValues), encoding: header.DataPageHeader.V.Encoding}
 		if header.Type == format.DictionaryPage {
-			p = page{size: int(header.DictionaryPageHeader.V.NumValues), encoding: format.PlainDictionary, dictionary: true}
+			p = page{size: int(header.DictionaryPageHeader.V.NumValues), dictionary: true}
 		} else if header.Type != format.DataPage {
 			return nil, fmt.Errorf("a page is of type %v", header.Type)
 		}

@@ -9,7 +9,8 @@ import (
 // lastDate is the last millisecond of the year 9999, where SQL's calendar ends.
 const lastDate = 253402300799999
 
-func dated(ms int64) bool { return 0 <= ms && ms <= lastDate }
+// Dated reports whether a timestamp is neither missing nor absurd.
+func Dated(ms int64) bool { return 0 <= ms && ms <= lastDate }
 
 // Bounds are the least and the greatest of some timestamps.
 type Bounds struct {
@@ -28,6 +29,8 @@ func (b *Bounds) Widen(o *Bounds) *Bounds {
 	}
 	return b
 }
+
+func (b *Bounds) equal(o *Bounds) bool { return b == o || b != nil && o != nil && *b == *o }
 
 // Range returns the smallest range that contains b.
 func (b *Bounds) Range() record.Range {
@@ -53,7 +56,7 @@ type Times struct {
 func (t *Times) add(ms int64) {
 	one := Bounds{Min: ms, Max: ms}
 	t.All = t.All.Widen(&one)
-	if dated(ms) {
+	if Dated(ms) {
 		t.Dated = t.Dated.Widen(&one)
 	}
 }

@@ -61,6 +61,12 @@ func (i *Info) Count(r *record.Record) {
 	}
 }
 
+// SameRecords reports whether i and o agree on all that Count counts.
+func (i *Info) SameRecords(o Info) bool {
+	return i.Records == o.Records && i.Bytes == o.Bytes && i.NullKeys == o.NullKeys && i.Tombstones == o.Tombstones &&
+		i.Times.All.equal(o.Times.All) && i.Times.Dated.equal(o.Times.Dated)
+}
+
 // Weight is about the memory that the file's records take once they are read.
 func (i *Info) Weight() int64 { return i.Bytes + i.Records*recordWeight }
 
@@ -135,7 +141,7 @@ func (w *Writer) count(r *record.Record) {
 func (w *Writer) addRow(r *record.Record, label Label) {
 	w.put(colPartition, 0, 0, parquet.Int32Value(r.Partition))
 	w.put(colOffset, 0, 0, parquet.Int64Value(r.Offset))
-	w.putOptional(colTimestamp, dated(r.Timestamp), parquet.Int64Value(r.Timestamp*1000))
+	w.putOptional(colTimestamp, Dated(r.Timestamp), parquet.Int64Value(r.Timestamp*1000))
 	w.put(colTimestampMS, 0, 0, parquet.Int64Value(r.Timestamp))
 	w.put(colTimestampType, 0, 0, parquet.Int32Value(int32(r.TimestampType)))
 	w.put(colLeaderEpoch, 0, 0, parquet.Int32Value(r.LeaderEpoch))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -23,6 +24,13 @@ const (
 
 func checkpointKey(version int64) string {
 	return fmt.Sprintf("%s/%020d.checkpoint.parquet", logDir, version)
+}
+
+var checkpointPattern = regexp.MustCompile(`^` + logDir + `/\d{20}\.checkpoint\.parquet$`)
+
+// Superseded reports whether key is a checkpoint older than the last that l knows.
+func (l *Log) Superseded(key string) bool {
+	return checkpointPattern.MatchString(key) && key < checkpointKey(l.checkpointed)
 }
 
 // pointer is the content of _last_checkpoint.

@@ -43,6 +43,9 @@ type File struct {
 // OtherIDs stands for the ids without a schema that a file has no room to name.
 const OtherIDs = "*"
 
+// MaxStrangers is how many ids without a schema a file names, for keys and for values.
+const MaxStrangers = 64
+
 // A SchemaCount is the number of a file's keys or values that carry an id.
 type SchemaCount struct {
 	ID      string `json:"id"`
@@ -59,6 +62,11 @@ func parseFile(add *delta.Add) (*File, error) {
 		return nil, errors.New("its offsets or its sizes are impossible")
 	}
 	return f, nil
+}
+
+// Compare orders files by partition and offset.
+func (f *File) Compare(o *File) int {
+	return cmp.Or(cmp.Compare(f.Partition, o.Partition), cmp.Compare(f.Offsets.From, o.Offsets.From))
 }
 
 // All returns the files of every partition, in order.
@@ -136,10 +144,19 @@ func (o Objects) Groups(ctx context.Context, f *File) ([]datafile.Group, error) 
 	return groups, nil
 }
 
+// ErrMissing is what is wrong with an object that the store does not have. It
+// matches fs.ErrNotExist.
+var ErrMissing error = missingError{}
+
+type missingError struct{}
+
+func (missingError) Error() string { return "it is missing" }
+func (missingError) Unwrap() error { return fs.ErrNotExist }
+
 // unfetched explains the failure to fetch an object that the log refers to.
 func (o Objects) unfetched(key string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return delta.Damaged(o.Location(), fmt.Errorf("%s: %w", key, fs.ErrNotExist))
+		return delta.Damaged(o.store.URL(key), ErrMissing)
 	}
 	return err
 }

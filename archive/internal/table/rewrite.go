@@ -33,6 +33,14 @@ func (r *Rewrite) Dropped() (records int64) {
 	return records
 }
 
+// KeptFrom returns the first offset that a rewrite with Prune leaves.
+func (r *Rewrite) KeptFrom() int64 {
+	if r.New != nil {
+		return r.New.Offsets.From
+	}
+	return r.Old[len(r.Old)-1].Offsets.Until
+}
+
 // Refresh reads the entries that other writers have added.
 func (t *Table) Refresh(ctx context.Context) error { return t.log.CatchUp(ctx) }
 
@@ -45,22 +53,22 @@ func (t *Table) Has(files ...*File) bool {
 }
 
 // Rewrite commits in one entry the rewrites whose old files are all still in the
-// table and whose new file cannot have been swept, and reports which those were.
+// table and whose new file cannot have been swept, and returns those.
 // Sweep is State.Sweep from before the files were uploaded.
-func (t *Table) Rewrite(ctx context.Context, sweep string, rewrites []*Rewrite) (taken []bool, err error) {
-	taken = make([]bool, len(rewrites))
+func (t *Table) Rewrite(ctx context.Context, sweep string, rewrites []*Rewrite) (taken []*Rewrite, err error) {
 	err = t.log.Commit(ctx, func() ([]delta.Action, error) {
 		state, err := t.State()
 		if err != nil {
 			return nil, err
 		}
 		e, after := edit{log: t.log, state: state}, state.Retention
-		for i, r := range rewrites {
+		taken = nil
+		for _, r := range rewrites {
 			if r.New != nil && t.Has(r.New) {
-				taken[i] = true // by this very call, which the store told that it had lost
-			} else if taken[i] = t.Has(r.Old...) && (r.New == nil || state.Sweep == sweep); taken[i] {
+				taken = append(taken, r) // by this very call, which the store told that it had lost
+			} else if t.Has(r.Old...) && (r.New == nil || state.Sweep == sweep) {
 				e.rewrite(r)
-				after = after.join(r.Retention)
+				taken, after = append(taken, r), after.join(r.Retention)
 			}
 		}
 		if after != state.Retention {
@@ -68,7 +76,10 @@ func (t *Table) Rewrite(ctx context.Context, sweep string, rewrites []*Rewrite) 
 		}
 		return e.actions, e.err
 	})
-	return taken, err
+	if err != nil {
+		return nil, err
+	}
+	return taken, nil
 }
 
 func (e *edit) rewrite(r *Rewrite) {
@@ -76,14 +87,12 @@ func (e *edit) rewrite(r *Rewrite) {
 	for _, f := range r.Old {
 		e.actions = append(e.actions, delta.Action{Remove: &delta.Remove{Path: f.Path, DeletionTimestamp: now, DataChange: changesData}})
 	}
-	last := r.Old[len(r.Old)-1]
-	keptFrom := last.Offsets.Until
 	if r.New != nil {
 		add, err := r.New.action()
-		add.Add.DataChange, keptFrom = changesData, r.New.Offsets.From
+		add.Add.DataChange = changesData
 		e.actions, e.err = append(e.actions, add), cmp.Or(e.err, err)
 	}
-	if r.Prune {
-		e.set(partitionDomain+strconv.Itoa(int(last.Partition)), e.state.Partitions[last.Partition].prunedUntil(keptFrom))
+	if p := r.Old[0].Partition; r.Prune {
+		e.set(partitionDomain+strconv.Itoa(int(p)), e.state.Partitions[p].prunedUntil(r.KeptFrom()))
 	}
 }

@@ -5,12 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"hash"
-	"io/fs"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
-	"github.com/reprise-stream/reprise/archive/internal/delta"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -57,7 +54,7 @@ type window struct {
 	until   int64 // where held ends in the file
 }
 
-func (w *window) damaged(cause error) error { return delta.Damaged(w.objects.URL(w.file), cause) }
+func (w *window) damaged(cause error) error { return w.objects.Damaged(w.file, cause) }
 
 // groups spares a small file a request for its footer.
 func (w *window) groups(ctx context.Context) ([]datafile.Group, error) {
@@ -91,18 +88,9 @@ func (w *window) take(ctx context.Context, r record.Range) ([]byte, error) {
 
 func (w *window) fetch(ctx context.Context, size int64) error {
 	size = min(size, w.file.Size-w.until)
-	ask := size
-	if w.until+size == w.file.Size {
-		ask++ // to see that the file ends there
-	}
-	body, err := w.objects.store.GetRange(ctx, w.file.Path, w.until, ask)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return w.damaged(ErrMissing)
-	case err != nil:
+	body, err := w.objects.Fetch(ctx, w.file, record.Range{From: w.until, Until: w.until + size})
+	if err != nil {
 		return err
-	case int64(len(body)) != size:
-		return w.damaged(fmt.Errorf("it is not the %d bytes long that the log says", w.file.Size))
 	}
 	w.hash.Write(body)
 	if w.until += size; len(w.held) > 0 {
@@ -111,6 +99,3 @@ func (w *window) fetch(ctx context.Context, size int64) error {
 	w.held = body
 	return nil
 }
-
-// ErrMissing is what is wrong with an object that the store does not have.
-var ErrMissing = errors.New("it is missing")

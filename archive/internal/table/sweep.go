@@ -2,8 +2,9 @@ package table
 
 import (
 	"context"
-	"path"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,10 +19,14 @@ import (
 type Standing int
 
 const (
-	// Replaced is a file that was in the table. No writer ever adds one again.
+	// Replaced is a file that was in the table, or an old checkpoint. No writer ever
+	// takes one up again.
 	Replaced Standing = iota
 	// Uncommitted is a file that a writer may yet commit, until there is a sweep.
 	Uncommitted
+	// Unmatched is an uncommitted file that starts where the table has nothing. If
+	// the log has lost its last entries, it may be the only copy of its records.
+	Unmatched
 	// Temporary is what a write to disk works on, or has left behind.
 	Temporary
 )
@@ -29,30 +34,21 @@ const (
 // A Stray is an object of a table's writers that the table does not list.
 type Stray struct {
 	store.Object
-	Standing Standing
-	Since    time.Time // when it was replaced, or else written
+	Standing  Standing
+	Since     time.Time // when it was replaced, or else written
+	Partition int32     // -1 unless it is a data file
 }
 
 var (
-	dataKey = regexp.MustCompile(`^data/\d+/(?:(\d{20})-)?[^/]+\.parquet$`)
+	dataKey = regexp.MustCompile(`^data/(\d{1,9})/(?:(\d{20})-)?[^/]+\.parquet$`)
 	tempKey = regexp.MustCompile(`^(data/\d+|_delta_log|_schemas)/\.tmp~[^/]+$`)
 )
-
-// Overlaps reports whether the stray, going by its name, starts within f's range.
-func (s Stray) Overlaps(f *File) bool {
-	match := dataKey.FindStringSubmatch(s.Key)
-	if match == nil || path.Dir(s.Key) != path.Dir(f.Path) {
-		return false
-	}
-	first, err := strconv.ParseInt(match[1], 10, 64)
-	return err == nil && f.Offsets.Contains(first)
-}
 
 // An Inventory compares a table's directory with its log.
 type Inventory struct {
 	Strays []Stray
-	// Broken holds the table's files that are missing, or not of their size.
-	Broken []*File
+	// Doubtful holds the table's files that were not listed, or not with their size.
+	Doubtful []*File
 
 	gone map[string]bool // replaced files that are known to have been deleted
 }
@@ -76,41 +72,54 @@ func (t *Table) Inventory(ctx context.Context) (*Inventory, error) {
 	if err := t.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	for key, object := range objects {
+	var checkpoints []store.Object
+	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		delete(inventory.gone, key)
-		switch removal := t.log.Removed[key]; {
-		case t.log.Files[key] != nil:
+		switch object := objects[key]; {
 		case tempKey.MatchString(key):
-			inventory.Strays = append(inventory.Strays, Stray{object, Temporary, object.Modified})
-		case !dataKey.MatchString(key):
-		case removal != nil:
-			inventory.Strays = append(inventory.Strays, Stray{object, Replaced, time.UnixMilli(removal.DeletionTimestamp)})
-		default:
-			inventory.Strays = append(inventory.Strays, Stray{object, Uncommitted, object.Modified})
+			inventory.Strays = append(inventory.Strays, Stray{object, Temporary, object.Modified, -1})
+		case t.log.Superseded(key):
+			checkpoints = append(checkpoints, object)
+		case t.log.Files[key] == nil && dataKey.MatchString(key):
+			inventory.Strays = append(inventory.Strays, t.strayFile(object, snapshot.State))
 		}
 	}
+	for i := 1; i < len(checkpoints); i++ { // each was in use until the next was written
+		inventory.Strays = append(inventory.Strays, Stray{checkpoints[i-1], Replaced, checkpoints[i].Modified, -1})
+	}
 	for _, f := range snapshot.All() {
-		if objects[f.Path].Size != f.Size && t.Has(f) {
-			inventory.Broken = append(inventory.Broken, f)
+		if objects[f.Path].Size != f.Size {
+			inventory.Doubtful = append(inventory.Doubtful, f)
 		}
 	}
 	return inventory, nil
 }
 
-func (t *Table) objects(ctx context.Context) (map[string]store.Object, error) {
-	dirs := []string{dataDir}
-	if !strings.HasPrefix(t.Location(), "s3://") { // S3 has no temporary files, and long logs
-		dirs = append(dirs, "_delta_log", "_schemas")
+func (t *Table) strayFile(object store.Object, state State) Stray {
+	name := dataKey.FindStringSubmatch(object.Key)
+	number, _ := strconv.ParseInt(name[1], 10, 32) // the pattern admits only what fits
+	s := Stray{object, Uncommitted, object.Modified, int32(number)}
+	if removal := t.log.Removed[object.Key]; removal != nil {
+		s.Standing, s.Since = Replaced, time.UnixMilli(removal.DeletionTimestamp)
+	} else if first, err := strconv.ParseInt(name[2], 10, 64); err == nil && state.Partitions[s.Partition].lacks(first) {
+		s.Standing = Unmatched
 	}
+	return s
+}
+
+func (p Partition) lacks(offset int64) bool {
+	return offset >= p.Offsets.Until || slices.ContainsFunc(p.Missing(), func(g Gap) bool { return g.Contains(offset) })
+}
+
+// objects leaves out the log's entries and the schemas, which are never deleted.
+func (t *Table) objects(ctx context.Context) (map[string]store.Object, error) {
 	objects := map[string]store.Object{}
-	for _, dir := range dirs {
-		for object, err := range t.store.Walk(ctx, dir) {
-			if err != nil {
-				return nil, err
-			}
-			if dir == dataDir || tempKey.MatchString(object.Key) {
-				objects[object.Key] = object
-			}
+	for object, err := range t.store.Walk(ctx, "") {
+		if err != nil {
+			return nil, err
+		}
+		if strings.HasPrefix(object.Key, dataDir+"/") || !strings.HasSuffix(object.Key, ".json") {
+			objects[object.Key] = object
 		}
 	}
 	return objects, nil
@@ -152,6 +161,3 @@ func (t *Table) Forget(ctx context.Context, inventory *Inventory, deleted []Stra
 	}
 	return t.log.Forget(ctx, inventory.gone)
 }
-
-// Stale reports whether Forget has anything to do though nothing is deleted.
-func (i *Inventory) Stale() bool { return len(i.gone) > 0 }

@@ -61,7 +61,7 @@ func (in *invocation) run(ctx context.Context, args []string) int {
 			in.sandboxCommand(),
 			{
 				Name: "archive", Usage: "keep topics in S3 or on disk, as Parquet", HideHelpCommand: true,
-				Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand()},
+				Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand(), in.archiveVerifyCommand(), in.archiveCompactCommand(), in.archivePruneCommand()},
 			},
 			in.replayCommand(),
 		},

@@ -21,11 +21,7 @@ func (in *invocation) archiveLsCommand() *cli.Command {
 
 Example:
    reprise archive ls --archive s3://lake/kafka`,
-		Flags: []cli.Flag{
-			archiveFlag(),
-			list(&cli.StringSliceFlag{Name: "topic", Usage: "list only this `TOPIC`; repeat it for several"}),
-			jsonFlag(),
-		},
+		Flags:           tableFlags(),
 		HideHelpCommand: true,
 		Action:          in.archiveLs,
 	}
@@ -35,41 +31,43 @@ func (in *invocation) archiveLs(c *cli.Context) error {
 	if err := require(c, "archive"); err != nil {
 		return err
 	}
+	include, exclude, err := chosenTopics(c)
+	if err != nil {
+		return err
+	}
 	a, err := in.openArchive(c)
 	if err != nil {
 		return err
 	}
-	tables, err := a.List(c.Context, splitCommas(c.StringSlice("topic"))...)
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return printJSON(in, struct {
-			Topics []archive.Summary `json:"topics"`
-		}{tables})
-	case len(tables) == 0:
-		fmt.Fprintf(in.stdout, "Nothing is archived at %s.\n", c.String("archive"))
-		return nil
-	}
-	return printTables(in.stdout, tables)
+	tables, err := a.Summaries(c.Context, include, exclude)
+	return topicsResult[archive.Summary]{Topics: tables}.report(c.Context, in, err, func() {
+		if len(tables) > 0 {
+			printTables(in.stdout, tables)
+		} else if err == nil {
+			in.printNoTables(c)
+		}
+	})
 }
 
-func printTables(w io.Writer, tables []archive.Summary) error {
+func printTables(w io.Writer, tables []archive.Summary) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "TOPIC\tPARTITIONS\tRECORDS\tSIZE\tOLDEST\tNEWEST\tGAPS\tLOCATION")
 	for _, t := range tables {
 		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\t%s\t%d\t%s\n",
 			t.Topic, t.Partitions, units.Count(t.Records), units.Bytes(t.Bytes), timeOr(t.Oldest, "-"), timeOr(t.Newest, "-"), len(t.Gaps), t.Location)
 	}
-	if err := columns.Flush(); err != nil {
-		return err
-	}
+	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
 	for _, t := range tables {
 		for _, gap := range t.Gaps {
-			fmt.Fprintf(w, "gap: %s partition %d offsets %d..%d\n", t.Topic, gap.Partition, gap.From, gap.Until)
+			fmt.Fprintf(w, "gap: %s %s\n", t.Topic, offsetsOf(gap))
+		}
+		for _, pruned := range t.Pruned {
+			fmt.Fprintf(w, "pruned: %s %s\n", t.Topic, offsetsOf(pruned))
+		}
+		if t.ThinnedBefore != nil {
+			fmt.Fprintf(w, "pruned: %s values from before %s that a later one replaces\n", t.Topic, timeOr(t.ThinnedBefore, ""))
 		}
 	}
-	return nil
 }
 
 func timeOr(t *time.Time, otherwise string) string {

@@ -1,0 +1,198 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise-stream/reprise/archive/internal/archiver"
+	"github.com/reprise-stream/reprise/archive/internal/delta"
+	"github.com/reprise-stream/reprise/archive/internal/maintain"
+	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/archive/internal/table"
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/topicset"
+	"github.com/reprise-stream/reprise/internal/units"
+)
+
+// A Scope says which tables [Archive.Verify], [Archive.Compact] or [Archive.Prune]
+// works on: those of every life of the chosen topics. A table that fails does not stop
+// the others. Their reports are in order, and valid beside a [TopicsError].
+type Scope struct {
+	Topics, Exclude []string // as for [Archive.Topics]
+	// Memory is the budget in bytes for files and keys. Zero means 256 MiB.
+	Memory int64
+	// Progress, if set, is told how many files are done. The total grows as tables
+	// are opened. Calls never overlap.
+	Progress func(done, total int64)
+}
+
+// A Problem is an object that cannot be read as it stands.
+type Problem struct {
+	Location string `json:"location"`
+	Message  string `json:"message"`
+	Hint     string `json:"hint"`
+	Offsets  *Gap   `json:"offsets,omitempty"` // those of a data file
+}
+
+// Problems are what was found of one table.
+type Problems struct {
+	Damage []Problem `json:"damage"` // any makes the call fail
+	Cold   []Problem `json:"cold"`   // files in cold storage, which were passed over
+}
+
+func problemsOf(t *table.Table, damage []error, obstacles []maintain.Obstacle) Problems {
+	p := Problems{Damage: []Problem{}, Cold: []Problem{}}
+	for _, err := range damage {
+		p.Damage = append(p.Damage, problemOf(err))
+	}
+	for _, o := range obstacles {
+		problem, list := problemOf(o.Err), &p.Damage
+		problem.Hint += `; until then, "reprise replay --allow damaged" does without it`
+		if o.Cold() {
+			problem.Hint, list = "restore it in S3, and run this again", &p.Cold
+		}
+		problem.Location, problem.Offsets = t.URL(o.File), &Gap{Partition: o.File.Partition, From: o.File.Offsets.From, Until: o.File.Offsets.Until}
+		*list = append(*list, problem)
+	}
+	return p
+}
+
+func problemOf(err error) Problem {
+	if damage, ok := errors.AsType[*delta.DamageError](err); ok {
+		return Problem{Location: damage.URL, Message: damage.Cause.Error(), Hint: fault.Hint(err)}
+	}
+	return Problem{Message: err.Error(), Hint: fault.Hint(err)}
+}
+
+func (p Problems) err(location string) error {
+	if len(p.Damage) == 0 {
+		return nil
+	}
+	return fault.Historyf("%s is damaged in %s", location, units.Plural(int64(len(p.Damage)), "place"))
+}
+
+func (s Scope) crew(dryRun bool, grace time.Duration) (*maintain.Crew, error) {
+	if s.Memory < 0 {
+		return nil, fault.Refusedf("the memory budget is %d bytes, which is less than none", s.Memory)
+	}
+	config := maintain.Config{Memory: cmp.Or(s.Memory, defaultMemory), DryRun: dryRun, Grace: grace, Progress: s.Progress}
+	if config.Checkpoint = archiver.LimitsFor(config.Memory).Checkpoint; s.Progress == nil {
+		config.Progress = func(_, _ int64) {}
+	}
+	return maintain.NewCrew(config), nil
+}
+
+// A site is a directory that may hold one of the tables that were asked for.
+type site struct {
+	topic string
+	store store.Store
+	set   *topicset.Set // nil takes all
+}
+
+// wants goes by the table's own name, since a file system may ignore case.
+func (s site) wants(t *table.Table) bool {
+	if !t.Exists() || s.set == nil {
+		return t.Exists()
+	}
+	chosen, _ := s.set.Choose([]string{t.Topic().Name})
+	return slices.Contains(chosen, t.Topic().Name)
+}
+
+// open returns nil unless the site has a table that is wanted.
+func (s site) open(ctx context.Context) (*table.Table, error) {
+	t, err := table.Open(ctx, s.store)
+	if err != nil || !s.wants(t) {
+		return nil, err
+	}
+	return t, nil
+}
+
+// concurrentTopics is how many whole logs are in memory at once.
+const concurrentTopics = 8
+
+// eachSite gathers what visit reports of the chosen topics' tables.
+func eachSite[R any](ctx context.Context, a *Archive, include, exclude []string, visit func(site) (*R, error)) ([]R, error) {
+	topics, err := a.Topics(ctx, include, exclude)
+	if err != nil {
+		return []R{}, err
+	}
+	var set *topicset.Set
+	if len(include) > 0 {
+		checked, _ := topicset.New(include, exclude) // Topics has refused a bad pattern
+		set = &checked
+	}
+	found, errs := make([][]R, len(topics)), make([]error, len(topics))
+	var group errgroup.Group
+	group.SetLimit(concurrentTopics)
+	for i, topic := range topics {
+		group.Go(func() error {
+			places, err := a.layout.Places(ctx, topic)
+			for _, place := range places {
+				report, failure := visit(site{topic: topic, store: place, set: set})
+				if err = errors.Join(err, failure); report != nil {
+					found[i] = append(found[i], *report)
+				}
+			}
+			if err != nil {
+				errs[i] = fmt.Errorf("%s: %w", topic, err)
+			} else if len(found[i]) == 0 && slices.Contains(include, topic) {
+				errs[i] = a.noTable(topic)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in errs
+	return append([]R{}, slices.Concat(found...)...), byTopic(ctx, topics, errs)
+}
+
+func byTopic(ctx context.Context, topics []string, errs []error) error {
+	failed := TopicsError{}
+	for i, err := range errs {
+		if err != nil {
+			failed[topics[i]] = err
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), error(failed))
+}
+
+// DefaultGrace is how long a replaced file stays for the replays that are reading it.
+const DefaultGrace = 7 * 24 * time.Hour
+
+// A CleanUp counts the stored objects that a table no longer needs: replaced files,
+// files that were never committed, and old checkpoints.
+type CleanUp struct {
+	Deleted      int64 `json:"deleted"`
+	DeletedBytes int64 `json:"deleted_bytes"`
+	Waiting      int64 `json:"waiting"` // left for a later run
+	WaitingBytes int64 `json:"waiting_bytes"`
+}
+
+// eachRevised is eachSite for the commands that change tables.
+func eachRevised[R any](ctx context.Context, a *Archive, s Scope, dryRun bool, grace time.Duration, revise func(*maintain.Crew, *table.Table) (R, error)) ([]R, error) {
+	crew, err := s.crew(dryRun, cmp.Or(grace, DefaultGrace))
+	if err != nil {
+		return []R{}, err
+	}
+	probe := sync.OnceValue(func() error { return store.Probe(ctx, a.layout.Store) })
+	return eachSite(ctx, a, s.Topics, s.Exclude, func(at site) (*R, error) {
+		t, err := at.open(ctx)
+		if t != nil && !dryRun {
+			err = probe()
+		}
+		if t == nil || err != nil {
+			return nil, err
+		}
+		report, err := revise(crew, t)
+		return &report, err
+	})
+}
