@@ -12,16 +12,23 @@ import (
 	"testing"
 )
 
-// python runs a program of testdata/interop in the world's environment.
-func (w *world) python(program string, args ...string) []byte {
+// pythonCommand prepares a program of testdata/interop in the world's environment.
+func (w *world) pythonCommand(program string, args ...string) *exec.Cmd {
 	w.t.Helper()
 	home := os.Getenv("REPRISE_TEST_PYTHON")
 	if home == "" {
 		w.t.Fatal("REPRISE_TEST_PYTHON is not set: run make integration, which installs the clients and sets it")
 	}
-	var stderr bytes.Buffer
 	cmd := exec.CommandContext(w.t.Context(), filepath.Join(home, "bin", "python"), filepath.Join(moduleRoot, "testdata", "interop", program))
-	cmd.Args, cmd.Env, cmd.Stderr = append(cmd.Args, args...), w.environ(), &stderr
+	cmd.Args, cmd.Env = append(cmd.Args, args...), w.environ()
+	return cmd
+}
+
+func (w *world) python(program string, args ...string) []byte {
+	w.t.Helper()
+	var stderr bytes.Buffer
+	cmd := w.pythonCommand(program, args...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		w.t.Fatalf("%s %v: %v\n%s", program, args, err, &stderr)
