@@ -53,9 +53,9 @@ func (in *invocation) openScope(c *cli.Context, stage string) (a *archive.Archiv
 	return a, s, err
 }
 
-var spanPattern = regexp.MustCompile(`^(?:(\d{1,5})d)?(\d.*)?$`)
+var spanPattern = regexp.MustCompile(`^(?:0|(?:(\d{1,5})d)?(\d.*)?)$`)
 
-// span reads a flag such as 400d, 36h or 1d12h.
+// span reads a flag such as 400d, 36h, 1d12h or 0.
 func span(c *cli.Context, flag string) (time.Duration, error) {
 	if parts := spanPattern.FindStringSubmatch(c.String(flag)); parts != nil {
 		days, _ := strconv.Atoi("0" + parts[1])
