@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/reprise-stream/reprise/archive"
@@ -51,7 +52,8 @@ func connect(ctx context.Context, from, to Cluster, archiveURL string) (s *serve
 			return s.target, nil
 		}
 		if s.second, err = from.dial(ctx); archiveURL != "" {
-			err = fault.WithHint(err, "if that cluster is gone, leave out --brokers and REPRISE_BROKERS to replay from the archive alone")
+			const alone = "if that cluster is gone, leave out --brokers and REPRISE_BROKERS (and bootstrap.servers) to replay from the archive alone"
+			err = fault.WithHint(err, "%s", strings.TrimPrefix(fault.Hint(err)+"; "+alone, "; "))
 		}
 		return s.second, err
 	})

@@ -35,7 +35,7 @@ func (c *cluster) client(options ...kgo.Opt) *kgo.Client {
 		kgo.DisableClientMetrics(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.FetchMaxWait(100 * time.Millisecond),
-	}, options...)...)
+	}, slices.Concat(c.Login, options)...)...)
 	must(c.t, err)
 	c.t.Cleanup(client.Close)
 	return client

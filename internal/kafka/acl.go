@@ -45,7 +45,7 @@ func (c *Client) needs(err error, p permission, name string) error {
 		return err
 	}
 	hint := "ask the cluster's administrator to grant it; docs/security.md lists all that each command needs"
-	if c.config.iam() {
+	if c.config.security.IAM {
 		return fault.WithHint(fmt.Errorf("%w: the IAM policy must allow %s on %s %s", ErrDenied, p.action, p.resource, name), "%s", hint)
 	}
 	if p == describeTopic { // granting only this would lead to the next denial
@@ -53,5 +53,3 @@ func (c *Client) needs(err error, p permission, name string) error {
 	}
 	return fault.WithHint(fmt.Errorf("%w: the principal needs the ACL %s on %s %s", ErrDenied, p.operation, p.resource, name), "%s", hint)
 }
-
-func (c Config) iam() bool { return c.Properties["sasl.mechanism"] == "AWS_MSK_IAM" }

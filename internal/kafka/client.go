@@ -7,6 +7,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/security"
 )
 
 const (
@@ -32,24 +34,33 @@ type Config struct {
 	Brokers []string // host:port
 	// Properties are Java's or librdkafka's client properties, for TLS and SASL.
 	Properties map[string]string
+
+	security security.Kafka // what Connect made of them
 }
 
 func (c Config) options() []kgo.Opt {
-	return []kgo.Opt{
+	options := []kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
-		kgo.ClientID("reprise"),
-		kgo.DialTimeout(connectTimeout),
+		kgo.ClientID(cmp.Or(c.Properties["client.id"], "reprise")),
+		kgo.Dialer(c.dial),
 		kgo.RetryTimeout(patience),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.DisableClientMetrics(),
 		// A broker returns one whole batch whatever size was asked for.
 		kgo.BrokerMaxReadBytes(1 << 30),
 	}
+	if c.security.SASL != nil {
+		options = append(options, kgo.SASL(c.security.SASL))
+	}
+	return options
 }
 
 func (c Config) validate() error {
 	if len(c.Brokers) == 0 {
 		return fault.WithHint(fault.Refusedf("no Kafka broker was given"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+	}
+	if strings.Contains(strings.Join(c.Brokers, ""), "@") { // not repeated: it may hold a password
+		return fault.WithHint(fault.Refusedf("a broker address is HOST:PORT, with no user or password"), "give those as the properties sasl.username and sasl.password")
 	}
 	for _, addr := range c.Brokers {
 		// An empty host would mean this machine, which the user did not name.
@@ -73,21 +84,29 @@ type Client struct {
 }
 
 // Connect returns a client once a broker has answered.
-func Connect(ctx context.Context, config Config) (*Client, error) {
+func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 	if err := config.validate(); err != nil {
 		return nil, err
+	}
+	if config.security, err = security.ForKafka(config.Properties); err != nil {
+		return nil, err
+	}
+	// A token is fetched first, so that a failure or a delay is not put down to the broker.
+	if login := config.security.SASL; login != nil {
+		if _, _, err := login.Authenticate(ctx, config.Brokers[0]); err != nil {
+			return nil, fmt.Errorf("logging in to Kafka: %w", err)
+		}
 	}
 	cl, err := kgo.NewClient(config.options()...)
 	if err != nil {
 		return nil, fault.Refusedf("kafka: %w", err)
 	}
-	if err := ping(ctx, cl, len(config.Brokers)); err != nil {
+	if err := config.ping(ctx, cl); err != nil {
 		cl.Close()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		return nil, fault.WithHint(fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(config.Brokers, ","), err),
-			"check the address, and that the broker is up and listens there without TLS")
+		return nil, config.explain(err)
 	}
 	return &Client{
 		config:       config,
@@ -101,8 +120,11 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 
 // ping returns when the time is up even if the handshake, which does not watch
 // its context, is still waiting on a silent peer.
-func ping(ctx context.Context, cl *kgo.Client, seeds int) error {
-	limit := connectTimeout * time.Duration(min(seeds, 3))
+func (c Config) ping(ctx context.Context, cl *kgo.Client) error {
+	limit := connectTimeout * time.Duration(min(len(c.Brokers), 3))
+	if c.security.TLS != nil {
+		limit += handshakeTimeout
+	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	answer := make(chan error, 1)

@@ -64,7 +64,8 @@ func (m *Message) BatchSize() int {
 // A Producer writes transactions under one transactional id. It belongs to one
 // goroutine, and after any error it is good only for Close.
 type Producer struct {
-	kgo *kgo.Client
+	kgo     *kgo.Client
+	cluster *Client
 }
 
 // Fence takes over a transactional id: whoever held it can commit nothing more,
@@ -90,10 +91,10 @@ func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) 
 			return nil, err
 		}
 		if _, _, err = cl.ProducerID(ctx); err == nil {
-			return &Producer{kgo: cl}, nil
+			return &Producer{kgo: cl, cluster: c}, nil
 		}
 		cl.Close()
-		if err = classify(err); errors.Is(err, ErrUnacceptable) || !backoff.Wait(ctx) {
+		if err = classify(c.needs(err, writeTransactions, id)); errors.Is(err, ErrUnacceptable) || !backoff.Wait(ctx) {
 			return nil, fmt.Errorf("taking transactional id %s: %w", id, errors.Join(ctx.Err(), err))
 		}
 	}
@@ -137,7 +138,7 @@ func (p *Producer) produce(ctx context.Context, messages []Message) (lastOffset 
 			mu.Lock()
 			defer mu.Unlock()
 			if failed == nil {
-				failed = fmt.Errorf("writing to %s/%d: %w", r.Topic, r.Partition, err)
+				failed = fmt.Errorf("writing to %s/%d: %w", r.Topic, r.Partition, p.cluster.needs(err, writeTopic, r.Topic))
 			}
 		}
 	}
@@ -188,7 +189,7 @@ func (p *Producer) Close() { p.kgo.Close() }
 
 func classify(err error) error {
 	for _, final := range []error{
-		kerr.TopicAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+		ErrDenied, kerr.TopicAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge,
 		kerr.InvalidTopicException, kerr.InvalidTransactionTimeout, kerr.PolicyViolation, kerr.UnsupportedVersion,
 	} {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/retry"
+	"github.com/reprise-stream/reprise/internal/security"
 )
 
 // ErrNotFound is the registry's own word that it has no such schema or subject.
@@ -31,7 +31,7 @@ const (
 
 // Config says how to reach a registry.
 type Config struct {
-	URL string // may have a path, and a user and password
+	URL string // may have a path, and a user and password; commas separate the servers of one registry
 	// Properties are Java's or librdkafka's client properties, for TLS and credentials.
 	Properties map[string]string
 }
@@ -39,8 +39,10 @@ type Config struct {
 // A Client talks to one registry, and remembers the schemas that it was given.
 // It is safe for concurrent use.
 type Client struct {
-	sr   *sr.Client
-	name string
+	sr       *sr.Client
+	name     string
+	security *security.Registry
+	throttle *throttle
 
 	mu       sync.Mutex
 	byID     map[framing.ID]*Schema // nil for an id that the registry does not have
@@ -49,26 +51,30 @@ type Client struct {
 
 // New returns a client. It makes no request.
 func New(config Config) (*Client, error) {
-	u, err := url.Parse(config.URL)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
-		// The text is not repeated: it may hold a password.
-		return nil, fault.WithHint(fault.Refusedf("the schema registry's address is not an http or https URL"),
-			"write it like http://registry.example.com:8081")
+	secured, err := security.ForRegistry(config.URL, config.Properties)
+	if err != nil {
+		return nil, err
 	}
-	httpClient := &http.Client{Timeout: requestTimeout, CheckRedirect: func(req *http.Request, via []*http.Request) error {
-		if req.URL.Host != u.Host || len(via) > 5 {
+	var urls []string
+	for _, u := range secured.URLs {
+		urls = append(urls, u.String())
+	}
+	transport := &throttle{RoundTripper: secured.Transport()}
+	httpClient := &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		if from := via[0].URL; req.URL.Host != from.Host || (from.Scheme == "https" && req.URL.Scheme != "https") || len(via) > 5 {
 			return http.ErrUseLastResponse // contact nothing that the user did not name
 		}
 		return nil
 	}}
-	client, err := sr.NewClient(sr.URLs(config.URL), sr.HTTPClient(httpClient), sr.UserAgent("reprise"))
+	client, err := sr.NewClient(sr.URLs(urls...), sr.HTTPClient(httpClient), sr.UserAgent("reprise"), sr.PreReq(secured.Authorize))
 	if err != nil {
 		return nil, fault.Refusedf("schema registry: %w", err)
 	}
-	u.User = nil
 	return &Client{
 		sr:       client,
-		name:     strings.TrimRight(u.String(), "/"),
+		name:     security.Public(secured.URLs[0]),
+		security: secured,
+		throttle: transport,
 		byID:     map[framing.ID]*Schema{},
 		versions: map[Use]Version{},
 	}, nil
@@ -80,7 +86,7 @@ func (c *Client) String() string { return c.name }
 // Ping checks that a schema registry answers at the address.
 func (c *Client) Ping(ctx context.Context) error {
 	_, err := c.versionNumbers(ctx, "reprise-ping")
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, ErrNotFound) || errors.Is(err, errForbidden) { // nobody is granted that subject
 		return nil
 	}
 	return err
@@ -93,39 +99,36 @@ func call[T any](ctx context.Context, c *Client, method, path string, body *docu
 	if body != nil {
 		payload = body
 	}
-	for backoff := (retry.Backoff{Patience: patience}); ; {
+	outage, throttled := retry.Backoff{Patience: patience}, retry.Backoff{Patience: throttlePatience}
+	for {
+		if err := c.throttle.wait(ctx); err != nil {
+			return err
+		}
 		err := c.sr.Do(ctx, method, path, payload, into)
 		if err == nil {
 			return nil
 		}
 		reply, answered := errors.AsType[*sr.ResponseError](err)
+		backoff := &outage
+		if answered && (reply.StatusCode == http.StatusTooManyRequests || c.throttle.left() > 0) {
+			backoff = &throttled
+		}
 		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
 		case answered && notFound(reply):
 			return ErrNotFound
+		case errors.Is(err, security.ErrNoCredentials):
+			return fmt.Errorf("logging in to the schema registry: %w", errors.Unwrap(err))
 		case answered && !passing(reply.StatusCode):
-			return c.refusal(reply)
-		case backoff.Wait(ctx):
+			return c.refusal(reply, path)
+		case c.tlsAdvice(err) == "" && backoff.Wait(ctx):
+		case ctx.Err() != nil:
+			return ctx.Err()
 		case answered:
-			return c.refusal(reply)
+			return c.refusal(reply, path)
 		default:
-			return fault.WithHint(fmt.Errorf("cannot reach the schema registry at %s: %w", c, err),
-				"check the address, and that the registry is up")
+			return c.unreachable(err)
 		}
 	}
-}
-
-func (c *Client) refusal(reply *sr.ResponseError) error {
-	message := reply.Message
-	if message == "" {
-		message = http.StatusText(reply.StatusCode)
-	}
-	err := fmt.Errorf("schema registry: %s %s: status %d: %.300s", reply.Method, reply.URL, reply.StatusCode, message)
-	if reply.StatusCode == http.StatusNotFound {
-		return fault.WithHint(err, "check that %s is the base URL of a Confluent-compatible API", c)
-	}
-	return err
 }
 
 // notFound wants the registry's own error code: a proxy or a wrong base path

@@ -18,13 +18,14 @@ import (
 type Kafka struct {
 	Broker string         // host:port
 	Fake   *kfake.Cluster // nil on Apache Kafka
+	Login  []kgo.Opt      // what the test's own clients need, if the cluster is secured
 }
 
 // FakeKafka starts an embedded cluster for one test, which may inject faults
 // into it or close it early. It compacts only when told to.
-func FakeKafka(t *testing.T) Kafka {
+func FakeKafka(t *testing.T, options ...kfake.Opt) Kafka {
 	t.Helper()
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +57,8 @@ log.cleaner.backoff.ms=250
 log.cleaner.dedupe.buffer.size=16777216
 `
 
-func startKafka(ctx context.Context) (*process, error) {
+// startKafka lays more, if it is not nil, over the usual properties.
+func startKafka(ctx context.Context, more func(broker, controller string) string) (*process, error) {
 	home, err := installed("REPRISE_TEST_KAFKA")
 	if err != nil {
 		return nil, err
@@ -67,7 +69,7 @@ func startKafka(ctx context.Context) (*process, error) {
 	}
 	java := []string{"java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + p.dir, "-cp", filepath.Join(home, "libs", "*")}
 	properties := filepath.Join(p.dir, "server.properties")
-	if err := formatKafka(ctx, p, java, properties); err != nil {
+	if err := formatKafka(ctx, p, java, properties, more); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(p.dir))
 	}
 	ready := func(ctx context.Context) error { return takesTransactions(ctx, p.addr) }
@@ -77,12 +79,16 @@ func startKafka(ctx context.Context) (*process, error) {
 	return p, nil
 }
 
-func formatKafka(ctx context.Context, p *process, java []string, properties string) error {
+func formatKafka(ctx context.Context, p *process, java []string, properties string, more func(broker, controller string) string) error {
 	controller, err := freeAddr(ctx)
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties, p.addr, controller, p.dir), 0o600); err != nil {
+	text := fmt.Appendf(nil, kafkaProperties, p.addr, controller, p.dir)
+	if more != nil {
+		text = append(text, more(p.addr, controller)...)
+	}
+	if err := os.WriteFile(properties, text, 0o600); err != nil {
 		return err
 	}
 	format := exec.CommandContext(ctx, java[0], java[1:]...)

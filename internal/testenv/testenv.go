@@ -25,7 +25,7 @@ func Real(ctx context.Context) (*Env, error) {
 	env := new(Env)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		env.kafka, err = startKafka(ctx)
+		env.kafka, err = startKafka(ctx, nil)
 		return err
 	})
 	group.Go(func() (err error) {

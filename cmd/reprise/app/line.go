@@ -2,11 +2,13 @@ package app
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/properties"
 	"github.com/reprise-stream/reprise/internal/spell"
 )
 
@@ -36,7 +38,7 @@ func parseLine(commands []*cli.Command, args []string) (*line, error) {
 	for ; len(commands) > 0 && len(words) > 0; words = words[1:] {
 		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(words[0]) })
 		if i < 0 {
-			return l, l.misused(fault.Refusedf("unknown command %q; %s", words[0], spell.Suggest(words[0], commandNames(commands))))
+			return l, l.misused(fault.Refusedf("unknown command %s; %s", l.quote(words[0]), spell.Suggest(words[0], commandNames(commands))))
 		}
 		l.path, l.command, commands = append(l.path, words[0]), commands[i], commands[i].Subcommands
 	}
@@ -63,6 +65,9 @@ func (l *line) takeFlags(known []cli.Flag, args []string) (words []string, err e
 		if len(arg) < 2 || arg[0] != '-' {
 			words = append(words, arg)
 			continue
+		}
+		if pair, ok := strings.CutPrefix(arg, "-X"); ok && pair != "" && pair[0] != '=' { // as kcat takes it
+			arg = "-X=" + pair
 		}
 		var f givenFlag
 		f.name, f.value, f.valued = strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
@@ -111,15 +116,35 @@ func (l *line) check() error {
 		if f.valued && strings.TrimSpace(f.value) == "" {
 			return fault.Refusedf("--%s is empty; is a shell variable unset?", flag.Names()[0])
 		}
+		if name := flag.Names()[0]; strings.HasSuffix(name, "property") {
+			// Before the operands: in `-X sasl.password secret`, the secret is one.
+			if _, err := properties.Pairs("--"+name, []string{f.value}); err != nil {
+				return err
+			}
+		}
 		given[flag] = true
+	}
+	for _, operand := range l.operands {
+		if key, _, ok := strings.Cut(operand, "="); ok && properties.Known(key) {
+			return fault.Refusedf("%s needs a -X of its own", key)
+		}
 	}
 	if slices.Contains(l.operands, "") {
 		return fault.Refusedf("an argument is empty; is a shell variable unset?")
 	}
 	if most := len(strings.Fields(l.command.ArgsUsage)); len(l.operands) > most {
-		return fault.Refusedf("unexpected argument %q", l.operands[most])
+		return fault.Refusedf("unexpected argument %s", l.quote(l.operands[most]))
 	}
 	return nil
+}
+
+// quote shows a stray word, unless it may be part of a secret that the shell has split.
+func (l *line) quote(word string) string {
+	secrets := slices.ContainsFunc(l.flags, func(f givenFlag) bool { return f.name == "X" || strings.HasSuffix(f.name, "property") })
+	if secrets || strings.ContainsAny(word, "=@") {
+		return "(not shown, in case it is a secret; does a value with spaces need quotes?)"
+	}
+	return strconv.Quote(word)
 }
 
 // args returns the line in the order that urfave/cli needs.
