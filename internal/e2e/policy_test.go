@@ -53,9 +53,14 @@ func TestDocumentedPoliciesAreEnoughAndNoMore(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(moduleRoot, "docs", "storage.md"))
 	must(t, err)
 	for command, line := range map[string]string{
-		"archive ls":  "archive ls --archive $ARCHIVE",
-		"replay":      copyJob + " --archive $ARCHIVE",
-		"archive run": archiveRun,
+		"archive ls":                "archive ls --archive $ARCHIVE",
+		"archive verify":            "archive verify --archive $ARCHIVE",
+		"replay":                    copyJob + " --archive $ARCHIVE",
+		"archive prune":             pruneAll,
+		"archive compact --dry-run": compactAll + " --dry-run",
+		"archive run":               archiveRun,
+		"archive compact":           compactAll,
+		"archive prune --execute":   pruneAll + " --execute",
 	} {
 		t.Run(command, func(t *testing.T) {
 			w := newWorld(t)
@@ -64,17 +69,10 @@ func TestDocumentedPoliciesAreEnoughAndNoMore(t *testing.T) {
 			if len(actions) == 0 {
 				t.Fatal("the manual lists no actions")
 			}
-			w.createTopics(1)
-			for i := range 3 {
-				w.kafka.produce(w.source, numbered(i, i+1, 1)...)
-				if i < 2 {
-					w.archiveSource()
-				}
-			}
+			w.leaveWorkForEveryCommand()
 			for i, lacking := range actions {
 				w.holdOnly(string(manual), slices.Delete(slices.Clone(actions), i, i+1))
 				denied := w.run(line).wantExit(1).wantMention("it takes " + lacking)
-				t.Log(denied.stderr)
 				for _, secret := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
 					if strings.Contains(denied.stdout+denied.stderr, w.env[secret]) {
 						denied.fatalf("it shows %s", secret)

@@ -12,7 +12,23 @@ import (
 	"github.com/reprise-stream/reprise/internal/testenv"
 )
 
-const archiveRun = "archive run --archive $ARCHIVE --topic $SOURCE"
+const (
+	archiveRun = "archive run --archive $ARCHIVE --topic $SOURCE"
+	compactAll = "archive compact --archive $ARCHIVE --grace 0"
+	pruneAll   = "archive prune --archive $ARCHIVE --grace 0 --older-than 1h"
+)
+
+// leaveWorkForEveryCommand archives two old records in a file each, and not a third.
+func (w *world) leaveWorkForEveryCommand() {
+	w.t.Helper()
+	w.createTopics(1)
+	for i := range 3 {
+		w.kafka.produce(w.source, numbered(i, i+1, 1)...)
+		if i < 2 {
+			w.archiveSource()
+		}
+	}
+}
 
 // objects returns the keys of all that the archive's prefix holds.
 func (w *world) objects() (keys []string) {
@@ -78,16 +94,10 @@ func (w *world) breakConditions(status int) (changes *atomic.Int32) {
 
 func TestStoreWithoutConditionalWritesIsRefusedBeforeAnyChange(t *testing.T) {
 	w := newWorld(t)
-	w.kafka.create(w.source, 1)
-	for i := range 3 {
-		w.kafka.produce(w.source, numbered(i, i+1, 1)...)
-		if i < 2 {
-			w.archiveSource()
-		}
-	}
+	w.leaveWorkForEveryCommand()
 	for status, says := range map[int]string{http.StatusOK: "ignores", http.StatusNotImplemented: "rejects"} {
 		changes := w.breakConditions(status)
-		for _, command := range []string{archiveRun} {
+		for _, command := range []string{archiveRun, compactAll, pruneAll + " --execute"} {
 			w.run(command).wantExit(2).wantMention(says + " conditional writes")
 		}
 		if n := changes.Load(); n > 0 {
