@@ -86,11 +86,11 @@ func TestSecretsGoOnlyToTheirServers(t *testing.T) {
 		return "-X basic.auth.credentials.source=URL --registry " + strings.Replace(registry, "//", "//"+login+"@", 1)
 	}
 
-	run(archive+"-X sasl.password=canary-wrong").wantExit(1).wantMention("user name and password")
+	run(archive + "-X sasl.password=canary-wrong").wantExit(1).wantMention("user name and password")
 	run(archive+inURL("sr:canary-wrong")).wantExit(1).wantMention("status 401", "user and password")
 	run(archive+"-X ssl.ca.location="+testenv.TLSFile("stranger.pem")).wantExit(1).wantMention("unknown authority", "ssl.ca.location")
 	run(archive+"-X security.protocol=SASL_PLAINTEXT").wantExit(1).wantMention("TLS", "security.protocol")
-	run(archive+"-X security.protocol=SSL").wantExit(1).wantMention("SASL")
+	run(archive + "-X security.protocol=SSL").wantExit(1).wantMention("SASL")
 	run(archive + inURL(registryLogin)).wantExit(0)
 	run("replay rebuild.yaml -F client.properties -X sasl.mechanism=PLAIN -X sasl.username=admin -X sasl.password=canary,plain").wantDone(want.summary)
 	w.wantRebuilt(want)
@@ -134,6 +134,6 @@ func TestATargetWithItsOwnFileIsSentNothingOfTheSources(t *testing.T) {
 	twin := testenv.FakeKafka(t, kfake.TLS(testenv.TLS(t, tls.NoClientCert)), kfake.EnableSASL(),
 		kfake.Superuser("SCRAM-SHA-256", "ann", `canary\scram`), kfake.Superuser("SCRAM-SHA-256", "bob", "canary-bob"))
 	w.run(replay + "--target-brokers " + twin.Broker).wantDone(summary{Published: 10}).wantMention(warning)
-	w.run(replay + "--target-property sasl.password=canary-bob --target-brokers " + twin.Broker).wantExit(1).wantMention(twin.Broker, "password")
+	w.run(replay+"--target-property sasl.password=canary-bob --target-brokers "+twin.Broker).wantExit(1).wantMention(twin.Broker, "password")
 	w.run(replay + "--target-property sasl.password=canary-bob --target-property sasl.username=bob --target-brokers " + twin.Broker).wantExit(0)
 }

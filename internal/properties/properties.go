@@ -67,6 +67,7 @@ func (s Set) Brokers() []string {
 	if list == "" {
 		list = s["metadata.broker.list"].Value
 	}
+	list, _, _ = strings.Cut(list, "#") // neither client allows a comment here, but its words are no hosts
 	brokers := List(list)
 	for i, broker := range brokers {
 		if _, address, ok := strings.Cut(broker, "://"); ok { // a listener's name, which clients ignore

@@ -126,7 +126,7 @@ func TestALaterSetReplacesSynonyms(t *testing.T) {
 }
 
 func TestBrokers(t *testing.T) {
-	got := load(t, "metadata.broker.list=SASL_SSL://a:1, b,[::1]").Brokers()
+	got := load(t, "metadata.broker.list=SASL_SSL://a:1, b,[::1] # checked").Brokers()
 	if want := []string{"a:1", "b:9092", "[::1]:9092"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
