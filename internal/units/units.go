@@ -73,6 +73,20 @@ func Plural(n int64, noun string) string {
 	return Count(n) + " " + noun
 }
 
+var span = regexp.MustCompile(`^(?:0|(?:(\d{1,5})d)?(\d.*)?)$`)
+
+// ParseSpan reads a span of time such as 400d, 36h, 1d12h or 0.
+func ParseSpan(s string) (time.Duration, bool) {
+	m := span.FindStringSubmatch(s)
+	if m == nil || s == "" {
+		return 0, false
+	}
+	days, _ := strconv.Atoi("0" + m[1])
+	rest, err := time.ParseDuration("0s" + m[2])
+	d := time.Duration(days)*24*time.Hour + rest
+	return d, err == nil && d >= 0
+}
+
 // Duration writes a span in its two largest units.
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour

@@ -2,8 +2,6 @@ package app
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -53,16 +51,10 @@ func (in *invocation) openScope(c *cli.Context, stage string) (a *archive.Archiv
 	return a, s, err
 }
 
-var spanPattern = regexp.MustCompile(`^(?:0|(?:(\d{1,5})d)?(\d.*)?)$`)
-
-// span reads a flag such as 400d, 36h, 1d12h or 0.
+// span returns 0 for a flag that is not given.
 func span(c *cli.Context, flag string) (time.Duration, error) {
-	if parts := spanPattern.FindStringSubmatch(c.String(flag)); parts != nil {
-		days, _ := strconv.Atoi("0" + parts[1])
-		rest, err := time.ParseDuration("0s" + parts[2])
-		if d := time.Duration(days)*24*time.Hour + rest; err == nil && d >= 0 {
-			return d, nil
-		}
+	if d, ok := units.ParseSpan(c.String(flag)); ok || !c.IsSet(flag) {
+		return d, nil
 	}
 	return 0, fault.Refusedf("--%s: %q is not a span of time: write it like 400d, 36h or 1d12h", flag, c.String(flag))
 }

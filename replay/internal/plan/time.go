@@ -2,12 +2,12 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // A Time is an instant, or a span back from the job's first start.
@@ -83,20 +83,13 @@ func (t *Time) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q is not a time; write it like 2026-12-01T14:05:00Z, 2026-12-01, 1796133900000 or -48h", s)
 }
 
-var ago = regexp.MustCompile(`^-(?:(\d{1,5})d)?(\d.*)?$`)
-
 func parseAgo(s string) (time.Duration, bool) {
 	if s == "now" {
 		return 0, true
 	}
-	m := ago.FindStringSubmatch(s)
-	if m == nil || s == "-" {
-		return 0, false
-	}
-	days, _ := strconv.Atoi("0" + m[1])
-	rest, err := time.ParseDuration("0s" + m[2])
-	back := time.Duration(days)*24*time.Hour + rest
-	return back, err == nil && back >= 0
+	span, back := strings.CutPrefix(s, "-")
+	d, ok := units.ParseSpan(span)
+	return d, back && ok
 }
 
 func parseInstant(s string) (time.Time, bool) {
