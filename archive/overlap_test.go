@@ -60,10 +60,30 @@ func kept(records []Record, by ...chore) []Record {
 	})
 }
 
+// An outage that does not recover is a killed process.
+type outage struct{ afterEffect, recovers bool }
+
+// at starts the outage at the nth operation, or with afterEffect at the nth that has one.
+func (o outage) at(n int64, ops *atomic.Int64) spyFunc {
+	return func(op, _ string, _ int64, do func() error) error {
+		if o.afterEffect && !hasEffect(op) && (ops.Load() < n || o.recovers) {
+			return do()
+		}
+		i := ops.Add(1)
+		if i < n || (i > n && o.recovers) {
+			return do()
+		}
+		if i == n && o.afterEffect {
+			_ = do()
+		}
+		return errDown
+	}
+}
+
 func TestEachStoreOperationOfMaintenanceMayFail(t *testing.T) {
 	t.Parallel()
 	for _, chore := range chores {
-		for _, c := range []struct{ afterEffect, recovers bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
+		for _, c := range []outage{{false, false}, {true, false}, {false, true}, {true, true}} {
 			t.Run(fmt.Sprintf("%s %+v", chore.name, c), func(t *testing.T) {
 				t.Parallel()
 				w := untidy(t)
@@ -71,19 +91,7 @@ func TestEachStoreOperationOfMaintenanceMayFail(t *testing.T) {
 				for n, reached := int64(1), true; reached; n++ {
 					w.fork(original)
 					var ops atomic.Int64
-					err := chore.do(w, w.spied(func(op, _ string, _ int64, do func() error) error {
-						if c.afterEffect && !hasEffect(op) && (ops.Load() < n || c.recovers) {
-							return do()
-						}
-						i := ops.Add(1)
-						if i < n || (i > n && c.recovers) {
-							return do()
-						}
-						if i == n && c.afterEffect {
-							_ = do()
-						}
-						return errDown
-					}))
+					err := chore.do(w, w.spied(c.at(n, &ops)))
 					if reached = ops.Load() >= n; reached {
 						wantError(t, err, errDown)
 					} else if err != nil || n < 8 {

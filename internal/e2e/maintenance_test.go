@@ -54,6 +54,8 @@ func TestCompactedAndPrunedArchiveReplays(t *testing.T) {
 	w.run("archive verify --archive $ARCHIVE").wantExit(0).wantMention("no damage", "20 records in 2 files)")
 	sent = append(sent, w.archiveInSteps(numbered(30, 34, 2))...)
 	w.wantRestorable(2, keep(sent, young))
+	w.again(2)
+	w.run(copyJob + " --archive $ARCHIVE --from=-600d").wantFindings("gap").wantMention("pruned")
 }
 
 func TestPruneKeepsTheLastValuesOfACompactedTopic(t *testing.T) {
