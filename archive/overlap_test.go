@@ -151,8 +151,13 @@ func TestMaintenanceMayBeOvertakenAtEachOperation(t *testing.T) {
 		}
 		return err
 	}, chores[0].keeps}
+	// This one replaces nothing, so only its sweep can tell that an upload has gone.
+	sweep := chore{"a sweep", func(w *world, a *Archive) error {
+		_, err := a.Prune(w.Context(), PruneOptions{Before: second(0), Execute: true, Grace: noGrace})
+		return err
+	}, chores[0].keeps}
 	for _, first := range append(slices.Clone(chores), verify) {
-		for _, other := range chores {
+		for _, other := range append(slices.Clone(chores), sweep) {
 			t.Run(first.name+" by "+other.name, func(t *testing.T) {
 				t.Parallel()
 				w := untidy(t)
