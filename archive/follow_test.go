@@ -234,3 +234,23 @@ func TestFollowersAndRunsOverlap(t *testing.T) {
 	same(t, "records reported by all", records+must(first())[0].Records+must(second())[0].Records, 61)
 	w.verify()
 }
+
+// A follower holds no list of files, yet writes checkpoints, which must have them all.
+func TestFollowerGoesOnBesideCompaction(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1)
+	w.limits.Checkpoint = 1
+	stop := w.follow(w.open(), quickFlush)
+	for i := range int64(7) {
+		w.fill(0, 1)
+		if i%3 == 2 {
+			w.compact(CompactOptions{Grace: noGrace})
+		}
+		w.awaitRecords(topic, i+1)
+	}
+	must(stop())
+	w.verify()
+	if files := w.table().Summary().Files; files >= 7 {
+		t.Errorf("the table still has %d files", files)
+	}
+}
