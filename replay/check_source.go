@@ -10,16 +10,21 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
-func (p *preparation) openSource(ctx context.Context) (_ *source.Source, err error) {
-	config := source.Config{Topic: p.plan.Source.Topic, Registry: p.sourceRegistry}
+func (r *runner) sourceConfig() (config source.Config, err error) {
+	config = source.Config{Topic: r.plan.Source.Topic, Registry: r.sourceRegistry}
+	if config.Cluster, err = r.sourceCluster(); err == nil {
+		config.Archive, err = r.sourceArchive()
+	}
+	return config, err
+}
+
+func (p *preparation) openSource(ctx context.Context) (*source.Source, error) {
+	config, err := p.sourceConfig()
+	if err != nil {
+		return nil, err
+	}
 	if p.resuming() {
 		config.Pick = p.ownTable
-	}
-	if config.Cluster, err = p.sourceCluster(); err != nil {
-		return nil, err
-	}
-	if config.Archive, err = p.sourceArchive(); err != nil {
-		return nil, err
 	}
 	return source.Open(ctx, config)
 }

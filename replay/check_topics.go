@@ -12,6 +12,19 @@ import (
 
 // checkTopics checks the topics that the job writes to, whatever the records are.
 func (p *preparation) checkTopics(ctx context.Context) error {
+	if err := p.checkExistence(ctx); err != nil {
+		return err
+	}
+	p.checkOutput()
+	p.checkStamping()
+	p.checkRejects()
+	if err := p.warnOfOtherSettings(ctx); err != nil {
+		return err
+	}
+	return p.checkJobTopic(ctx)
+}
+
+func (p *preparation) checkExistence(ctx context.Context) error {
 	for _, d := range p.destinations() {
 		switch {
 		case d.Name == job.TopicName || strings.HasPrefix(d.Name, "__"):
@@ -29,12 +42,7 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 			})
 		}
 	}
-	p.checkOutput()
-	p.checkRejects()
-	if err := p.warnOfOtherSettings(ctx); err != nil {
-		return err
-	}
-	return p.checkJobTopic(ctx)
+	return nil
 }
 
 func (p *preparation) checkOutput() {
@@ -64,6 +72,10 @@ func (p *preparation) checkOutput() {
 			Override: "hashes the remaining records over the new count",
 		})
 	}
+}
+
+func (p *preparation) checkStamping() {
+	d, target := p.output, p.plan.Target
 	// A restore that made its deferred settings has nothing left to publish.
 	restored := p.manifest.Deferred[timestampType] != "" && p.resuming() && len(p.manifest.Selection.After(p.earlier.Checkpoint.Positions).Offsets) == 0
 	if d.stampsOnAppend() && target.Timestamps == plan.KeepTimestamps && !restored {

@@ -45,6 +45,7 @@ func (p *preparation) compile(ctx context.Context) error {
 
 // compileSpec returns nil after noting the mistakes, each with the prefix.
 func (p *preparation) compileSpec(spec upcast.Spec, prefix string) *upcast.Upcaster {
+	spec.Drain = p.plan.Drains()
 	upcaster, err := upcast.Compile(spec)
 	if err != nil {
 		problems, ok := errors.AsType[upcast.Problems](err)

@@ -3,12 +3,15 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/dlq"
+	"github.com/reprise-stream/reprise/replay/internal/header"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 	"github.com/reprise-stream/reprise/upcast"
@@ -32,6 +35,25 @@ type outcome struct {
 	route     *route        // the value's, if it has one
 	repairs   []string
 	warnings  []string
+
+	// In a drain.
+	letter *letter
+	held   bool // it is rejected, and stays pending
+}
+
+func (o *outcome) published() bool { return !o.filtered && o.rejection == nil }
+
+// leaves reports whether the message is sent, to the target or to the rejects topic.
+func (o *outcome) leaves() bool { return !o.filtered && !o.held }
+
+// An input is a record on its way to a converter.
+type input struct {
+	upcast.Event                   // but for what the converter finds out
+	headers      []record.Header   // those to publish
+	schemas      map[string]string // as in a source.Batch
+	place        header.Place      // for provenance
+	origin       header.Place      // for a reject
+	partition    int32             // the one to keep, or to go by where there is no key
 }
 
 // A converter turns batches of records into outcomes. It belongs to one worker,
@@ -48,16 +70,19 @@ type converter struct {
 	maxBytes  int
 
 	// For the batch in hand.
-	batch          *source.Batch
 	routes         map[framedBy]*route
 	oldest, newest int64           // the timestamps that the target takes
 	arena          []byte          // holds the bytes of the outcomes
 	headers        []record.Header // and their headers
-	event          upcast.Event
+	in             input
 }
 
-func (p *preparation) newConverter() func(*source.Batch) []outcome {
-	c := &converter{
+func (p *preparation) newConverter() func(*source.Batch, []outcome) {
+	return p.converter().convertBatch
+}
+
+func (p *preparation) converter() *converter {
+	return &converter{
 		plan: p.plan, routing: &p.routing, output: p.output, rejects: p.rejects,
 
 		workers:   map[*upcast.Upcaster]*upcast.Worker{},
@@ -67,10 +92,9 @@ func (p *preparation) newConverter() func(*source.Batch) []outcome {
 		compacted: p.output.settings.Policy("compact"),
 		maxBytes:  p.output.maxBytes(),
 	}
-	return c.convert
 }
 
-func (c *converter) convert(batch *source.Batch) []outcome {
+func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
 	const addedBytes, addedHeaders = 64, 2 // about, for each record
 	bytes, headers := 0, 0
 	for i := range batch.Records {
@@ -80,24 +104,49 @@ func (c *converter) convert(batch *source.Batch) []outcome {
 			bytes += len(batch.Records[i].Value)
 		}
 	}
-	c.batch, c.arena, c.headers = batch, make([]byte, 0, bytes), make([]record.Header, 0, headers)
+	c.begin(bytes, headers)
+	for i := range outcomes {
+		r := &batch.Records[i]
+		place := header.Place{Topic: c.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}
+		c.in = input{Event: upcast.Event{Record: r, Topic: place.Topic}, headers: r.Headers, schemas: batch.Schemas, place: place, origin: place, partition: r.Partition}
+		c.convert(&outcomes[i])
+	}
+}
+
+// begin starts on a batch, whose outcomes will take about that much room.
+func (c *converter) begin(bytes, headers int) {
+	c.arena, c.headers = make([]byte, 0, bytes), make([]record.Header, 0, headers)
 	c.oldest, c.newest = c.output.timestampBounds(time.Now().UnixMilli())
 	clear(c.routes)
+}
 
-	outcomes := make([]outcome, len(batch.Records))
-	for i := range outcomes {
-		r, o := &batch.Records[i], &outcomes[i]
-		if o.rejection = c.publishable(r, o); o.rejection != nil && c.rejects != nil {
-			o.message = c.rejectMessage(r, o.rejection)
-		}
+// convertLetter leaves pending what cannot be selected, or has no rejects topic to go to.
+func (c *converter) convertLetter(reader *dlq.Reader, l *letter, o *outcome) {
+	first, place := len(c.headers), header.Place{Topic: l.topic, Partition: l.view.Partition, Offset: l.view.Offset}
+	c.headers = reader.Clean(c.headers, &l.Letter, l.view.Headers)
+	c.in = input{Event: l.event(), headers: slices.Clip(c.headers[first:]), schemas: l.schemas, place: place, origin: place, partition: l.at.Partition}
+	if l.Topic != "" {
+		c.in.origin = header.Place{Topic: l.Topic, Partition: l.Partition, Offset: l.Offset}
 	}
-	return outcomes
+	if l.Partition >= 0 {
+		c.in.partition = l.Partition
+	}
+	clear(c.routes) // letters of one batch can have schemas from several places
+	c.convert(o)
+	o.held = o.rejection != nil && (c.rejects == nil || o.rejection.Reason == reasonWhere)
+}
+
+// convert fills in the outcome of c.in.
+func (c *converter) convert(o *outcome) {
+	if o.rejection = c.publishable(c.in.Record, o); o.rejection != nil && c.rejects != nil {
+		o.message = c.rejectMessage(o.rejection)
+	}
 }
 
 // publishable fills in o for a record that is published or filtered.
 func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
 	m := &o.message
-	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: kafka.Now}
+	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: c.in.headers, Timestamp: kafka.Now}
 	if rejection := c.convertValue(r, o); rejection != nil || o.filtered {
 		return rejection
 	}
@@ -108,9 +157,9 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 		m.Timestamp = r.Timestamp
 	}
 	if c.plan.Target.Provenance {
-		m.Headers = c.withProvenance(m.Headers, r, o.repairs)
+		m.Headers = c.withProvenance(m.Headers, o.repairs)
 	}
-	m.Partition = c.partition(m.Key, r.Partition)
+	m.Partition = c.partition(m.Key, c.in.partition)
 	return c.unacceptable(m)
 }
 
@@ -119,14 +168,17 @@ func (c *converter) convertValue(r *record.Record, o *outcome) *upcast.Rejection
 	if framed {
 		o.route = c.routeOf(framing.Value, frame.ID)
 	}
-	c.event = upcast.Event{Record: r, Topic: c.plan.Source.Topic, Body: r.Value, Repaired: repairsOf(r)}
+	c.in.Body, c.in.Repaired = r.Value, repairsOf(r)
 	switch rt := o.route; {
 	case r.Value == nil || !c.routing.decodes:
 		if rt != nil {
-			c.event.Version = rt.version
+			c.in.Version = rt.version
 		}
 		c.translate(&o.message, framing.Value, frame, rt)
 		_, rejection := c.apply(c.routing.upcaster, c.arena, o)
+		return rejection
+	case !framed && c.routing.schemaless != nil:
+		_, rejection := c.apply(c.routing.schemaless, c.arena, o)
 		return rejection
 	case !framed:
 		return &upcast.Rejection{Reason: reasonDecode, Message: "the value does not start with a schema id"}
@@ -148,9 +200,9 @@ func (c *converter) upcastValue(frame framing.Frame, o *outcome) *upcast.Rejecti
 	if !frame.InHeader {
 		dst = id.Append(dst)
 	}
-	c.event.Body, c.event.Version = frame.Body, rt.version
+	c.in.Body, c.in.Version = frame.Body, rt.version
 	if rt.version == "" {
-		c.event.Version = rt.out
+		c.in.Version = rt.out
 	}
 	dst, rejection := c.apply(rt.upcaster, dst, o)
 	if rejection != nil || o.filtered {
@@ -163,7 +215,7 @@ func (c *converter) upcastValue(frame framing.Frame, o *outcome) *upcast.Rejecti
 	return nil
 }
 
-// apply runs an upcaster, if there is one, on c.event.
+// apply runs an upcaster, if there is one, on c.in.
 func (c *converter) apply(u *upcast.Upcaster, dst []byte, o *outcome) ([]byte, *upcast.Rejection) {
 	if u == nil {
 		return dst, nil
@@ -173,7 +225,7 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, o *outcome) ([]byte, *
 		w = u.NewWorker()
 		c.workers[u] = w
 	}
-	result, err := w.Apply(dst, &c.event)
+	result, err := w.Apply(dst, &c.in.Event)
 	if err != nil {
 		if rejection, ok := errors.AsType[*upcast.Rejection](err); ok {
 			return nil, rejection
@@ -211,7 +263,7 @@ func (c *converter) routeOf(part framing.Part, id framing.ID) *route {
 	key := framedBy{part, id}
 	rt, known := c.routes[key]
 	if !known {
-		rt = c.routing.find(key, c.batch)
+		rt = c.routing.find(key, c.in.schemas)
 		c.routes[key] = rt
 	}
 	return rt

@@ -18,10 +18,15 @@ type destination struct {
 }
 
 func (p *preparation) destinations() []*destination {
-	if p.rejects == nil {
-		return []*destination{p.output}
+	all := []*destination{p.output, p.rejects}
+	if p.drain != nil {
+		for _, l := range p.drain.sending() {
+			if !slices.Contains(all, l.output) {
+				all = append(all, l.output)
+			}
+		}
 	}
-	return []*destination{p.output, p.rejects}
+	return slices.DeleteFunc(all, func(d *destination) bool { return d == nil || d.Name == "" })
 }
 
 func (p *preparation) findDestinations(ctx context.Context) (err error) {

@@ -24,11 +24,11 @@ func (p *preparation) dryRun(ctx context.Context) error {
 
 	var stop error
 	for n := 0; ; n++ {
-		s, more, err := steps.Next()
+		s, more, err := t.next(steps)
 		if err != nil {
 			return err
 		}
-		if !more {
+		if t.Done = !more; t.Done {
 			break
 		}
 		if objection := t.objection(s); stop == nil {
@@ -55,11 +55,17 @@ func (p *preparation) logProvisions() {
 	if p.surveyed == nil {
 		p.restoration.logPlan()
 	}
-	for _, b := range p.registrations {
+	registrations := p.registrations
+	if p.drain != nil {
+		for _, l := range p.drain.sending() {
+			registrations = append(registrations, l.registrations...)
+		}
+	}
+	for _, b := range registrations {
 		p.log.Info("would register a schema", "subject", b.subject)
 	}
 	for _, d := range p.destinations() {
-		if d.create != nil {
+		if d.create != nil && p.options.DryRun {
 			p.log.Info("would create topic", "topic", d.Name, "partitions", d.Partitions)
 		}
 	}
@@ -72,7 +78,11 @@ func (p *preparation) sample(s step) {
 		slices.ContainsFunc(p.report.Samples, func(have Sample) bool { return have.Version == o.route.version }) {
 		return
 	}
-	in, _ := framing.Parse(s.Record, framing.Value)
+	read := s.Record
+	if o.letter != nil {
+		read = &o.letter.view
+	}
+	in, _ := framing.Parse(read, framing.Value)
 	out, _ := framing.Parse(&record.Record{Value: o.message.Value, Headers: o.message.Headers}, framing.Value)
 	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: o.route.version}
 	// The upcaster has just read the one and written the other, so neither can fail.

@@ -66,6 +66,10 @@ func checkAllowed(names []string) error {
 
 // find records a finding, as allowed if it can be and the user said so.
 func (r *runner) find(f Finding) {
+	if f.Check == checkNoPath && r.plan.Drains() && r.plan.Rejects.Topic == "" { // they only stay where they are
+		r.warnf("%s; %s", f.Message, f.Hint)
+		return
+	}
 	f.Allowed = f.Override != "" && slices.Contains(r.options.Allow, f.Check)
 	if slices.Contains(r.report.Findings, f) {
 		return

@@ -20,11 +20,21 @@ type load struct {
 
 // gather sends loads until the job is done, or returns why it cannot go on. What
 // precedes a reject that stops the job, or a failed read, is still sent.
-func (p *publisher) gather(ctx context.Context, from job.Checkpoint, loads chan<- *load) error {
+func (p *publisher) gather(ctx context.Context, from job.Checkpoint, loads chan<- *load) (err error) {
 	t := &tally{preparation: p.preparation, Checkpoint: from.Clone()}
+	var watch *recency
+	if p.drain != nil {
+		if t.ledger, err = p.drain.reopen(); err != nil {
+			return err
+		}
+		watch = p.drain.recency
+	}
 	steps := p.open(ctx, from)
 	defer steps.Close()
 	for room := 0; !t.Done; {
+		if err := watch.catchUp(ctx); err != nil {
+			return err
+		}
 		l, stop := p.fill(steps, t, room)
 		if err := p.pacer.wait(ctx, l.cost); err != nil {
 			return err
@@ -49,7 +59,7 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, stop error
 	maxWeight, maxCost := p.pacer.limits()
 	deadline, before := time.Now().Add(transactionSpan), t.Counts
 	for n := 1; l.weight < maxWeight && l.cost < maxCost; n++ {
-		s, more, err := steps.Next()
+		s, more, err := t.next(steps)
 		if stop = err; stop == nil && !more {
 			stop = t.finalObjection()
 			t.Done = stop == nil
@@ -60,7 +70,7 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, stop error
 			break
 		}
 		t.add(s)
-		if s.Record != nil && !s.Result.filtered {
+		if s.Record != nil && s.Result.leaves() {
 			l.messages = append(l.messages, s.Result.message)
 		}
 		l.weight += s.Weight
@@ -68,6 +78,9 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, stop error
 		if (s.Record == nil || n%clockEvery == 0) && time.Now().After(deadline) {
 			break
 		}
+	}
+	if t.ledger != nil {
+		l.messages = append(l.messages, p.store.Changes(t.ledger)...)
 	}
 	l.checkpoint = t.Clone()
 	return l, stop

@@ -30,6 +30,7 @@ type preparation struct {
 	published     []*route // those that have a schema
 	registrations []*binding
 	restoration   *restoration // nil unless the job restores its topic's subjects
+	drain         *drain       // nil in a replay, and in a drain's legs
 }
 
 // prepare runs preflight. It goes on past a finding for as long as the later
@@ -47,10 +48,15 @@ func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, er
 	if err := p.preflight(ctx); err != nil {
 		return nil, err
 	}
+	return p, p.refusal()
+}
+
+// refusal returns why the job cannot start, by what preflight has found, or nil.
+func (p *preparation) refusal() error {
 	if err := p.mistakes.Err(); err != nil {
-		return nil, fault.Refusedf("%w", err)
+		return fault.Refusedf("%w", err)
 	}
-	return p, verdict(r.report.Findings)
+	return verdict(p.report.Findings)
 }
 
 func (p *preparation) preflight(ctx context.Context) (err error) {

@@ -62,6 +62,9 @@ func (p *publisher) attempt(ctx context.Context) error {
 
 	// The manifest is the one that preflight saw, or the one that this run wrote.
 	frozen := current.Manifest.Equal(&p.manifest)
+	if !frozen && p.drain != nil { // all that lasts of another drain is its ledger
+		current = job.State{}
+	}
 	if !frozen && !current.Manifest.Equal(p.earlier.Manifest) {
 		return staleError{current}
 	}

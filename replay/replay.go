@@ -39,11 +39,21 @@ type Setting struct {
 // Load reads a plan file and lays the settings over it. With no path, the
 // settings are the whole plan. The error lists every mistake, with its position.
 func Load(path string, settings ...Setting) (*Plan, error) {
+	return loadWith(plan.Load, path, settings)
+}
+
+// LoadDrain is Load for a plan that must drain a dead-letter topic. A replay's plan
+// becomes the drain of its own rejects.
+func LoadDrain(path string, settings ...Setting) (*Plan, error) {
+	return loadWith(plan.LoadDrain, path, settings)
+}
+
+func loadWith(load func(string, ...plan.Setting) (*plan.Plan, error), path string, settings []Setting) (*Plan, error) {
 	converted := make([]plan.Setting, len(settings))
 	for i, s := range settings {
 		converted[i] = plan.Setting(s)
 	}
-	p, err := plan.Load(path, converted...)
+	p, err := load(path, converted...)
 	if err != nil {
 		return nil, fault.Refusedf("%w", err)
 	}
@@ -55,6 +65,9 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 //
 // A plan whose source is a glob or a list has a job for each topic. All of them
 // pass preflight before any writes, and then one that fails does not stop the others.
+//
+// A plan whose source is a dead-letter topic is a drain. It takes the letters that
+// no drain has taken before, under any name, and its report covers this run.
 //
 // The report is never nil, and with an error says how far the job had come. A
 // job that ends with rejects, within its budget, is not an error.
@@ -74,8 +87,12 @@ func run(ctx context.Context, p *plan.Plan, o Options, report *Report) error {
 		return err
 	}
 	defer s.close()
-	if p.Several() {
+	switch {
+	case p.Several():
 		return (&fleet{servers: s, plan: p, options: o, report: report}).run(ctx)
+	case p.Drains():
+		return newRunner(s, p, o, report).runDrain(ctx)
+	default:
+		return newRunner(s, p, o, report).run(ctx)
 	}
-	return newRunner(s, p, o, report).run(ctx)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +55,11 @@ type Report struct {
 	Repairs          map[string]int64 `json:"repairs"`          // records published, by the repairs applied
 	WarningsByRule   map[string]int64 `json:"warnings_by_rule"` // records published that fail a warn rule
 
+	// Pending, in a drain, is how many letters of the range are still to be drained, and
+	// Destinations has every topic that a selected letter was bound for.
+	Pending      *int64        `json:"pending,omitempty"`
+	Destinations []Destination `json:"destinations,omitzero"`
+
 	// Gaps is the history that the job was allowed to go without.
 	Gaps []Gap `json:"gaps"`
 
@@ -71,6 +78,14 @@ type Report struct {
 
 	Error string `json:"error,omitempty"`
 	Hint  string `json:"hint,omitempty"`
+}
+
+// A Destination is a topic that dead letters were bound for. Its name is empty for
+// those that name none.
+type Destination struct {
+	Topic     string `json:"topic"`
+	Published int64  `json:"published"`
+	Rejected  int64  `json:"rejected"`
 }
 
 // A Gap is offsets of the source, from From to just before Until, that are not to be had.
@@ -155,6 +170,20 @@ func (r *Report) setCounts(c job.Checkpoint) {
 	counts := c.Clone().Counts
 	r.Read, r.Published, r.Filtered, r.Rejected, r.Bytes = counts.Read, counts.Published, counts.Filtered, counts.Rejected, counts.Bytes
 	r.RejectedByReason, r.Versions, r.Repairs, r.WarningsByRule = counts.Reasons, counts.Versions, counts.Repairs, counts.Warnings
+}
+
+// setPending goes by the survey until every letter has been read, since another drain
+// may have taken some in between.
+func (r *Report) setPending(c job.Counts, allRead bool) {
+	r.Pending = new(c.Filtered + c.Held)
+	if !allRead {
+		*r.Pending += max(r.Total-c.Read, 0)
+	}
+	r.Destinations = []Destination{}
+	topics := slices.AppendSeq(slices.Collect(maps.Keys(c.Sent)), maps.Keys(c.NotSent))
+	for _, topic := range slices.Compact(slices.Sorted(slices.Values(topics))) {
+		r.Destinations = append(r.Destinations, Destination{Topic: topic, Published: c.Sent[topic], Rejected: c.NotSent[topic]})
+	}
 }
 
 func (r *Report) setManifest(m *job.Manifest) {

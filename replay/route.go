@@ -24,6 +24,9 @@ type routing struct {
 	// upcaster takes what has no route of its own, such as tombstones. It is nil
 	// if there is nothing to evaluate.
 	upcaster *upcast.Upcaster
+	// schemaless takes the values that have no schema id, in a drain that decodes only
+	// to select. It is nil where those are rejected.
+	schemaless *upcast.Upcaster
 }
 
 type framedBy struct {
@@ -43,14 +46,14 @@ type route struct {
 	blocked  *upcast.Rejection
 }
 
-// find returns the route of an id in a batch, or nil if the id is not framing.
+// find returns the route of an id in a batch of those schemas, or nil if it is not framing.
 // The census decides, not the place that the batch came from: since the survey,
 // live records may have been archived, and archived ones may now be read live.
-func (rt *routing) find(key framedBy, batch *source.Batch) *route {
-	hash := batch.Schemas[key.id.String()]
+func (rt *routing) find(key framedBy, schemas map[string]string) *route {
+	hash := schemas[key.id.String()]
 	var best *route
 	for _, r := range rt.routes[key] {
-		if r.Live == (batch.Schemas == nil) && (r.Live || r.Hash == hash) {
+		if r.Live == (schemas == nil) && (r.Live || r.Hash == hash) {
 			best = r
 			break
 		}
@@ -181,7 +184,7 @@ func (p *preparation) routeChecked(values []*route) {
 		return
 	}
 	var err error
-	if rt.upcaster, err = upcast.Compile(upcast.Spec{Where: spec.Where}); err == nil && spec.Contract == nil {
+	if rt.upcaster, err = upcast.Compile(upcast.Spec{Where: spec.Where, Drain: p.plan.Drains()}); err == nil && spec.Contract == nil {
 		return
 	}
 	rt.decodes = true
@@ -194,7 +197,9 @@ func (p *preparation) routeChecked(values []*route) {
 		r.upcaster = p.compileSpec(spec, "for "+name+": ")
 		rt.upcaster = r.upcaster
 	}
-	if len(values) == 0 && p.manifest.Census.Unasked(framing.Value) == 0 {
+	if len(values) == 0 && rt.schemaless != nil {
+		rt.upcaster = rt.schemaless
+	} else if len(values) == 0 && p.manifest.Census.Unasked(framing.Value) == 0 {
 		p.compileSpec(upcast.Spec{Where: spec.Where}, "no value in the range has a schema: ")
 	}
 }
@@ -205,7 +210,7 @@ func (p *preparation) checkDecodable(values []*route) {
 	const telling = 10 // fewer may just be bad records
 	census := &p.manifest.Census
 	n := census.Records - census.Tombstones
-	if p.routing.decodes && len(values) == 0 && n >= telling && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
+	if p.routing.decodes && p.routing.schemaless == nil && len(values) == 0 && n >= telling && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
 		p.find(Finding{
 			Check:    checkNoPath,
 			Message:  fmt.Sprintf("none of the range's %s has a schema that the source knows", units.Plural(n, "value")),

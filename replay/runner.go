@@ -32,17 +32,24 @@ type runner struct {
 }
 
 func newRunner(s *servers, p *plan.Plan, o Options, report *Report) *runner {
-	return &runner{servers: s, plan: p, options: o, log: o.Log, report: report, store: job.NewStore(s.target, p.Name, o.Log), began: time.Now()}
+	name := p.Name
+	if p.Drains() {
+		name = job.DrainName(p.Source.Topic)
+	}
+	return &runner{servers: s, plan: p, options: o, log: o.Log, report: report, store: job.NewStore(s.target, name, o.Log), began: time.Now()}
+}
+
+// readState does not claim the job, so that a refused plan cannot stop a good run.
+// Nor does it wait for a killed run's transaction, if a claim is going to end that.
+func (r *runner) readState(ctx context.Context) (job.State, error) {
+	if r.options.DryRun {
+		return r.store.Read(ctx)
+	}
+	return r.store.Peek(ctx)
 }
 
 func (r *runner) run(ctx context.Context) error {
-	// Preflight does not claim the job, so that a refused plan cannot stop a good
-	// run. Nor does it wait for a killed run's transaction, which the claim will end.
-	read := r.store.Peek
-	if r.options.DryRun {
-		read = r.store.Read
-	}
-	state, err := read(ctx)
+	state, err := r.readState(ctx)
 	if err != nil {
 		return err
 	}

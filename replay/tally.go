@@ -21,9 +21,18 @@ type (
 // memory budget is for that; the rest is for the transactions being gathered and
 // sent, and for the garbage collector.
 func (p *preparation) open(ctx context.Context, from job.Checkpoint) *stream {
-	return source.NewStream(ctx, p.source, p.manifest.Selection.After(from.Positions), source.StreamOptions[outcome]{
-		Memory: p.options.Memory / 2, Workers: p.workers(), NewProcessor: p.newConverter,
-	})
+	if p.drain != nil {
+		return p.stream(ctx, p.manifest.Selection.After(from.Positions), p.drain.newConverter)
+	}
+	return p.stream(ctx, p.manifest.Selection.After(from.Positions), p.newConverter)
+}
+
+func (p *preparation) stream(ctx context.Context, sel source.Selection, newProcessor func() func(*source.Batch, []outcome)) *stream {
+	options := source.StreamOptions[outcome]{Memory: p.options.Memory / 2, Workers: p.workers(), NewProcessor: newProcessor}
+	if p.drain != nil {
+		options.Prepare = p.drain.prepareBatch
+	}
+	return source.NewStream(ctx, p.source, sel, options)
 }
 
 // errStopped marks a stop at a reject that the plan does not allow.
@@ -33,6 +42,20 @@ var errStopped = errors.New("stopped")
 type tally struct {
 	*preparation
 	job.Checkpoint
+	ledger *job.Ledger // nil unless it is a drain that writes
+}
+
+// next returns the next step, or false at the end of the range or at the limit.
+func (t *tally) next(steps *stream) (step, bool, error) {
+	if limit := t.options.Limit; limit > 0 && t.Counts.Published >= limit {
+		return step{}, false, nil
+	}
+	s, more, err := steps.Next()
+	if t.drain != nil && s.Record != nil && s.Result.published() {
+		s.Result.rejection = t.drain.recency.admit(s.Result)
+		s.Result.held = s.Result.rejection != nil
+	}
+	return s, more, err
 }
 
 // objection returns why the job cannot take a step, or nil.
@@ -47,10 +70,11 @@ func (t *tally) objection(s step) error {
 			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, why.Error())
 	}
 	switch budget := t.plan.Rejects.Max; {
+	case s.Result.held:
 	case t.rejects == nil:
 		return fault.WithHint(stop("the first reject"), "add a rejects topic (--rejects) or mend the plan; then go on with --allow plan-changed")
-	case !budget.Allows(t.Counts.Rejected+1, t.Counts.Read+1, t.manifest.Census.Records):
-		return fault.WithHint(stop("where reject %s of %s read is past the error budget of %s", units.Count(t.Counts.Rejected+1), units.Count(t.Counts.Read+1), budget),
+	case !budget.Allows(t.Counts.Rejected-t.Counts.Held+1, t.Counts.Read+1, t.manifest.Census.Records):
+		return fault.WithHint(stop("where reject %s of %s read is past the error budget of %s", units.Count(t.Counts.Rejected-t.Counts.Held+1), units.Count(t.Counts.Read+1), budget),
 			"see them all with --dry-run; then raise the budget (--max-rejects) and run again, or mend the plan and go on with --allow plan-changed")
 	case message.BatchSize() > t.rejects.maxBytes():
 		return fault.WithHint(stop("a reject that is too large for %s", t.rejects.Name),
@@ -63,12 +87,18 @@ func (t *tally) objection(s step) error {
 
 // add counts a step, and moves its partition on.
 func (t *tally) add(s step) {
+	if t.ledger != nil {
+		t.drain.settle(t.ledger, t.Positions[s.Partition], s)
+	}
 	t.Positions[s.Partition] = s.Next
 	if s.Record == nil {
 		return
 	}
 	o, counts := s.Result, &t.Counts
 	counts.Read++
+	if o.letter != nil && !o.filtered {
+		t.addLetter(o)
+	}
 	if o.route != nil && o.route.version != "" {
 		counts.Versions[o.route.version]++
 	}
@@ -90,11 +120,23 @@ func (t *tally) add(s step) {
 	}
 }
 
+func (t *tally) addLetter(o *outcome) {
+	byTopic, topic := t.Counts.NotSent, o.letter.way.destination
+	if o.published() {
+		byTopic = t.Counts.Sent
+	} else if byTopic[topic] == 0 && len(byTopic) >= maxLegs {
+		topic = otherGroup
+	}
+	if byTopic[topic]++; o.held {
+		t.Counts.Held++
+	}
+}
+
 // finalObjection applies the budget to the whole job. It can object only if the
 // range lost records, or the budget was lowered, after the last reject.
 func (t *tally) finalObjection() error {
 	c, budget := t.Counts, t.plan.Rejects.Max
-	if budget.Allows(c.Rejected, c.Read, c.Read) {
+	if t.drain != nil || budget.Allows(c.Rejected, c.Read, c.Read) { // a drain has no end to judge it at
 		return nil
 	}
 	return fault.WithHint(fmt.Errorf("%w at the end: %s of %s read is past the error budget of %s", errStopped, units.Plural(c.Rejected, "reject"), units.Count(c.Read), budget),
@@ -126,12 +168,15 @@ func (t *tally) noteFailure(s step) {
 func (p *preparation) account(c job.Checkpoint) {
 	p.report.setCounts(c)
 	total := p.manifest.Census.Records
+	if p.drain != nil {
+		p.report.setPending(c.Counts, c.Done && (p.options.Limit == 0 || c.Counts.Published < p.options.Limit))
+	}
 	p.options.Progress(Progress{Done: c.Counts.Read, Total: total, Rejected: c.Counts.Rejected})
 }
 
 // reconcile says so if the job ends with fewer records than it began with.
 func (p *preparation) reconcile(c job.Checkpoint) {
-	if short := p.manifest.Census.Records - c.Counts.Read; short > 0 {
+	if short := p.manifest.Census.Records - c.Counts.Read; short > 0 && p.drain == nil {
 		p.warnf("%s left the source between the job's first start and their turn, by compaction or in an allowed gap", units.Plural(short, "record"))
 	}
 }

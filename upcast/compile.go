@@ -2,6 +2,7 @@ package upcast
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,14 +11,13 @@ import (
 	"github.com/reprise-stream/reprise/upcast/internal/contract"
 	"github.com/reprise-stream/reprise/upcast/internal/expr"
 	"github.com/reprise-stream/reprise/upcast/internal/migrate"
-	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
 // Compile checks a Spec and runs its tests. Its error is [Problems], and holds
 // all of them. A version that cannot reach the target is a problem only if a
 // declaration is at fault, as no record may have it: see [Upcaster.Check].
 func Compile(spec Spec) (*Upcaster, error) {
-	c := &compiler{Upcaster: &Upcaster{versions: map[string]*version{}}, declared: map[*version]*leg{}}
+	c := &compiler{Upcaster: &Upcaster{versions: map[string]*version{}}, declared: map[*version]*leg{}, drain: spec.Drain}
 	if len(spec.Versions) == 0 {
 		c.passThrough(spec)
 	} else {
@@ -33,6 +33,7 @@ type compiler struct {
 	*Upcaster
 	order    []*version
 	declared map[*version]*leg // by where they start
+	drain    bool
 	problems Problems
 }
 
@@ -61,7 +62,11 @@ func (c *compiler) passThrough(spec Spec) {
 	if spec.Contract != nil && len(spec.Contract.Rules) > 0 {
 		c.problems.add(key{"contract", "rules"}, "rules %s", advice)
 	}
-	c.where = c.condition(key{"where"}, spec.Where, nil)
+	env := expr.NewEnv(nil, nil)
+	if spec.Schemaless {
+		env, c.loose = expr.NewSchemalessEnv(), expr.Uses(spec.Where, expr.Event)
+	}
+	c.where = c.condition(key{"where"}, spec.Where, env)
 }
 
 func (c *compiler) upcasting(spec Spec) {
@@ -81,7 +86,7 @@ func (c *compiler) upcasting(spec Spec) {
 		return
 	}
 	c.findRoutes()
-	c.where = c.condition(key{"where"}, spec.Where, c.target.root)
+	c.where = c.condition(key{"where"}, spec.Where, expr.NewEnv(c.target.root, nil))
 	c.contract = contract.New(c.target.root)
 	if spec.Contract != nil {
 		c.addRules(spec.Contract.Rules)
@@ -122,15 +127,31 @@ func (c *compiler) version(at key, label string) *version {
 }
 
 // condition returns nil for an empty source, and for one that it has reported.
-func (c *compiler) condition(at key, source string, event *schema.Type) *expr.Program {
+func (c *compiler) condition(at key, source string, env *expr.Env) *expr.Program {
 	if source == "" {
 		return nil
 	}
-	p, err := expr.NewEnv(event, nil).Condition(source)
+	c.checkDLQ(at, source)
+	p, err := env.Condition(source)
 	if err != nil {
 		c.problems.add(at, "%v", err)
 	}
 	return p
+}
+
+func (c *compiler) checkDLQ(at key, source string) {
+	if !c.drain && expr.Uses(source, expr.DLQ) {
+		c.problems.add(at, "dlq exists only in a drain; name a dead-letter topic in source.dlq, or use record")
+	}
+}
+
+func (c *compiler) checkDLQIn(at key, changes Changes) {
+	for _, path := range slices.Sorted(maps.Keys(changes.Set)) {
+		c.checkDLQ(at.then("set", path), changes.Set[path])
+	}
+	for _, name := range slices.Sorted(maps.Keys(changes.Within)) {
+		c.checkDLQIn(at.then("within", name), changes.Within[name])
+	}
 }
 
 // Names travel in headers, and those of repairs in a list with commas.
@@ -156,7 +177,7 @@ func (c *compiler) addRepair(at key, r Repair) {
 	if len(r.Rename)+len(r.Set)+len(r.Drop)+len(r.Within) == 0 {
 		c.problems.add(at, "the repair changes nothing; give it set, rename, drop or within")
 	}
-	compiled := repair{name: r.Name, when: c.condition(at.then("when"), r.When, v.root), step: c.step(at, v, v, r.Changes)}
+	compiled := repair{name: r.Name, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
 	if compiled.step != nil {
 		v.repairs = append(v.repairs, compiled)
 		c.runTests(at, r.Tests, v, compiled.when, compiled.step)
@@ -184,6 +205,7 @@ func (c *compiler) addMigration(at key, m Migration) {
 }
 
 func (c *compiler) step(at key, from, to *version, changes Changes) *migrate.Step {
+	c.checkDLQIn(at, changes)
 	step, problems := migrate.Check(from.side(), to.side(), changes.internal())
 	for _, p := range problems {
 		c.problems.add(at.then(p.Key...), "%s", p.Message)
@@ -213,6 +235,7 @@ func (c *compiler) addRules(rules []Rule) {
 		if severity != "" && !slices.Contains(severities, severity) {
 			c.problems.add(at.then("severity"), "there is no severity %q%s", r.Severity, expr.Suggest(severity, severities))
 		}
+		c.checkDLQ(at.then("check"), r.Check)
 		if err := c.contract.Add(r.Name, r.Check, severity == "warn"); err != nil {
 			c.problems.add(at.then("check"), "%v", err)
 		}

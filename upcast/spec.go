@@ -24,6 +24,12 @@ type Spec struct {
 	Migrations []Migration
 	Where      string // CEL over the upcast event; empty selects all
 	Contract   *Contract
+
+	// Drain says that events are dead letters, so that expressions may read `dlq`.
+	Drain bool
+	// Schemaless, with no Versions, has Where see as `event` the JSON that a body
+	// holds, or failing that, its text.
+	Schemaless bool
 }
 
 // Changes say where the fields of a new record come from, and what becomes of

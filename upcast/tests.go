@@ -47,7 +47,7 @@ func runTest(x *migrate.Executor, from *version, when *expr.Program, step *migra
 			return given, nil
 		}
 	}
-	x.Begin(expr.Origin{Record: &Record{Value: []byte{}}, Version: from.label, Type: from.root.Name})
+	x.Begin(expr.Origin{Record: &Record{Value: []byte{}}, Version: from.label, Type: from.root.Name, DeadLetter: &DeadLetter{}})
 	return x.Run(step, given)
 }
 

@@ -27,6 +27,7 @@ type Upcaster struct {
 	versions map[string]*version
 	target   *version // nil if bodies pass through
 	where    *expr.Program
+	loose    bool // where reads a schemaless event
 	contract *contract.Contract
 	warnings Problems
 }

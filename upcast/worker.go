@@ -13,6 +13,9 @@ import (
 // A Record is a Kafka record.
 type Record = record.Record
 
+// A DeadLetter is what a dead letter's headers say of it.
+type DeadLetter = expr.DeadLetter
+
 // An Event is one record to upcast.
 type Event struct {
 	// Record is what expressions see as `record`. One with a nil Value is a
@@ -22,6 +25,12 @@ type Event struct {
 	Version  string   // the label of the writer's schema
 	Body     []byte   // the payload without its framing
 	Repaired []string // the repairs applied on an earlier trip
+	// DeadLetter is what expressions see as `dlq`, in a Spec that has Drain.
+	DeadLetter *DeadLetter
+}
+
+func (e *Event) origin() expr.Origin {
+	return expr.Origin{Record: e.Record, Topic: e.Topic, Version: e.Version, DeadLetter: e.DeadLetter}
 }
 
 // A Result is what became of an event that was not rejected.
@@ -56,17 +65,26 @@ func (w *Worker) Apply(dst []byte, e *Event) (Result, error) {
 	return result, nil
 }
 
+// RulesOut reports whether Where is false of an event whatever its body and its
+// version turn out to be. It reads neither.
+func (w *Worker) RulesOut(e *Event) bool {
+	origin := e.origin()
+	origin.Unread = true
+	w.executor.Begin(origin)
+	return w.upcaster.where != nil && w.upcaster.where.RulesOut(&w.executor.Frame)
+}
+
 func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejection) {
 	u, frame := w.upcaster, &w.executor.Frame
 	result.Out = dst
-	origin := expr.Origin{Record: e.Record, Topic: e.Topic, Version: e.Version}
+	origin := e.origin()
 	if tombstone := e.Record != nil && e.Record.Value == nil; tombstone || u.target == nil {
 		frame.Begin(origin)
 		if tombstone {
 			result.Filtered = u.where != nil && u.where.RulesOut(frame)
 			return result, nil
 		}
-		result.Filtered, rejection = w.filter(codec.Node{})
+		result.Filtered, rejection = w.filter(codec.Node{}, e.Body)
 		return result, rejection
 	}
 	v, err := u.readable(e.Version)
@@ -79,7 +97,7 @@ func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejectio
 	if n, result.Repairs, rejection = w.upcast(v, e); rejection != nil {
 		return result, rejection
 	}
-	if result.Filtered, rejection = w.filter(n); result.Filtered || rejection != nil {
+	if result.Filtered, rejection = w.filter(n, nil); result.Filtered || rejection != nil {
 		return result, rejection
 	}
 	warnings, violation := u.contract.Judge(frame, n)
@@ -122,11 +140,14 @@ func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _
 	return n, repairs, nil
 }
 
-func (w *Worker) filter(event codec.Node) (filtered bool, _ *Rejection) {
-	if w.upcaster.where == nil {
-		return false, nil
+func (w *Worker) filter(event codec.Node, body []byte) (filtered bool, _ *Rejection) {
+	holds, err := true, error(nil)
+	switch u := w.upcaster; {
+	case u.loose:
+		holds, err = u.where.HoldsOf(&w.executor.Frame, body)
+	case u.where != nil:
+		holds, err = u.where.Holds(&w.executor.Frame, event)
 	}
-	holds, err := w.upcaster.where.Holds(&w.executor.Frame, event)
 	if err != nil {
 		return false, reject(reasonWhere, err)
 	}

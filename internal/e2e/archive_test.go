@@ -221,7 +221,7 @@ func TestDamagedArchiveIsNamed(t *testing.T) {
 
 			file := dataFiles(t, w.archive)[0]
 			must(t, damage(file))
-			w.run(copyJob + " --archive $ARCHIVE").wantFindings("damaged", "gap").wantMention(filepath.Base(file))
+			w.run(copyJob+" --archive $ARCHIVE").wantFindings("damaged", "gap").wantMention(filepath.Base(file))
 			w.wantTarget(nil)
 		})
 	}

@@ -101,7 +101,7 @@ func TestDemoNeedsNothing(t *testing.T) {
 	w := newFakeWorld(t)
 	delete(w.env, "REPRISE_BROKERS")
 	delete(w.env, "REPRISE_REGISTRY")
-	w.run("demo").wantExit(0).wantMention("reprise archive run", "--dry-run", "reprise replay", "orders.certified")
+	w.run("demo").wantExit(0).wantMention("reprise archive run", "--dry-run", "reprise replay", "reprise dlq drain", "orders.certified has each of the 10,000 orders, once")
 	if left, err := os.ReadDir(w.dir); err != nil || len(left) > 0 {
 		t.Errorf("the demo left %v behind (%v)", left, err)
 	}

@@ -28,9 +28,8 @@ type order struct {
 	Fax        *string   `avro:"fax"`
 	Source     string    `avro:"source"`
 
-	version   int
-	bad       bool
-	truncated bool
+	version int
+	bad     bool
 }
 
 type address struct {
@@ -73,15 +72,14 @@ var markets = []market{
 	{"EUR", address{Street: "Rue des Lilas", City: "Nantes", Postcode: "44000", Country: "FR"}},
 }
 
-// Every badEvery-th order has the next of these flaws.
+// Every badEvery-th order has the next of these flaws, which plans/orders/mended.yaml mends.
 const badEvery = 125
 
 var flaws = []func(*order){
-	func(o *order) { o.TotalCents = -o.TotalCents },
-	func(o *order) { o.Items[0].Qty = 0 },
-	func(o *order) { o.Currency = "CHF" },
+	func(o *order) { o.TotalCents, o.version = -o.TotalCents, 2 },
+	func(o *order) { o.Items[0].Qty, o.version = 0, 1 },
+	func(o *order) { o.Currency, o.version = strings.ToLower(o.Currency), 3 },
 	func(o *order) { o.Status, o.version = "on_hold", min(o.version, 2) }, // version 3 could not say it
-	func(o *order) { o.truncated = true },
 }
 
 // orders yields n orders, oldest first, spread over the history that ends at now.

@@ -66,7 +66,7 @@ func TestSeededCountsWhatTheTopicHolds(t *testing.T) {
 			t.Errorf("order %s is %v old", r.Key, age)
 		}
 	}
-	want := map[string]int{"": n - 10, "truncated": 2, "total": 2, "items": 2, "market": 2, "status": 2}
+	want := map[string]int{"": n - 10, "total": 3, "items": 3, "market": 2, "status": 2}
 	if !maps.Equal(found, want) {
 		t.Errorf("flaws are %v, want %v", found, want)
 	}
@@ -96,7 +96,7 @@ func flawOf(schema *avro.Schema, body []byte) string {
 	var o order
 	switch _, err := schema.Decode(body, &o); {
 	case err != nil:
-		return "truncated"
+		return "unreadable"
 	case o.Total < 0 || o.TotalCents < 0:
 		return "total"
 	case o.Items[0].Qty == 0:

@@ -77,9 +77,6 @@ func (w writer) serialize(o *order) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding order %s: %w", o.ID, err)
 	}
-	if o.truncated {
-		value = value[:len(value)/2]
-	}
 	return value, nil
 }
 

@@ -68,14 +68,17 @@ func (s Set) Choose(existing []string) (topics, idle []string) {
 	return slices.DeleteFunc(sortedOnce(topics), s.excludes), idle
 }
 
-func (s Set) excludes(topic string) bool {
-	return slices.ContainsFunc(s.exclude, func(pattern string) bool { return matches(pattern, topic) })
+func (s Set) excludes(topic string) bool { return Match(s.exclude, topic) }
+
+// Match reports whether any of the patterns, which have been checked, matches topic.
+func Match(patterns []string, topic string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, topic) })
 }
 
 // Internal reports whether a topic is the private state of Kafka, of a registry or
 // of reprise. Only a glob that starts with an underscore includes one.
 func Internal(topic string) bool {
-	return slices.ContainsFunc([]string{"__*", "_schemas", "_confluent*", "_redpanda*", "_reprise*"}, func(pattern string) bool { return matches(pattern, topic) })
+	return Match([]string{"__*", "_schemas", "_confluent*", "_redpanda*", "_reprise*"}, topic)
 }
 
 func matches(pattern, topic string) bool {

@@ -182,7 +182,7 @@
     - 'where: at column 1 of the expression: "event" is not defined; without schemas an expression sees only record; add an upcast section'
 - name: the record as a whole
   where: json.encode(record) != ''
-  problems: ['where: record cannot be used whole; read one of its fields, such as record.key']
+  problems: ['where: record and dlq cannot be used whole; read one of their fields, such as record.key']
 - name: tests compare maps and nulls
   versions: ['E{m: map<R{a: int, b: int}>, s: string?}', 'E{m: map<R{a: int, b: int}>, s: string?}']
   tests:

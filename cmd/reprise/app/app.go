@@ -64,6 +64,10 @@ func (in *invocation) run(ctx context.Context, args []string) int {
 				Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand(), in.archiveVerifyCommand(), in.archiveCompactCommand(), in.archivePruneCommand()},
 			},
 			in.replayCommand(),
+			{
+				Name: "dlq", Usage: "see what a dead-letter topic holds, and drain it", HideHelpCommand: true,
+				Subcommands: []*cli.Command{in.dlqLsCommand(), in.dlqDrainCommand()},
+			},
 		},
 		Writer:                    in.stdout,
 		ErrWriter:                 in.console.out,

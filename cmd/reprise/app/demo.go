@@ -17,7 +17,10 @@ import (
 	"github.com/reprise-stream/reprise/upcast"
 )
 
-const demoOrders = 10_000
+const (
+	demoOrders = 10_000
+	certified  = "orders.certified"
+)
 
 // The demo's story, and the exit code that each command should end with.
 var demoScenes = []struct {
@@ -29,12 +32,15 @@ var demoScenes = []struct {
 	{"rebuild.yaml brings every order to version 3 and holds it to a contract. Try it first.", "replay rebuild.yaml --archive lake --rate 5000/s --dry-run", exitRejects},
 	{"Now publish, in transactions and at a rate that consumers can take.", "replay rebuild.yaml --archive lake --rate 5000/s", exitRejects},
 	{"Running it again is safe: the job remembers.", "replay rebuild.yaml --archive lake --rate 5000/s", exitRejects},
+	{"The bad orders are in quarantine, as they were written. See what is wrong with them.", "dlq ls --topic orders.quarantine", exitDone},
+	{"mended.yaml is the same plan with three repairs and a better migration. Drain the quarantine through it.", "dlq drain mended.yaml --archive lake", exitDone},
+	{"That too is safe to repeat: a ledger has what was drained.", "dlq drain mended.yaml --archive lake", exitDone},
 }
 
 func (in *invocation) demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "demo",
-		Usage:     "watch an archive and a replay on an embedded broker, with no set-up",
+		Usage:     "watch an archive, a replay and a drain on an embedded broker, with no set-up",
 		UsageText: "reprise demo",
 		Description: `Seeds a broker inside this process, and runs the real commands on it. It
 contacts nothing else, and leaves nothing behind.`,
@@ -83,40 +89,25 @@ func (in *invocation) readBack(ctx context.Context, s *stage) error {
 	}
 	defer client.Close()
 	fmt.Fprintf(in.stdout, "\n%s\n", comment("Read the result back, as a read_committed consumer."))
-	origins, total := map[string]bool{}, 0
-	for _, topic := range []string{"orders.certified", "orders.quarantine"} {
-		records, err := readTopic(ctx, client, topic)
-		if err != nil {
-			return err
-		}
-		for _, r := range records {
-			origin, _ := r.Header("reprise.source")
-			origins[string(origin)] = true
-		}
-		total += len(records)
-		if err := in.showFirst(topic, records); err != nil {
-			return err
-		}
+	records, err := readTopic(ctx, client, certified)
+	if err != nil {
+		return err
 	}
-	if len(origins) != s.seeded.Total || total != s.seeded.Total {
-		return fmt.Errorf("the demo seeded %d orders, and read back %d records from %d of them", s.seeded.Total, total, len(origins))
+	orders := map[string]bool{}
+	for _, r := range records {
+		orders[string(r.Key)] = true
 	}
-	fmt.Fprintf(in.stdout, "Each of the %s is in one of the two topics, once.\n", units.Plural(int64(total), "order"))
-	return nil
+	if len(orders) != s.seeded.Total || len(records) != s.seeded.Total {
+		return fmt.Errorf("the demo seeded %d orders, and read back %d records of %d of them", s.seeded.Total, len(records), len(orders))
+	}
+	fmt.Fprintf(in.stdout, "%s has each of the %s, once. The last:\n", certified, units.Plural(int64(len(orders)), "order"))
+	return in.showOrder(&records[len(records)-1])
 }
 
-func (in *invocation) showFirst(topic string, records []record.Record) error {
-	if len(records) == 0 {
-		return fmt.Errorf("the demo left %s empty", topic)
-	}
-	first := &records[0]
-	fmt.Fprintf(in.stdout, "%s has %s. The first:\n  key  %s\n", topic, units.Plural(int64(len(records)), "record"), first.Key)
-	for _, h := range first.Headers {
+func (in *invocation) showOrder(r *record.Record) error {
+	fmt.Fprintf(in.stdout, "  key  %s\n", r.Key)
+	for _, h := range r.Headers {
 		fmt.Fprintf(in.stdout, "  header  %s: %s\n", h.Key, h.Value)
-	}
-	if _, rejected := first.Header("reprise.error.reason"); rejected {
-		fmt.Fprintf(in.stdout, "  value  the original %d bytes\n", len(first.Value))
-		return nil
 	}
 	text, err := fs.ReadFile(plans.FS, "orders/order-v3.avsc")
 	if err != nil {
@@ -126,7 +117,7 @@ func (in *invocation) showFirst(topic string, records []record.Record) error {
 	if err != nil {
 		return err
 	}
-	frame, _ := framing.Parse(first, framing.Value)
+	frame, _ := framing.Parse(r, framing.Value)
 	event, err := v3.JSON("3", frame.Body)
 	fmt.Fprintf(in.stdout, "  value  %s\n", event)
 	return err

@@ -3,7 +3,6 @@ package app
 import (
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/urfave/cli/v2"
 
@@ -12,23 +11,7 @@ import (
 	"github.com/reprise-stream/reprise/replay"
 )
 
-// A planFlag is a flag that sets a plan key.
-type planFlag struct {
-	name, key, usage string
-	kind             flagKind
-}
-
-type flagKind int
-
-const (
-	single flagKind = iota
-	repeated
-	names // repeated, or with commas between
-	switchOn
-	switchOff
-)
-
-var planFlags = []planFlag{
+var replayFlags = planFlags{
 	{"name", "name", "the job's `NAME`; running a name again resumes it", single},
 	{"topic", "source.topic", "the `TOPIC` to read; repeat it, or give a glob, for a job for each of several", names},
 	{"exclude", "source.exclude", "leave out the topics that this `GLOB` matches", names},
@@ -48,43 +31,17 @@ var planFlags = []planFlag{
 	{"max-rejects", "rejects.max", "stop past this `BUDGET` of rejects: a share (the default is 1%) or a count", single},
 }
 
-func (f planFlag) flag() cli.Flag {
-	const category = "Plan (each overrides the file's key):"
-	switch f.kind {
-	case single:
-		return &cli.StringFlag{Name: f.name, Usage: f.usage, Category: category}
-	case repeated, names:
-		return list(&cli.StringSliceFlag{Name: f.name, Usage: f.usage, Category: category})
-	default:
-		flag := toggle(f.name, f.usage)
-		flag.Category = category
-		return flag
-	}
-}
-
-func (f planFlag) values(c *cli.Context) []string {
-	switch f.kind {
-	case single:
-		return []string{c.String(f.name)}
-	case repeated:
-		return c.StringSlice(f.name)
-	case names:
-		return splitCommas(c.StringSlice(f.name))
-	default:
-		return []string{strconv.FormatBool(c.Bool(f.name) == (f.kind == switchOn))}
-	}
-}
-
-func (in *invocation) replayCommand() *cli.Command {
+// jobFlags are those of a command that runs a job.
+func jobFlags() []cli.Flag {
 	flags := []cli.Flag{
 		toggle("dry-run", "check and convert the whole range, and write nothing"),
 		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
 		memoryFlag(), jsonFlag(),
 	}
-	flags = slices.Concat(flags, sourceFlags(), targetFlags())
-	for _, f := range planFlags {
-		flags = append(flags, f.flag())
-	}
+	return slices.Concat(flags, sourceFlags(), targetFlags())
+}
+
+func (in *invocation) replayCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "replay",
 		Usage:     "publish a range of a topic or its archive to another topic, exactly once",
@@ -98,7 +55,7 @@ Examples:
    reprise replay rebuild.yaml --rate 5000/s
    reprise replay --topic orders.raw --from -48h --to orders.copy --create
    reprise replay --archive s3://lake/kafka --topic '*' --to '{topic}' --create --register`,
-		Flags:           flags,
+		Flags:           slices.Concat(jobFlags(), replayFlags.flags()),
 		HideHelpCommand: true,
 		Action:          in.replay,
 	}
@@ -109,27 +66,31 @@ func (in *invocation) replay(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	budget, err := in.memory(c)
+	return in.runJob(c, plan)
+}
+
+func (in *invocation) jobOptions(c *cli.Context) (o replay.Options, err error) {
+	o = replay.Options{DryRun: c.Bool("dry-run"), Allow: splitCommas(c.StringSlice("allow")), Log: in.console.logger()}
+	o.Progress = in.replayProgress(o.DryRun)
+	if o.Memory, err = in.memory(c); err != nil {
+		return o, err
+	}
+	if o.Limit, err = limit(c); err != nil {
+		return o, err
+	}
+	if o.Source, err = in.cluster(c, ""); err != nil {
+		return o, err
+	}
+	o.Target, err = in.cluster(c, "target-")
+	return o, err
+}
+
+func (in *invocation) runJob(c *cli.Context, plan *replay.Plan) error {
+	options, err := in.jobOptions(c)
 	if err != nil {
 		return err
 	}
-	source, err := in.cluster(c, "")
-	if err != nil {
-		return err
-	}
-	target, err := in.cluster(c, "target-")
-	if err != nil {
-		return err
-	}
-	report, err := replay.Run(c.Context, plan, replay.Options{
-		Source:   source,
-		Target:   target,
-		DryRun:   c.Bool("dry-run"),
-		Allow:    splitCommas(c.StringSlice("allow")),
-		Memory:   budget,
-		Log:      in.console.logger(),
-		Progress: in.replayProgress(c.Bool("dry-run")),
-	})
+	report, err := replay.Run(c.Context, plan, options)
 	in.console.endProgress()
 	printFindings(in.console.out, report.Findings)
 	if c.Bool("json") {
@@ -147,13 +108,7 @@ func loadPlan(c *cli.Context) (*replay.Plan, error) {
 	if c.Args().First() == "" && (!c.IsSet("topic") || !c.IsSet("to")) {
 		return nil, fault.WithHint(fault.Refusedf("replay needs a plan file, or --topic and --to"), "see reprise replay --help")
 	}
-	var settings []replay.Setting
-	for _, f := range planFlags {
-		if c.IsSet(f.name) {
-			settings = append(settings, replay.Setting{Key: f.key, Values: f.values(c), Origin: "--" + f.name})
-		}
-	}
-	return replay.Load(c.Args().First(), settings...)
+	return replay.Load(c.Args().First(), replayFlags.settings(c)...)
 }
 
 func (in *invocation) replayProgress(dryRun bool) func(replay.Progress) {

@@ -21,7 +21,11 @@ func printReport(w io.Writer, r *replay.Report) {
 		printJobs(w, r)
 		return
 	}
-	fmt.Fprintf(w, "%s\n\n", headline(r))
+	drain := r.Pending != nil
+	if fmt.Fprintln(w, headline(r)); drain && r.Total == 0 {
+		return
+	}
+	fmt.Fprintln(w)
 	row := func(label, value, detail string) {
 		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %-10s %11s  %s", label, value, detail), " "))
 	}
@@ -33,7 +37,7 @@ func printReport(w io.Writer, r *replay.Report) {
 		read = "of " + units.Count(r.Total) + " " + read
 	}
 	row("read", units.Count(r.Read), read+byVersion(r.Versions))
-	published := "to " + r.Target
+	published := "to " + cmp.Or(r.Target, "their origins")
 	if r.To != "" {
 		published += " as " + versionName(r.To)
 	}
@@ -50,9 +54,12 @@ func printReport(w io.Writer, r *replay.Report) {
 	for _, name := range slices.Sorted(maps.Keys(r.WarningsByRule)) {
 		row("warned", units.Count(r.WarningsByRule[name]), "by rule "+name)
 	}
-	if len(r.Gaps) > 0 {
+	if drain {
+		row("pending", units.Count(*r.Pending), "for a later drain")
+	} else if len(r.Gaps) > 0 {
 		row("missing", units.Plural(int64(len(r.Gaps)), "gap"), "in the source, allowed; --json lists them")
 	}
+	printDestinations(w, r)
 	printFailures(w, r)
 	printSamples(w, r)
 	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped) {
@@ -63,6 +70,8 @@ func printReport(w io.Writer, r *replay.Report) {
 func headline(r *replay.Report) string {
 	took := units.Duration(seconds(r.Seconds))
 	switch {
+	case r.Pending != nil:
+		return drainHeadline(r)
 	case r.DryRun:
 		return fmt.Sprintf("Dry run of job %s: nothing was written.", r.Job)
 	case r.AlreadyDone:

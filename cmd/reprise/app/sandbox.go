@@ -49,6 +49,8 @@ In another terminal:
   reprise archive ls --archive lake
   reprise replay rebuild.yaml --dry-run
   reprise replay rebuild.yaml --rate 2000/s    # Ctrl-C it, or kill it, and run it again
+  reprise dlq ls --topic orders.quarantine
+  reprise dlq drain mended.yaml --limit 10
   reprise replay --topic orders.raw --from -6h --to orders.recent --create
 
 Ctrl-C here stops the servers and deletes that folder.

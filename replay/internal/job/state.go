@@ -87,12 +87,18 @@ type Counts struct {
 	Versions map[string]int64 `json:"versions"`
 	Repairs  map[string]int64 `json:"repairs"`
 	Warnings map[string]int64 `json:"warnings_by_rule"`
+
+	// In a drain: how many of the rejected stay pending; and by destination, the
+	// letters that were published and those that were not.
+	Held    int64            `json:"held,omitempty"`
+	Sent    map[string]int64 `json:"sent,omitempty"`
+	NotSent map[string]int64 `json:"not_sent,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with c, and has no nil map.
 func (c Checkpoint) Clone() Checkpoint {
 	c.Positions = clone(c.Positions)
-	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings} {
+	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings, &c.Counts.Sent, &c.Counts.NotSent} {
 		*m = clone(*m)
 	}
 	return c

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -41,6 +42,7 @@ type envelope struct {
 	Manifest   *Manifest   `json:"manifest,omitempty"`
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Owner      *Owner      `json:"owner,omitempty"`
+	Ledger     *storedPage `json:"ledger,omitempty"`
 }
 
 // A Store reads and writes one job's state. It belongs to one goroutine.
@@ -54,6 +56,9 @@ type Store struct {
 	position int64             // how far the topic has been read
 	latest   map[string][]byte // the job's newest value under each key
 }
+
+// DrainName is the name that all drains of a topic share. No job can have it.
+func DrainName(topic string) string { return "dlq/" + topic }
 
 // NewStore returns the store of the named job. It makes no request.
 func NewStore(cluster *kafka.Client, name string, log *slog.Logger) *Store {
@@ -115,7 +120,7 @@ func (s *Store) catchUp(ctx context.Context) error {
 		}
 		for _, r := range records {
 			if key, ours := strings.CutPrefix(string(r.Key), prefix); ours {
-				s.latest[key] = r.Value
+				s.latest[key] = bytes.Clone(r.Value) // so as not to hold on to its batch
 			}
 		}
 		s.position = next

@@ -29,6 +29,7 @@ func (p *Plan) check(earlier yamldoc.Mistakes) yamldoc.Mistakes {
 		c.mistakes.Addf(p.Locate("name"), "a job's name takes up to 200 letters, digits, dots, hyphens and underscores")
 	}
 	c.source()
+	c.drain()
 	c.upcast()
 	c.target()
 	return slices.DeleteFunc(c.mistakes, func(m yamldoc.Mistake) bool {
@@ -43,7 +44,7 @@ type checker struct {
 
 func (c *checker) source() {
 	s := c.Source
-	c.require(strings.Join(s.Topics, ""), "source", "topic")
+	c.require(s.DLQ+strings.Join(s.Topics, ""), "source", "topic")
 	for key, patterns := range map[string][]string{"topic": s.Topics, "exclude": s.Exclude} {
 		for i, pattern := range patterns {
 			if err := topicset.Check(pattern); err != nil {
@@ -91,16 +92,16 @@ func (c *checker) target() {
 		c.oneOf(found, []string{"{topic}", "{record}"}, "target", "subject")
 	}
 	c.oneOf(t.Timestamps, []string{KeepTimestamps, StampNow}, "target", "timestamps")
-	c.oneOf(t.Partitioner, []string{SamePartition, Murmur2, CRC32, FNV1a}, "target", "partitioner")
+	c.oneOf(t.Partitioner, Partitioners, "target", "partitioner")
 
-	if n := c.doc.Find("rejects"); n != nil && c.Rejects.Topic == "" {
+	if n := c.doc.Find("rejects"); n != nil && n.Child("topic") == nil {
 		c.mistakes.Addf(n.Pos, "an error budget needs a rejects topic; without one the job stops at the first reject")
 	}
 }
 
 // outputs checks the names of the topics that are written to.
 func (c *checker) outputs() {
-	if c.require(c.Target.Topic, "target", "topic") {
+	if (!c.Drains() || c.Target.Topic != "") && c.require(c.Target.Topic, "target", "topic") {
 		c.topic(c.Target.Topic, "target", "topic")
 	}
 	if c.Rejects.Topic != "" {

@@ -22,7 +22,13 @@ type Setting struct {
 // Load reads the plan at path, with its contract and schema files, and lays the
 // settings over it. With no path the settings are the whole plan. The error is
 // yamldoc.Mistakes.
-func Load(path string, settings ...Setting) (*Plan, error) {
+func Load(path string, settings ...Setting) (*Plan, error) { return read(path, false, settings) }
+
+// LoadDrain is Load for a plan that must be a drain. That of a replay becomes the
+// drain of its rejects topic.
+func LoadDrain(path string, settings ...Setting) (*Plan, error) { return read(path, true, settings) }
+
+func read(path string, drain bool, settings []Setting) (*Plan, error) {
 	p := defaults()
 	p.dir, p.doc = filepath.Dir(path), &yamldoc.Node{Kind: yamldoc.Map, Pos: yamldoc.Pos{Origin: "replay"}}
 	if path != "" {
@@ -30,6 +36,9 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 		if p.doc, err = readDocument(path); err != nil {
 			return nil, err
 		}
+	}
+	if drain {
+		p.quarantine()
 	}
 	// After the settings, so that --archive spares the user ${ARCHIVE}; but what
 	// the shell has already expanded is not expanded again.
@@ -40,6 +49,10 @@ func Load(path string, settings ...Setting) (*Plan, error) {
 	mistakes = append(mistakes, yamldoc.Decode(p.doc, p)...)
 	p.unnamed = path == "" && p.Name == ""
 	p.complete()
+	if drain && !p.Drains() {
+		mistakes.Addf(p.Locate("source"), "the plan has neither source.dlq nor rejects.topic; name the topic to drain with --topic")
+		return nil, mistakes.Err()
+	}
 	mistakes = append(mistakes, p.check(mistakes)...)
 	mistakes = append(mistakes, p.readSchemas()...)
 	mistakes = append(mistakes, p.readContract()...)
@@ -90,7 +103,9 @@ func (p *Plan) complete() {
 	if u := p.Upcast; u != nil && strings.EqualFold(u.To, Latest) {
 		u.To = Latest
 	}
-	if s := p.Source; len(s.Topics) == 1 && len(s.Exclude) == 0 && !topicset.IsGlob(s.Topics[0]) {
+	if p.Drains() {
+		p.completeDrain()
+	} else if s := p.Source; len(s.Topics) == 1 && len(s.Exclude) == 0 && !topicset.IsGlob(s.Topics[0]) {
 		p.settle(s.Topics[0])
 	}
 }

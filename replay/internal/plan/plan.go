@@ -5,6 +5,7 @@ package plan
 import (
 	"path/filepath"
 
+	"github.com/reprise-stream/reprise/replay/internal/dlq"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -23,6 +24,9 @@ type Plan struct {
 	// Contract is the content of the contract file, if there is one.
 	Contract *upcast.Contract `json:"-"`
 
+	// Quarantine means that this is a replay's plan, turned to drain its rejects.
+	Quarantine bool `json:"-"`
+
 	unnamed     bool // its jobs are named after what they do
 	dir         string
 	doc         *yamldoc.Node
@@ -40,6 +44,10 @@ type Source struct {
 	Until   *Time    `json:"until"`
 	Offsets Offsets  `json:"offsets"`
 	Where   string   `json:"where"`
+
+	DLQ         string       `json:"dlq"`
+	Dialect     *dlq.Dialect `json:"dialect"`
+	MaxAttempts int          `json:"max_attempts"`
 }
 
 // Latest is the value of Upcast.To that stands for the newest version.
@@ -93,6 +101,9 @@ const (
 	FNV1a         = "fnv1a"
 )
 
+// Partitioners lists the values of Target.Partitioner.
+var Partitioners = []string{SamePartition, Murmur2, CRC32, FNV1a}
+
 // DefaultSubject is the value of Target.Subject that a plan need not write.
 const DefaultSubject = "{topic}-value"
 
@@ -106,6 +117,8 @@ type Target struct {
 	Provenance  bool   `json:"provenance"`
 	Register    bool   `json:"register"`
 	Create      bool   `json:"create"`
+	// Only holds the globs that a drain's destinations must match, if any.
+	Only []string `json:"only"`
 }
 
 // Rejects is what becomes of records that cannot be published.
@@ -117,6 +130,7 @@ type Rejects struct {
 func defaults() *Plan {
 	return &Plan{
 		Version: 1,
+		Source:  Source{MaxAttempts: 3},
 		Target:  Target{Subject: DefaultSubject, Timestamps: KeepTimestamps, Partitioner: SamePartition, Provenance: true},
 		Rejects: Rejects{Max: Budget{Percent: 1}},
 	}

@@ -96,8 +96,8 @@ func TestSettingsAndVariables(t *testing.T) {
 		set("source.offsets", "0:5..9,2:..3", "1:7.."))
 	equal(t, p.Name, "j")
 	equal(t, p.Source, Source{
-		Topics: []string{p.Source.Topic},
-		Topic:  "from-env", Archive: "here", Where: "record.key == '${x}'",
+		Topics:      []string{p.Source.Topic},
+		MaxAttempts: 3, Topic: "from-env", Archive: "here", Where: "record.key == '${x}'",
 		Offsets: Offsets{0: {From: 5, Until: 9}, 1: {From: 7, Until: math.MaxInt64}, 2: {From: math.MinInt64, Until: 3}},
 	})
 	equal(t, p.Target.Rate, Rate{})

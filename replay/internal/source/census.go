@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"math"
 
 	"github.com/reprise-stream/reprise/internal/framing"
@@ -56,6 +57,29 @@ func (c *Census) addRecord(r *record.Record) {
 	if r.Timestamp >= 0 {
 		c.Oldest, c.Newest = min(c.Oldest, r.Timestamp), max(c.Newest, r.Timestamp)
 	}
+}
+
+// A Counter takes the census of records that are given to it one by one.
+type Counter struct {
+	census Census
+	ids    *idTally
+}
+
+// NewCounter takes the subject that each part's schemas are expected under.
+func (s *Source) NewCounter(subjects map[framing.Part]string) *Counter {
+	return &Counter{census: newCensus(), ids: newIDTally(s, subjects)}
+}
+
+// Add counts a record of a batch that has those Schemas.
+func (c *Counter) Add(ctx context.Context, r *record.Record, schemas map[string]string) error {
+	c.census.addRecord(r)
+	return c.ids.addBatch(ctx, &Batch{Records: []record.Record{*r}, Schemas: schemas})
+}
+
+// Census returns what has been counted.
+func (c *Counter) Census() Census {
+	c.census.Schemas = c.ids.uses()
+	return c.census
 }
 
 // Unasked counts the keys or values that seem to have a schema id, where there

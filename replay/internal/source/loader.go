@@ -16,6 +16,7 @@ type loader[T any] struct {
 	memory  int64
 	ahead   int // how many chunks a lane may have queued
 	read    readFunc
+	prepare func(context.Context, *Batch) ([]T, error)
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
@@ -26,7 +27,10 @@ type loader[T any] struct {
 }
 
 func startLoader[T any](ctx context.Context, lanes []*lane[T], o StreamOptions[T], read readFunc) *loader[T] {
-	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: 1 + o.Workers, read: read}
+	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: 1 + o.Workers, read: read, prepare: o.Prepare}
+	if ld.prepare == nil {
+		ld.prepare = func(_ context.Context, batch *Batch) ([]T, error) { return make([]T, len(batch.Records)), nil }
+	}
 	ld.changed.L = &ld.mu
 	ctx, ld.cancel = context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { ld.fail(ctx.Err()) })
@@ -36,13 +40,17 @@ func startLoader[T any](ctx context.Context, lanes []*lane[T], o StreamOptions[T
 	return ld
 }
 
-func (ld *loader[T]) work(ctx context.Context, process func(*Batch) []T) {
+func (ld *loader[T]) work(ctx context.Context, process func(*Batch, []T)) {
 	for {
 		l, offset := ld.claim()
 		if l == nil {
 			return
 		}
+		var results []T
 		batch, err := ld.read(ctx, l.partition, offset)
+		if err == nil {
+			results, err = ld.prepare(ctx, batch)
+		}
 		if err != nil {
 			ld.fail(err)
 			return
@@ -55,7 +63,7 @@ func (ld *loader[T]) work(ctx context.Context, process func(*Batch) []T) {
 			}
 			ld.used += c.weight
 		})
-		results := process(batch)
+		process(batch, results)
 		ld.update(func() { c.results, c.done = results, true })
 	}
 }

@@ -24,6 +24,9 @@ type Batch struct {
 	held int64 // about how many bytes the records keep alive
 }
 
+// Hold notes that the batch's results keep that many more bytes alive.
+func (b *Batch) Hold(bytes int) { b.held += int64(bytes) }
+
 // rowGroupSize is about how much the archive decodes for one read.
 const rowGroupSize = 1 << 20
 

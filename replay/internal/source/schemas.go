@@ -94,3 +94,18 @@ func (s *Source) Schema(ctx context.Context, use SchemaUse) (*registry.Schema, e
 // ErrNoRegistry means that a schema is not in the archive, and that there is no
 // registry to ask.
 var ErrNoRegistry = errors.New("no schema registry was given for the source")
+
+// Meaning returns the schema that an id has in a batch with those Schemas, or nil.
+func (s *Source) Meaning(ctx context.Context, id framing.ID, schemas map[string]string) (*registry.Schema, error) {
+	if hash := schemas[id.String()]; hash != "" {
+		return s.table.Load().Schema(ctx, hash)
+	}
+	if schemas != nil || s.registry == nil {
+		return nil, nil
+	}
+	schema, err := s.registry.Schema(ctx, id)
+	if errors.Is(err, registry.ErrNotFound) {
+		return nil, nil
+	}
+	return schema, err
+}

@@ -153,6 +153,9 @@ func (s *Source) pin(p int32, asked record.Range, short *Shortfall) record.Range
 	return asked
 }
 
+// End returns the offset after the last that a partition has anywhere.
+func (s *Source) End(p int32) int64 { return s.extent(p).Until }
+
 // extent runs from a partition's first position anywhere to its last.
 func (s *Source) extent(p int32) record.Range {
 	switch table := s.table.Load(); {

@@ -15,9 +15,12 @@ type StreamOptions[T any] struct {
 	// overshot by at most one batch per worker, so that some batch is always admitted.
 	Memory  int64
 	Workers int
-	// NewProcessor is called once per worker. The function that it returns gives
-	// one result for each record of a batch.
-	NewProcessor func() func(*Batch) []T
+	// Prepare, if it is set, starts a result for each record of a batch. It may drop
+	// records and end the batch early, since its partition waits for it.
+	Prepare func(context.Context, *Batch) ([]T, error)
+	// NewProcessor is called once per worker. The function that it returns fills in
+	// the result of each record of a batch.
+	NewProcessor func() func(*Batch, []T)
 }
 
 // A Step moves one partition forward.

@@ -36,12 +36,11 @@ func (f *fakeLog) open(t *testing.T, memory int64, workers int, read readFunc) *
 	for p, times := range f.times {
 		sel.Offsets[int32(p)] = record.Range{Until: int64(len(times))}
 	}
-	st := newStream(t.Context(), sel, StreamOptions[int64]{Memory: memory, Workers: workers, NewProcessor: func() func(*Batch) []int64 {
-		return func(b *Batch) (offsets []int64) {
-			for _, r := range b.Records {
-				offsets = append(offsets, r.Offset)
+	st := newStream(t.Context(), sel, StreamOptions[int64]{Memory: memory, Workers: workers, NewProcessor: func() func(*Batch, []int64) {
+		return func(b *Batch, offsets []int64) {
+			for i, r := range b.Records {
+				offsets[i] = r.Offset
 			}
-			return offsets
 		}
 	}}, read)
 	t.Cleanup(st.Close)

@@ -121,6 +121,11 @@ func (n *Node) Locate(path ...string) Pos {
 	}
 }
 
+// Remove takes the entries with those keys out of a Map.
+func (n *Node) Remove(keys ...string) {
+	n.Children = slices.DeleteFunc(n.Children, func(c *Node) bool { return slices.Contains(keys, c.Key) })
+}
+
 // Set puts values at path, in place of what was there. Several make a list.
 func (n *Node) Set(origin string, path []string, values []string) {
 	pos := Pos{Origin: origin}

@@ -24,6 +24,7 @@ import (
 const (
 	Event     = "event"
 	Self      = "self"
+	DLQ       = "dlq"
 	originVar = "record"
 )
 
@@ -48,11 +49,12 @@ var base = sync.OnceValues(func() (*cel.Env, error) {
 // use, though its Programs are.
 type Env struct {
 	event, self *schema.Type
+	schemaless  bool
 	types       *provider
 	cel         *cel.Env
 }
 
-// NewEnv declares `record`, and `event` and `self` unless their type is nil.
+// NewEnv declares `record` and `dlq`, and `event` and `self` unless their type is nil.
 func NewEnv(event, self *schema.Type) *Env { return &Env{event: event, self: self} }
 
 // prepare waits for the first expression, since most steps have none.
@@ -67,9 +69,11 @@ func (e *Env) prepare() error {
 	e.types = newProvider(shared.CELTypeProvider())
 	options := []cel.EnvOption{
 		cel.CustomTypeProvider(e.types), cel.CustomTypeAdapter(adapter{shared.CELTypeAdapter()}),
-		cel.Variable(originVar, originType),
+		cel.Variable(originVar, originType), cel.Variable(DLQ, deadLetterType),
 	}
-	if e.event != nil {
+	if e.schemaless {
+		options = append(options, cel.Variable(Event, types.DynType))
+	} else if e.event != nil {
 		options = append(options, cel.Variable(Event, e.types.declare(e.event)))
 	}
 	if e.self != nil {
@@ -114,7 +118,7 @@ func (e *Env) compile(source string) (*Program, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(issues)
 	}
-	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil), e.types.checkEquality(checked.NativeRep())); err != nil {
+	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil || e.schemaless), e.types.checkEquality(checked.NativeRep())); err != nil {
 		return nil, err
 	}
 	if settle(checked.NativeRep()) {
@@ -171,7 +175,7 @@ func (e *Env) adviseOnName(name string) string {
 	case e.event != nil && e.event.Sole().FieldIndex(name) >= 0:
 		return fmt.Sprintf("did you mean event.%s?", name)
 	}
-	if near, ok := spell.Closest(name, []string{Event, Self, originVar}); ok {
+	if near, ok := spell.Closest(name, []string{Event, Self, originVar, DLQ}); ok {
 		return fmt.Sprintf("did you mean %s?", near)
 	}
 	if _, known := e.cel.Functions()[name]; !known && name == strings.ToUpper(name) {

@@ -65,6 +65,11 @@ func (a *activation) ResolveName(name string) (any, bool) {
 			return unknown, true
 		}
 		return &a.origin, true
+	case DLQ:
+		if a.origin.DeadLetter == nil {
+			return unknown, true
+		}
+		return &a.origin, true
 	}
 	return nil, false
 }
@@ -94,7 +99,10 @@ func (p *Program) eval(f *Frame, event, self ref.Val) (ref.Val, error) {
 
 // Holds evaluates a Condition.
 func (p *Program) Holds(f *Frame, event codec.Node) (bool, error) {
-	v, err := p.eval(f, f.bind(p.env.event, event), nil)
+	return truth(p.eval(f, f.bind(p.env.event, event), nil))
+}
+
+func truth(v ref.Val, err error) (bool, error) {
 	if err != nil {
 		return false, err
 	}

@@ -2,8 +2,6 @@ package expr
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"cel.dev/cel-go/common/ast"
@@ -14,12 +12,15 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
-// An Origin is what expressions see as `record`.
+// An Origin is what expressions see as `record` and `dlq`.
 type Origin struct {
 	Record  *record.Record // if nil, reading `record` is an error
 	Topic   string
 	Version string
 	Type    string
+	Unread  bool // Version and Type are not known yet
+
+	DeadLetter *DeadLetter // if nil, reading `dlq` is an error
 }
 
 var originType = types.NewObjectType("the Kafka record")
@@ -40,9 +41,10 @@ var originFields = map[string]originField{
 	"version":   {types.StringType, func(o *Origin) ref.Val { return o.ofSchema(o.Version) }},
 }
 
-func originFieldNames() []string { return slices.Sorted(maps.Keys(originFields)) }
+// originTypes has the fields of the variables that an Origin stands behind, by their type's name.
+var originTypes = map[string]map[string]originField{originType.TypeName(): originFields, deadLetterType.TypeName(): deadLetterFields}
 
-var errWholeOrigin = errors.New("record cannot be used whole; read one of its fields, such as record.key")
+var errWholeOrigin = errors.New("record and dlq cannot be used whole; read one of their fields, such as record.key")
 
 // checkOrigin keeps an Origin, which is no CEL value, from being used as one;
 // and without a schema, from being asked for its type, which would always be "".
@@ -51,7 +53,7 @@ func checkOrigin(a *ast.AST, hasSchema bool) error {
 		parent, ok := e.Parent()
 		selected := ok && (parent.Kind() == ast.SelectKind || parent.AsCall().FunctionName() == operators.OptSelect)
 		switch {
-		case e.Type().TypeName() != originType.TypeName():
+		case originTypes[e.Type().TypeName()] == nil:
 		case !selected:
 			return errWholeOrigin
 		case !hasSchema && selectedField(parent) == "type":
@@ -85,8 +87,11 @@ func (f originField) fieldType() *types.FieldType {
 
 // ofSchema is an error for a tombstone, so that no condition on a schema rules one out.
 func (o *Origin) ofSchema(text string) ref.Val {
-	if o.Record.Value == nil {
+	switch {
+	case o.Record.Value == nil:
 		return types.NewErr("a tombstone has no schema")
+	case o.Unread:
+		return unknown
 	}
 	return types.String(text)
 }

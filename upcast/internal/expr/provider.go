@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -90,15 +91,15 @@ func (p *provider) celType(t *schema.Type) *types.Type {
 }
 
 func (p *provider) FindStructType(name string) (*types.Type, bool) {
-	if p.records[name] != nil || name == originType.TypeName() {
+	if p.records[name] != nil || originTypes[name] != nil {
 		return types.NewTypeTypeWithParam(types.NewObjectType(name)), true
 	}
 	return p.Provider.FindStructType(name)
 }
 
 func (p *provider) FindStructFieldNames(name string) ([]string, bool) {
-	if name == originType.TypeName() {
-		return originFieldNames(), true
+	if fields := originTypes[name]; fields != nil {
+		return slices.Sorted(maps.Keys(fields)), true
 	}
 	if t := p.records[name]; t != nil {
 		return t.FieldNames(), true
@@ -111,9 +112,9 @@ func (p *provider) FindStructFieldType(name, field string) (*types.FieldType, bo
 		if i := t.FieldIndex(field); i >= 0 {
 			return p.fieldType(t, i), true
 		}
-	} else if name != originType.TypeName() {
+	} else if originTypes[name] == nil {
 		return p.Provider.FindStructFieldType(name, field)
-	} else if f, ok := originFields[field]; ok {
+	} else if f, ok := originTypes[name][field]; ok {
 		return f.fieldType(), true
 	}
 	p.missing[field] = name

@@ -60,7 +60,9 @@ func (r Read) In(t *schema.Type) Read {
 
 // Reads lists what source reads, each to be completed by Read.In. It finds
 // nothing in a source that does not parse.
-func Reads(source string) []Read {
+func Reads(source string) []Read { return readsOf(source, Event, Self) }
+
+func readsOf(source string, variables ...string) []Read {
 	shared, err := base()
 	if err != nil {
 		return nil
@@ -70,7 +72,10 @@ func Reads(source string) []Read {
 		return nil
 	}
 	var reads []Read
-	r := reader{reads: &reads, bound: map[string]Read{Event: {Variable: Event}, Self: {Variable: Self}}}
+	r := reader{reads: &reads, bound: map[string]Read{}}
+	for _, name := range variables {
+		r.bound[name] = Read{Variable: name}
+	}
 	r.use(ast.NavigateAST(parsed.NativeRep()), Whole)
 	return reads
 }

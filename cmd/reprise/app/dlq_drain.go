@@ -1,0 +1,105 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// letterFlags choose the letters that dlq ls and dlq drain read.
+var letterFlags = planFlags{
+	{"topic", "source.dlq", "the dead-letter `TOPIC`", single},
+	{"origin", "source.topic", "only letters from the topics that this `GLOB` matches", names},
+	{"exclude", "source.exclude", "no letters from the topics that this `GLOB` matches", names},
+	{"archive", "source.archive", "an archive's `URL`, for letters, originals and schemas that Kafka no longer has", single},
+	{"from", "source.from", "only letters written at or after this `TIME`: 2026-12-01T14:05:00Z, 2026-12-01, epoch ms or -48h", single},
+}.with(replayFlags, "until", "offsets")
+
+var drainFlags = slices.Concat(letterFlags, planFlags{
+	{"where", "source.where", "drain only what this `CEL` expression over dlq, record and event is true of", single},
+	{"to", "target.topic", "send every letter to this `TOPIC`, in place of its origin; {topic} stands for that", single},
+	{"only-to", "target.only", "send only to the topics that this `GLOB` matches", names},
+	{"max-attempts", "source.max_attempts", "park a record that has come back after this `COUNT` of drains (the default is 3)", single},
+	{"name", "name", "the `NAME` to put in the reprise.job header", single},
+	{"rejects", "rejects.topic", "move letters that still fail to this `TOPIC`, in place of leaving them pending", single},
+	{"create", "target.create", "create the topics of --to and --rejects if they are missing", switchOn},
+}).with(replayFlags, "rate", "partitioner", "timestamps", "no-provenance", "register", "max-rejects")
+
+func (in *invocation) dlqDrainCommand() *cli.Command {
+	limit := &cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a canary"}
+	return &cli.Command{
+		Name:      "drain",
+		Usage:     "send dead letters back where they came from, each once",
+		ArgsUsage: "[PLAN]",
+		UsageText: "reprise dlq drain --topic TOPIC [flags]\nreprise dlq drain PLAN [flags]",
+		Description: `Takes the letters that no drain has taken before, strips their error headers, and
+sends each to its origin topic and partition. What is not selected, or still
+fails, stays pending. A replay's own plan drains that replay's rejects.
+
+Examples:
+   reprise dlq drain --topic orders-dlt --dry-run
+   reprise dlq drain --topic orders-dlt --where "dlq.exception.endsWith('TimeoutException')" --limit 10
+   reprise dlq drain rebuild.yaml`,
+		Flags:           slices.Concat([]cli.Flag{limit}, jobFlags(), drainFlags.flags()),
+		HideHelpCommand: true,
+		Action: func(c *cli.Context) error {
+			plan, err := loadDrain(c, drainFlags)
+			if err != nil {
+				return err
+			}
+			return in.runJob(c, plan)
+		},
+	}
+}
+
+func loadDrain(c *cli.Context, flags planFlags) (*replay.Plan, error) {
+	if c.Args().First() == "" && !c.IsSet("topic") {
+		return nil, fault.WithHint(fault.Refusedf("a dead-letter topic is needed: --topic, or a plan file"), "see %s --help", c.Command.HelpName)
+	}
+	return replay.LoadDrain(c.Args().First(), flags.settings(c)...)
+}
+
+func limit(c *cli.Context) (int64, error) {
+	if !c.IsSet("limit") {
+		return 0, nil
+	}
+	n, err := strconv.ParseInt(c.String("limit"), 10, 64)
+	if err != nil || n < 1 {
+		return 0, fault.Refusedf("--limit must be a whole number, 1 or more, not %q", c.String("limit"))
+	}
+	return n, nil
+}
+
+func drainHeadline(r *replay.Report) string {
+	switch took := units.Duration(seconds(r.Seconds)); {
+	case r.DryRun:
+		return fmt.Sprintf("Dry run of a drain of %s: nothing was written.", r.Source)
+	case r.State != replay.Done:
+		return fmt.Sprintf("The drain of %s is not finished: %s after %s. So far:", r.Source, r.State, took)
+	case r.Read == 0:
+		return fmt.Sprintf("Nothing is pending in %s.", r.Source)
+	default:
+		return fmt.Sprintf("Drained %s of %s in %s.", units.Plural(r.Published, "letter"), r.Source, took)
+	}
+}
+
+func printDestinations(w io.Writer, r *replay.Report) {
+	if len(r.Destinations) == 0 {
+		return
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "\n  DESTINATION\tPUBLISHED\tREJECTED")
+	for _, d := range r.Destinations {
+		fmt.Fprintf(columns, "  %s\t%s\t%s\n", cmp.Or(d.Topic, "(unknown)"), units.Count(d.Published), units.Count(d.Rejected))
+	}
+	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
+}

@@ -1,0 +1,147 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestLetterThatCannotGoHomeStaysPendingWithAReason(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(2)
+	r, later := numbered(0, 1, 1)[0], w.prefix+".later"
+	to := func(topic string) record { return springLetter(topic, r, "E", "m") }
+	malformed, far := to(w.source), r
+	malformed.Headers[1].Value, far.Partition = []byte("0"), 7
+	w.kafka.produce(w.rejects, to(w.source), malformed, to(later), to("__consumer_offsets"), to("_reprise_jobs"), to("_schemas"),
+		to(w.rejects), to(w.target), springLetter(w.source, far, "E", "m"), r)
+
+	line := drainJob + " --only-to *.raw,*.later"
+	want := summary{DryRun: true, Published: 1, Rejected: 9, Reasons: map[string]int{
+		"malformed_header": 1, "no_topic": 1, "internal_topic": 4, "not_allowed": 1, "no_partition": 1, "no_origin": 1,
+	}}
+	var rehearsal drainSummary
+	w.run(line + " --dry-run").wantDone(want).decode(&rehearsal)
+	if want := []destination{
+		{"", 0, 1}, {"__consumer_offsets", 0, 1}, {"_reprise_jobs", 0, 1}, {"_schemas", 0, 1}, {w.target, 0, 1}, {later, 0, 1}, {w.rejects, 0, 1}, {w.source, 1, 2},
+	}; !slices.Equal(rehearsal.Destinations, want) {
+		t.Errorf("the destinations are %v, want %v", rehearsal.Destinations, want)
+	}
+	want.DryRun = false
+	w.run(line + " --create --rejects " + w.prefix + ".parked").wantDone(want).wantPending(9)
+	if _, created := w.footprint()[later]; created || w.kafka.written(w.target)+w.kafka.written(w.prefix+".parked") > 0 {
+		t.Error("a letter went where it must not")
+	}
+
+	w.kafka.create(later, 1)
+	w.run(drainJob + " --origin " + later).wantDone(summary{Published: 1, Filtered: 8})
+	w.run(drainJob + " --to _schemas").wantFindings("same-topic")
+	w.run(drainJob + " --to $REJECTS").wantFindings("same-topic")
+}
+
+func TestLetterWithoutAPayloadIsNeverATombstone(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	records := numbered(0, 4, 1)
+	records[3].Headers = []header{textHeader("trace", "1")}
+	sent := w.kafka.produce(w.source, records...)
+	w.archiveSource()
+	w.kafka.produce(w.rejects, shareLetter(w.source, sent[0]), shareLetter(w.source, sent[3]), shareLetter(w.source, record{Offset: 99}))
+	w.kafka.expire(w.source, 2)
+
+	w.run(drainJob+" --where", "record.key != 'key-2'").wantDone(summary{Published: 1, Rejected: 2, Reasons: map[string]int{"no_original": 2}})
+	w.run(drainJob + " --archive $ARCHIVE").wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"no_original": 1}})
+	wantRecords(t, w.drained(w.source), []record{sent[3], sent[0]})
+
+	// Another record has that offset now.
+	w.kafka.recreate(w.source, 1)
+	w.kafka.produce(w.source, numbered(1000, 1002, 1)...)
+	w.kafka.produce(w.rejects, shareLetter(w.source, sent[1]))
+	w.run(drainJob).wantDone(summary{Rejected: 2, Reasons: map[string]int{"no_original": 2}}).wantMention("recreated")
+}
+
+func TestPlainJSONFromARuleActionStaysOutOfAFramedTopic(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.payments()
+	letter := func(topic string) record {
+		return record{Time: epoch, Value: []byte(`{"id":"a"}`), Headers: []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", topic)}}
+	}
+	w.kafka.produce(w.rejects, letter(w.source), letter(w.target))
+	w.run(drainJob).wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"not_original": 1}})
+	wantRecords(t, w.drained(w.target), []record{{Time: epoch, Value: []byte(`{"id":"a"}`)}})
+}
+
+func TestNewerValueInACompactedTopicIsNotReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	value := func(key, text string) record { return record{Time: epoch, Key: []byte(key), Value: []byte(text)} }
+	sent := w.kafka.produce(w.source, value("updated", "1"), value("deleted", "1"), value("twice", "1"), value("twice", "2"), value("quiet", "1"),
+		value("updated", "2"), record{Time: epoch, Key: []byte("deleted")})
+	w.kafka.produce(w.rejects, springLetters(w.source, sent[:5])...)
+
+	w.run(drainJob).wantDone(summary{Published: 2, Rejected: 3, Reasons: map[string]int{"newer_value": 3}})
+	wantRecords(t, w.drained(w.source), sent[3:5])
+	w.run(drainJob + " --allow newer-data").wantDone(summary{Published: 3})
+}
+
+func TestValueThatArrivesDuringADrainIsNotReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	sent := w.kafka.produce(w.source, numbered(0, 40, 1)...)
+	w.kafka.produce(w.rejects, springLetters(w.source, sent)...)
+	p := w.start(drainJob + " --rate 10/s")
+	p.await("it publishes", func() bool { return w.kafka.written(w.source) > 40 })
+	w.kafka.produce(w.source, sent[39])
+	p.wait().wantDone(summary{Published: 39, Rejected: 1, Reasons: map[string]int{"newer_value": 1}})
+}
+
+func TestRejectDoesNotReplaceWhatItsReplayPublishedAfterIt(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1)
+	w.kafka.create(w.target, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	p := w.payments(withRejects("9")...)
+	records := p.records(4, 1)
+	for i := range records { // their times cannot tell
+		records[i].Time, records[i].Key = epoch, []byte{byte('a' + i/2)}
+	}
+	records[0].Value, records[3].Value = p.negative(), p.negative()
+	w.kafka.produce(w.source, records...)
+	w.run("replay plan.yaml").wantExit(3)
+	w.write("contract.yaml", "owner: billing")
+	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"newer_value": 1}})
+	if got := w.drained(w.target); string(got[0].Key) != "b" {
+		t.Errorf("it published %v", got)
+	}
+}
+
+func TestOldLettersAreRefusedOnlyWhereRetentionWouldTakeThem(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "retention.ms=604800000")
+	w.kafka.create(w.rejects, 1)
+	w.kafka.produce(w.rejects, springLetters(w.source, aged(numbered(0, 2, 1)))...)
+	w.wantNoWrites(func() { w.run(drainJob).wantFindings("retention") })
+	w.kafka.produce(w.source, numbered(5, 6, 1)...)
+	w.run(drainJob).wantDone(summary{Published: 2})
+}
+
+func TestExpiredLettersAreNamedAndCanComeFromAnArchive(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	sent := numbered(0, 6, 1)
+	w.kafka.produce(w.rejects, springLetters(w.source, sent)...)
+	w.run("archive run --archive $ARCHIVE --topic $REJECTS").wantExit(0)
+	w.kafka.expire(w.rejects, 4)
+	w.run(drainJob).wantDone(summary{Published: 2}).wantMention("offsets 0..4")
+	w.run(drainJob + " --archive $ARCHIVE").wantDone(summary{Published: 4})
+	if r := w.run(drainJob).wantDone(summary{}); r.stderr != "" {
+		r.fatalf("want no warning")
+	}
+
+	w.kafka.recreate(w.rejects, 1) // its ledger does not pass to another topic of the name
+	w.kafka.produce(w.rejects, springLetters(w.source, numbered(6, 7, 1))...)
+	w.run(drainJob + " --archive $ARCHIVE").wantDone(summary{Published: 1})
+	wantRecords(t, w.drained(w.source), slices.Concat(sent[4:], sent[:4], numbered(6, 7, 1)))
+}

@@ -1,0 +1,257 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/dlq"
+	"github.com/reprise-stream/reprise/replay/internal/header"
+	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
+	"github.com/reprise-stream/reprise/replay/internal/source"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// maxLegs bounds what headers can make one run look up.
+const maxLegs = 1000
+
+// A leg is a drain's letters from one origin to one destination. It is prepared as a
+// replay from the one to the other would be, with a census and routes of its own.
+type leg struct {
+	*preparation
+	way      way
+	counter  *source.Counter
+	obstacle *upcast.Rejection // to all its letters
+}
+
+// survey sorts the pending letters into legs, and takes each leg's census.
+func (d *drain) survey(ctx context.Context) error {
+	unfetched, astray, chosen := map[header.Place]*upcast.Rejection{}, 0, 0
+	err := d.pass(ctx, d.newSorter, func(s step) error {
+		d.manifest.Census.Records++
+		l := s.Result.letter
+		if l.Hollow && l.obstacle != nil {
+			unfetched[l.at] = l.obstacle // or the next pass might find what no census has
+		}
+		if s.Result.filtered {
+			return nil
+		}
+		if chosen++; l.obstacle == nil {
+			return d.enlist(ctx, l)
+		}
+		if l.obstacle.Reason == reasonNoOrigin {
+			astray++
+		}
+		return nil
+	})
+	d.unfetched = unfetched
+	if err == nil && astray > 0 && astray == chosen {
+		return fault.WithHint(fault.Refusedf("no header says where the %s of %s came from", units.Plural(int64(astray), "letter"), d.plan.Source.Topic),
+			"name the topic to send them to with --to, or their headers under source.dialect in a plan")
+	}
+	return err
+}
+
+// pass gives each pending letter to visit, in order.
+func (d *drain) pass(ctx context.Context, newProcessor func() func(*source.Batch, []outcome), visit func(step) error) error {
+	return d.visit(d.stream(ctx, d.manifest.Selection, newProcessor), visit)
+}
+
+// visit takes every step that has a record, and closes the stream.
+func (d *drain) visit(steps *stream, visit func(step) error) error {
+	const reportEvery = 1 << 12
+	defer steps.Close()
+	progress, positions := Progress{Checking: true}, map[int32]int64{}
+	for p, r := range d.manifest.Selection.Offsets {
+		progress.Total, positions[p] = progress.Total+max(r.Until-r.From, 0), r.From
+	}
+	for n := 1; ; n++ {
+		s, more, err := steps.Next()
+		if err == nil && more && s.Record != nil {
+			err = visit(s)
+		}
+		if err != nil || !more {
+			return err
+		}
+		progress.Done, positions[s.Partition] = progress.Done+s.Next-positions[s.Partition], s.Next
+		if n%reportEvery == 0 {
+			d.options.Progress(progress)
+		}
+	}
+}
+
+// newSorter returns what filters the letters that can be without decoding them.
+func (d *drain) newSorter() func(*source.Batch, []outcome) {
+	screen := d.screen.NewWorker()
+	return func(_ *source.Batch, outcomes []outcome) {
+		for i := range outcomes {
+			o := &outcomes[i]
+			event := o.letter.event()
+			o.filtered = !d.plan.Concerns(&o.letter.Letter) || screen.RulesOut(&event)
+		}
+	}
+}
+
+func (d *drain) enlist(ctx context.Context, l *letter) (err error) {
+	own := d.legs[l.way]
+	if own == nil && len(d.legs) < maxLegs {
+		if own, err = d.newLeg(ctx, l.way); err != nil {
+			return err
+		}
+		d.legs[l.way], d.order = own, append(d.order, own)
+	}
+	if own.bars(l) == nil {
+		err = own.counter.Add(ctx, &l.view, l.schemas)
+	}
+	return err
+}
+
+func (d *drain) newLeg(ctx context.Context, w way) (*leg, error) {
+	to, err := d.topic(ctx, w.destination)
+	switch {
+	case errors.Is(err, kafka.ErrDenied), errors.Is(err, ErrRefused):
+		return &leg{obstacle: because(reasonNoTopic, "%v", err)}, nil
+	case err != nil:
+		return nil, err
+	case !to.exists && to != d.output:
+		return &leg{obstacle: because(reasonNoTopic, "topic %s does not exist", to.Name)}, nil
+	}
+	if obstacle, err := d.checkWireFormat(ctx, w); obstacle != nil || err != nil {
+		return &leg{obstacle: obstacle}, err
+	}
+	// A partition's number means the same only among as many partitions.
+	partitioner := w.partitioner
+	if partitioner == plan.SamePartition && w.destination != w.home {
+		if home, err := d.target.Topic(ctx, w.home); err != nil || home.Partitions != to.Partitions {
+			partitioner = plan.Murmur2
+		}
+	}
+	r := *d.runner
+	r.plan = d.plan.Leg(w.origin, w.destination, partitioner)
+	p := &preparation{runner: &r, source: w.via, output: to, rejects: d.rejects, manifest: job.Manifest{Started: d.manifest.Started}}
+	if d.plan.Upcast == nil && d.plan.Contract == nil {
+		p.routing.schemaless = d.screen
+	}
+	return &leg{preparation: p, way: w, counter: w.via.NewCounter(p.subjects())}, ctx.Err()
+}
+
+func (d *drain) topic(ctx context.Context, name string) (_ *destination, err error) {
+	to := d.topics[name]
+	if to == nil {
+		if to, err = d.describe(ctx, name); err == nil {
+			d.topics[name] = to
+		}
+	}
+	return to, err
+}
+
+// checkWireFormat keeps plain JSON out of a topic whose consumers expect a schema id.
+func (d *drain) checkWireFormat(ctx context.Context, w way) (*upcast.Rejection, error) {
+	switch {
+	case w.subject == "":
+		return nil, nil
+	case d.targetRegistry == nil:
+		d.warnf("Confluent's rule action writes records as plain JSON; with no --registry, nothing checks that %s takes that", w.destination)
+		return nil, nil
+	}
+	_, err := d.targetRegistry.Latest(ctx, w.subject)
+	if errors.Is(err, registry.ErrNotFound) {
+		return nil, nil
+	}
+	return because(reasonNotOriginal, "the rule action wrote it as plain JSON, and %s takes the wire format of subject %s", w.destination, w.subject), err
+}
+
+// bars returns why a leg, which is nil past maxLegs, cannot take a letter.
+func (g *leg) bars(l *letter) *upcast.Rejection {
+	switch {
+	case g == nil:
+		return because(reasonLater, "one drain takes the letters of %d origins; run it again for the rest", maxLegs)
+	case g.obstacle != nil:
+		return g.obstacle
+	case g.plan.Target.Partitioner == plan.SamePartition && l.Dialect != dlq.Reprise && l.Partition >= g.output.Partitions:
+		return because(reasonNoPartition, "%s has no partition %d; choose by key with --partitioner", g.output.Name, l.Partition)
+	}
+	return nil
+}
+
+// preflight compiles the plan for the leg's schemas, and checks its destination.
+func (g *leg) preflight(ctx context.Context, oneOfSeveral bool) error {
+	g.manifest.Census = g.counter.Census()
+	if g.manifest.Census.Records == 0 {
+		return nil
+	}
+	err := g.compile(ctx)
+	if err == nil && g.mistakes == nil {
+		err = g.route(ctx)
+	}
+	for i := range g.mistakes {
+		if oneOfSeveral {
+			g.mistakes[i].Message += " (for the letters from " + g.plan.Source.Topic + "; where can leave them out)"
+		}
+	}
+	if err != nil {
+		return err
+	}
+	g.checkStamping()
+	return g.checkIdleRetention(ctx)
+}
+
+// checkIdleRetention is a replay's check, but for a topic in use: behind its fresh
+// records, old ones last as long as those do.
+func (g *leg) checkIdleRetention(ctx context.Context) error {
+	census, to, now := &g.manifest.Census, g.output, time.Now().UnixMilli()
+	ms, limited := to.retention(now)
+	if !limited || g.plan.Target.Timestamps != plan.KeepTimestamps || !census.Timed() || census.Oldest > now-ms {
+		return nil
+	}
+	if to.exists {
+		fresh, err := g.target.OffsetsAt(ctx, to.Topic, now-ms+min(ms/2, time.Hour.Milliseconds()))
+		if err != nil {
+			return err
+		}
+		ends, err := g.target.Ends(ctx, to.Topic)
+		if err != nil || slices.EqualFunc(fresh, ends, func(first, end int64) bool { return first < end }) {
+			return err
+		}
+	}
+	g.checkRetentionTime(census.Oldest, now)
+	return nil
+}
+
+// newConverter returns what takes each letter to its leg's converter.
+func (d *drain) newConverter() func(*source.Batch, []outcome) {
+	sort, converters := d.newSorter(), map[*leg]*converter{}
+	return func(batch *source.Batch, outcomes []outcome) {
+		sort(batch, outcomes)
+		begun := map[*converter]bool{}
+		for i := range outcomes {
+			o := &outcomes[i]
+			l, own := o.letter, d.legs[o.letter.way]
+			if o.filtered {
+				continue
+			}
+			if o.rejection = l.obstacle; o.rejection == nil {
+				o.rejection = own.bars(l)
+			}
+			if o.held = o.rejection != nil; o.held {
+				continue
+			}
+			c := converters[own]
+			if c == nil {
+				c = own.converter()
+				converters[own] = c
+			}
+			if !begun[c] {
+				begun[c] = true
+				c.begin(0, 0)
+			}
+			c.convertLetter(d.reader, l, o)
+		}
+	}
+}
