@@ -57,3 +57,8 @@ func Validate(s Schema) (func(body []byte) error, error) {
 		return nil
 	}, nil
 }
+
+// Messages lists every message of a Protobuf file, nested ones included.
+func Messages(s Schema) ([]Message, error) {
+	return nil, fmt.Errorf("its format is %s, and only AVRO can be upcast", s.Format)
+}

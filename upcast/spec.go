@@ -2,10 +2,20 @@ package upcast
 
 // A Schema is a schema's text with the schemas that it refers to.
 type Schema struct {
-	Format     string // "AVRO"; empty means the same
-	Text       string
-	Name       string // the name under which a parent refers to it
+	Format string // "AVRO", "JSON" or "PROTOBUF"; empty means Avro
+	// Text is, for Protobuf, .proto source or a FileDescriptorProto in base64.
+	Text string
+	// Name is what a parent refers to it by: a type's name, a $ref's URL or an import's path.
+	Name       string
 	References []Schema
+	// Message is the full name of a Protobuf message. Empty means the file's first.
+	Message string
+}
+
+// A Message is one of the messages that a Protobuf file declares.
+type Message struct {
+	Name  string // the full name
+	Index []int  // the path by which Confluent's framing names it
 }
 
 // A Version is one version of an event's schema.
@@ -24,6 +34,11 @@ type Spec struct {
 	Migrations []Migration
 	Where      string // CEL over the upcast event; empty selects all
 	Contract   *Contract
+
+	// VersionField is the dotted path of the field in which an unframed JSON
+	// event names its version: see [Upcaster.VersionOf]. A JSON target gets To
+	// there, in the same shape. Another format gets it only if it has that field.
+	VersionField string
 
 	// Drain says that events are dead letters, so that expressions may read `dlq`.
 	Drain bool

@@ -25,6 +25,9 @@ type Event struct {
 	Version  string   // the label of the writer's schema
 	Body     []byte   // the payload without its framing
 	Repaired []string // the repairs applied on an earlier trip
+	// JSON says that Body is the JSON rendering of a value of Version's Avro or
+	// Protobuf schema. A field that the schema lacks makes it fail to decode.
+	JSON bool
 	// DeadLetter is what expressions see as `dlq`, in a Spec that has Drain.
 	DeadLetter *DeadLetter
 }
