@@ -43,6 +43,10 @@ func (d *drain) survey(ctx context.Context) error {
 			return nil
 		}
 		if chosen++; l.obstacle == nil {
+			if l.Bare {
+				d.warnf("a share group's copies lack their originals' headers and timestamps, and some originals cannot be read; " +
+					"those letters go as they are, unless --archive names an archive that has them")
+			}
 			return d.enlist(ctx, l)
 		}
 		if l.obstacle.Reason == reasonNoOrigin {

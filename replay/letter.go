@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -145,10 +143,14 @@ func (d *drain) prepareBatch(ctx context.Context, batch *source.Batch) ([]outcom
 		l := d.read(&batch.Records[i], batch)
 		outcomes[i].letter = l
 		var err error
-		if l.Hollow && l.obstacle == nil && d.plan.Concerns(&l.Letter) {
+		switch wanted := l.obstacle == nil && d.plan.Concerns(&l.Letter); {
+		case wanted && l.Hollow:
 			err = d.fetchOriginal(ctx, &fetcher, l)
 			fetched += len(l.view.Key) + len(l.view.Value)
-		} else {
+		case wanted && l.Bare:
+			err = d.completeCopy(ctx, &fetcher, l)
+			fetched += len(l.view.Key) + len(l.view.Value)
+		default:
 			err = d.findSchemas(ctx, l)
 		}
 		if err != nil {
@@ -171,41 +173,6 @@ func (d *drain) findSchemas(ctx context.Context, l *letter) error {
 		l.way.via, l.schemas = via, schemas
 	}
 	return err
-}
-
-// fetchOriginal fills a hollow letter, or gives it an obstacle.
-func (d *drain) fetchOriginal(ctx context.Context, fetcher *source.Fetcher, l *letter) error {
-	const clockSkew = time.Minute
-	origin, known := l.Origin()
-	switch {
-	case !known:
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and its headers do not say where the original is")
-		return nil
-	case internal(origin.Topic):
-		l.obstacle = because(reasonInternal, "its original would be in %s, which is an internal topic", origin.Topic)
-		return nil
-	}
-	if obstacle, failed := d.unfetched[l.at]; failed {
-		l.obstacle = obstacle
-		return nil
-	}
-	original, via, schemas, err := fetcher.Original(ctx, origin)
-	switch {
-	case errors.Is(err, source.ErrNoOriginal):
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and %v", err)
-	case err != nil:
-		return err
-	case l.view.Key != nil && !bytes.Equal(l.view.Key, original.Key):
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and the record now at %s has another key", origin)
-	case original.Timestamp > l.view.Timestamp+clockSkew.Milliseconds() && !slices.Contains(d.options.Allow, checkSourceRecreated):
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and the record now at %s is stamped after it, as if the topic had been recreated; --allow %s takes that record", origin, checkSourceRecreated)
-	default:
-		attempts := d.reader.Read(&original).Attempts // the letter may have none of the original's headers
-		l.view.Key, l.view.Value, l.view.Headers, l.view.Timestamp = original.Key, original.Value, original.Headers, original.Timestamp
-		l.Attempts, l.way.via, l.schemas = max(l.Attempts, attempts), via, schemas
-		l.obstacle = d.obstacle(l)
-	}
-	return nil
 }
 
 // event is the letter as an upcaster takes it, but for its body and version.

@@ -59,6 +59,28 @@ func TestLetterWithoutAPayloadIsNeverATombstone(t *testing.T) {
 	w.run(drainJob).wantDone(summary{Rejected: 2, Reasons: map[string]int{"no_original": 2}}).wantMention("recreated")
 }
 
+func TestShareGroupsCopyIsCompletedWhileItsOriginalLasts(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	records := numbered(0, 3, 1)
+	for i := range records {
+		records[i].Headers = []header{textHeader("trace", "1")}
+	}
+	sent := w.kafka.produce(w.source, records...)
+	w.kafka.expire(w.source, 1)
+	sent[1].Value = []byte("not what that offset has now")
+	for _, r := range sent {
+		letter := shareLetter(w.source, r)
+		letter.Key, letter.Value = r.Key, r.Value
+		w.kafka.produce(w.rejects, letter)
+	}
+	w.run(drainJob).wantDone(summary{Published: 3}).wantMention("lack their originals' headers")
+	for i := range 2 {
+		sent[i].Headers, sent[i].Time = nil, sent[i].Time+60_000
+	}
+	wantRecords(t, w.drained(w.source), sent)
+}
+
 func TestPlainJSONFromARuleActionStaysOutOfAFramedTopic(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(1)

@@ -37,10 +37,13 @@ func firstLine(text string) string {
 // A word keeps its inner hyphens and dots, so that a UUID or an address is one.
 var word = regexp.MustCompile(`-?[\pL\pN]+([-_.:+/][\pL\pN]+)*`)
 
+// Spring puts this before a listener's own message. A signature alone can be longer than a pattern.
+var springPreamble = regexp.MustCompile(`^Listener (method '[^']*' threw exception|failed)[;:] `)
+
 // Pattern returns the first line of a message, with # for each id and number.
 func Pattern(message string) string {
 	const longest = 300
-	line := firstLine(strings.TrimSpace(message))
+	line := springPreamble.ReplaceAllString(firstLine(strings.TrimSpace(message)), "")
 	// It is cut after the ids have gone, whose lengths differ.
 	pattern := word.ReplaceAllStringFunc(line[:min(len(line), 4*longest)], func(w string) string {
 		if strings.ContainsFunc(w, unicode.IsDigit) {

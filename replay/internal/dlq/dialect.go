@@ -34,6 +34,8 @@ type Dialect struct {
 	ambiguous bool
 	// lost names the headers under which a null value does not stand for a tombstone.
 	lost []string
+	// bare means that a letter never has its original's headers or timestamp.
+	bare bool
 }
 
 // The values of Dialect.Numbers and Dialect.Newest.
@@ -77,7 +79,7 @@ var builtIn = []Dialect{
 		Exception: []string{"exception", "exception.class.name"}, Message: []string{"message", "exception.message"},
 		Stacktrace: []string{"stacktrace", "exception.stack_trace"},
 	}),
-	under("__dlq.errors.", Dialect{Name: "share-group", Group: "group", Message: []string{"message"}, lost: []string{"__dlq.errors.topic"}}),
+	under("__dlq.errors.", Dialect{Name: "share-group", Group: "group", Message: []string{"message"}, lost: []string{"__dlq.errors.topic"}, bare: true}),
 	smallRye("dead-letter-", false),
 	smallRye("delayed-retry-", true),
 	{

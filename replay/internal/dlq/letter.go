@@ -32,6 +32,8 @@ type Letter struct {
 	Timestamp int64
 	// Hollow means that the value is null because it was left out.
 	Hollow bool
+	// Bare means that the key and value are the original's, but its headers and timestamp were left out.
+	Bare bool
 	// Flaw says which header is malformed, if one is.
 	Flaw error
 
@@ -135,6 +137,7 @@ func (p *parser) read(rec *record.Record) {
 	l.Group = text(newest, d.Group)
 	l.Exception, l.Message = rootCause(p.exception(newest), text(newest, d.Message...), text(newest, d.Stacktrace...))
 	l.Hollow = rec.Value == nil && slices.ContainsFunc(rec.Headers, func(h record.Header) bool { return slices.Contains(d.lost, h.Key) })
+	l.Bare = d.bare && !l.Hollow
 	switch d.Name {
 	case Confluent:
 		l.Exception = "rule:" + l.Exception

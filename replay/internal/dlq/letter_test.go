@@ -124,6 +124,34 @@ func TestDialects(t *testing.T) {
 	}
 }
 
+func TestShareGroupLetterIsNeverTheWholeOriginal(t *testing.T) {
+	r := &record.Record{Headers: []record.Header{ // all that Kafka 4.4.0 writes
+		{Key: "__dlq.errors.topic", Value: []byte("orders")},
+		{Key: "__dlq.errors.partition", Value: []byte("2")},
+		{Key: "__dlq.errors.offset", Value: []byte("40")},
+		{Key: "__dlq.errors.group", Value: []byte("shop")},
+		{Key: "__dlq.errors.delivery.count", Value: []byte("1")},
+		{Key: "__dlq.errors.message", Value: []byte("Offset rejected by client.")},
+	}}
+	reader := NewReader(nil)
+	if l := reader.Read(r); !l.Hollow || l.Bare {
+		t.Errorf("with no payload: %+v", l)
+	}
+	r.Key, r.Value = []byte("k"), []byte("v")
+	if l := reader.Read(r); l.Hollow || !l.Bare {
+		t.Errorf("as a copy: %+v", l)
+	}
+}
+
+func TestSpringsPreambleIsNoPartOfAPattern(t *testing.T) {
+	method := "Listener method 'void shop.Orders.listen(" + strings.Repeat("org.apache.kafka.clients.consumer.ConsumerRecord<java.lang.String, java.lang.String>", 4) + ")' threw exception"
+	for _, preamble := range []string{method + "; ", method + ": ", "Listener failed; "} {
+		if got := Pattern(preamble + "cannot ship order 7"); got != "cannot ship order #" {
+			t.Errorf("after %q: got %q", preamble, got)
+		}
+	}
+}
+
 func TestMalformedHeaderIsNamed(t *testing.T) {
 	for _, headers := range [][]string{
 		{"kafka_dlt-original-topic=orders", "kafka_dlt-original-partition=2"},
