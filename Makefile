@@ -18,7 +18,8 @@ REAL_SERVERS = REPRISE_TEST_KAFKA=$$(.ci/install kafka) && REPRISE_TEST_MINIO=$$
 	export REPRISE_TEST_KAFKA REPRISE_TEST_MINIO
 
 integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narrows it
-	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && export REPRISE_TEST_PYTHON && \
+	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && \
+	export REPRISE_TEST_PYTHON REPRISE_TEST_FRAMEWORKS && \
 	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e ./archive/internal/store
 
 ORDERS ?= 100000

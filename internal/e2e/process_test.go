@@ -46,10 +46,15 @@ func (o *output) String() string {
 func (w *world) start(line string, verbatim ...string) *process {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	p := &process{t: w.t, exited: make(chan struct{})}
-	p.cmd = exec.CommandContext(ctx, executable, append(strings.Fields(w.expand(line)), verbatim...)...)
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = w.dir, w.environ(), &p.stdout, &p.stderr
 	w.t.Cleanup(cancel)
+	return w.launch(exec.CommandContext(ctx, executable, append(strings.Fields(w.expand(line)), verbatim...)...))
+}
+
+// launch starts a command whose context ends with the test's, if not before.
+func (w *world) launch(cmd *exec.Cmd) *process {
+	w.t.Helper()
+	p := &process{t: w.t, cmd: cmd, exited: make(chan struct{})}
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, w.environ(), &p.stdout, &p.stderr
 	started := time.Now()
 	must(w.t, p.cmd.Start())
 	go func() {

@@ -51,6 +51,7 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=2
 share.coordinator.state.topic.replication.factor=1
 share.coordinator.state.topic.min.isr=1
+share.coordinator.state.topic.num.partitions=2
 group.initial.rebalance.delay.ms=0
 log.initial.task.delay.ms=3600000
 log.cleaner.backoff.ms=250
