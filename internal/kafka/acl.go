@@ -13,6 +13,12 @@ import (
 // ErrDenied means that the principal lacks the ACL for a request.
 var ErrDenied = errors.New("permission denied")
 
+// A denial reads as ErrDenied alone, and matches the broker's own error too.
+type denial struct{ cause error }
+
+func (denial) Error() string     { return ErrDenied.Error() }
+func (d denial) Unwrap() []error { return []error{ErrDenied, d.cause} }
+
 // A permission is what one kind of request needs, in Kafka's words and in MSK's.
 type permission struct {
 	operation, resource string
@@ -35,7 +41,7 @@ func isDenial(err error) bool {
 	return slices.ContainsFunc([]error{
 		ErrDenied, kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed,
 		kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed,
-	}, func(denial error) bool { return errors.Is(err, denial) })
+	}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // needs turns a denial into an ErrDenied that names what to grant: p on the
@@ -46,10 +52,10 @@ func (c *Client) needs(err error, p permission, name string) error {
 	}
 	hint := "ask the cluster's administrator to grant it; docs/security.md lists all that each command needs"
 	if c.config.security.IAM {
-		return fault.WithHint(fmt.Errorf("%w: the IAM policy must allow %s on %s %s", ErrDenied, p.action, p.resource, name), "%s", hint)
+		return fault.WithHint(fmt.Errorf("%w: the IAM policy must allow %s on %s %s", denial{err}, p.action, p.resource, name), "%s", hint)
 	}
 	if p == describeTopic { // granting only this would lead to the next denial
 		hint = "grant READ on a topic that reprise reads, and WRITE on one that it writes: each includes DESCRIBE"
 	}
-	return fault.WithHint(fmt.Errorf("%w: the principal needs the ACL %s on %s %s", ErrDenied, p.operation, p.resource, name), "%s", hint)
+	return fault.WithHint(fmt.Errorf("%w: the principal needs the ACL %s on %s %s", denial{err}, p.operation, p.resource, name), "%s", hint)
 }
