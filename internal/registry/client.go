@@ -92,19 +92,21 @@ func (c *Client) Ping(ctx context.Context) error {
 	return err
 }
 
+// A request is a body that the REST API takes.
+type request interface{ isRequest() }
+
+func (*document) isRequest()     {}
+func (subjectConfig) isRequest() {}
+
 // call makes a request, and decodes the reply into *into. Every request of this
 // package can be repeated safely.
-func call[T any](ctx context.Context, c *Client, method, path string, body *document, into *T) error {
-	var payload any // a nil *document would be sent as "null"
-	if body != nil {
-		payload = body
-	}
+func call[T any](ctx context.Context, c *Client, method, path string, body request, into *T) error {
 	outage, throttled := retry.Backoff{Patience: patience}, retry.Backoff{Patience: throttlePatience}
 	for {
 		if err := c.throttle.wait(ctx); err != nil {
 			return err
 		}
-		err := c.sr.Do(ctx, method, path, payload, into)
+		err := c.sr.Do(ctx, method, path, body, into)
 		if err == nil {
 			return nil
 		}

@@ -38,12 +38,11 @@ type Reference struct {
 
 // document is a schema as the REST API carries it, in both directions.
 type document struct {
-	Text          string          `json:"schema,omitempty"`
-	Type          string          `json:"schemaType,omitempty"`
-	References    []Reference     `json:"references,omitempty"`
-	Metadata      json.RawMessage `json:"metadata,omitempty"`
-	RuleSet       json.RawMessage `json:"ruleSet,omitempty"`
-	Compatibility string          `json:"compatibility,omitempty"`
+	Text       string          `json:"schema"`
+	Type       string          `json:"schemaType,omitempty"`
+	References []Reference     `json:"references,omitempty"`
+	Metadata   json.RawMessage `json:"metadata,omitempty"`
+	RuleSet    json.RawMessage `json:"ruleSet,omitempty"`
 }
 
 // ParseSchema builds a Schema from a registry's JSON. It calls resolve for each

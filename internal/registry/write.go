@@ -66,6 +66,10 @@ func (c *Client) Compatible(ctx context.Context, subject string, s *Schema) (ok 
 	return reply.Compatible, reply.Messages, err
 }
 
+type subjectConfig struct {
+	Compatibility string `json:"compatibility"`
+}
+
 // SetCompatibility gives a subject a compatibility level of its own, or with "",
 // takes it away.
 func (c *Client) SetCompatibility(ctx context.Context, subject, level string) (err error) {
@@ -73,7 +77,7 @@ func (c *Client) SetCompatibility(ctx context.Context, subject, level string) (e
 	if level == "" {
 		err = call(ctx, c, http.MethodDelete, path, nil, new(json.RawMessage))
 	} else {
-		err = call(ctx, c, http.MethodPut, path, &document{Compatibility: level}, new(json.RawMessage))
+		err = call(ctx, c, http.MethodPut, path, subjectConfig{level}, new(json.RawMessage))
 	}
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("setting the compatibility of subject %s: %w", subject, err)
