@@ -109,8 +109,9 @@ func (s *Source) firstRecords(ctx context.Context, sel Selection, p int32, offse
 
 // firstIn is firstRecords for the records within sel's times.
 func (s *Source) firstIn(ctx context.Context, sel Selection, p int32, offset int64) ([]record.Record, error) {
-	for offset < sel.Offsets[p].Until {
-		batch, err := s.Read(ctx, sel, p, offset, 16<<10)
+	// The archive fetches and checks all of a file that the offsets reach, so they start narrow.
+	for width := int64(256); offset < sel.Offsets[p].Until; width += min(width, math.MaxInt64-width) {
+		batch, err := s.Read(ctx, sel.upTo(p, offset+min(width, sel.Offsets[p].Until-offset)), p, offset, 16<<10)
 		if err != nil {
 			return nil, err
 		}
