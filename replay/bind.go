@@ -42,7 +42,14 @@ func (p *preparation) bindUpcast(ctx context.Context, v version) (*binding, erro
 // are taken in version order, which is the order they would be registered in.
 func (p *preparation) bindPassing(ctx context.Context, routes []*route) error {
 	if p.targetRegistry == nil {
-		if len(routes) > 0 {
+		if len(routes) > 0 && p.plan.Target.Register && p.inFleet() && !p.resuming() {
+			p.find(Finding{
+				Check:    checkMissingSchema,
+				Message:  "the records have schema ids, and no registry was given to register their schemas in",
+				Hint:     "pass --target-registry URL, or set REPRISE_TARGET_REGISTRY",
+				Override: "copies the ids as they are",
+			})
+		} else if len(routes) > 0 {
 			p.warnf("with no --registry, schema ids are copied as they are; they may mean something else to the target's consumers")
 		}
 		return nil
@@ -67,6 +74,8 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 	if b := p.restoration.bindingOf(r.Part.Subject(p.output.Name), r.schema); b != nil {
 		if !b.pending {
 			p.warnIfKeysChange(r, b.id)
+		} else if r.Part == framing.Key && !r.id.IsGUID() && p.options.DryRun { // a real run can tell only when it is too late
+			p.warnf("keys have schema id %s, and the target may give that schema another; producers that hash the new bytes would choose other partitions", r.id)
 		}
 		return b, nil
 	}

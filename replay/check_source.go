@@ -87,10 +87,22 @@ func (p *preparation) checkSource() {
 		})
 	}
 	for _, table := range s.Earlier {
+		if p.restoring() {
+			p.warnf("only the newest table of %s is restored; an earlier one, from before %s, holds %s. To have them too, restore them first, with --archive %s --topic %[1]s and another --name",
+				s.Topic.Name, whyEnded(table, s), units.Plural(table.Records, "record"), table.Location)
+			continue
+		}
 		p.warnf("the archive also holds %s in an earlier table of %s, which this job does not read; to replay them, pass --archive %s and another --name",
 			units.Plural(table.Records, "record"), s.Topic.Name, table.Location)
 	}
 	if !s.Live() && len(p.options.Source.Brokers) > 0 && !p.restoring() {
 		p.log.Info("the archived topic is not on the cluster; reading the archive alone", "topic", s.Topic.Name)
 	}
+}
+
+func whyEnded(earlier archive.Summary, s *source.Source) string {
+	if earlier.TopicID == s.Topic.ID && s.Topic.ID != "" {
+		return "its log was truncated"
+	}
+	return "it was recreated"
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
-	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 const (
@@ -26,8 +25,6 @@ var (
 	}
 	// placements name brokers and racks, and mean nothing on another cluster.
 	placements = []string{"confluent.placement.constraints", "follower.replication.throttled.replicas", "leader.replication.throttled.replicas"}
-	// ageLimits would turn a topic's own old records away.
-	ageLimits = []string{"message.timestamp.before.max.ms", "message.timestamp.difference.max.ms"}
 )
 
 // restoring reports whether the job brings an archived topic back under its own name.
@@ -42,8 +39,10 @@ func (p *preparation) planCreation(ctx context.Context, d *destination) error {
 		return err
 	}
 	restored := d == p.output && p.restoring()
-	if restored && p.plan.Target.Timestamps == plan.KeepTimestamps {
-		p.manifest.Deferred = deferTimestampRules(settings)
+	if restored {
+		if err := p.deferTimestampRules(ctx, settings); err != nil {
+			return err
+		}
 	}
 	d.Partitions = p.manifest.Source.Partitions
 	spec := kafka.TopicSpec{Name: d.Name, Partitions: d.Partitions, Overrides: maps.Clone(settings)}
@@ -55,27 +54,17 @@ func (p *preparation) planCreation(ctx context.Context, d *destination) error {
 		spec.Overrides = map[string]string{"cleanup.policy": "delete", "max.message.bytes": strconv.FormatInt(size, 10)}
 	}
 	c := creation{preparation: p, spec: spec}
-	if c.preview, err = p.target.Preview(ctx, spec); err == nil && restored {
+	c.preview, err = p.target.Preview(ctx, spec)
+	if restored && errors.Is(err, kafka.ErrUnacceptable) { // restore finds out which setting it was
+		c.spec.Overrides = maps.Clone(spec.Overrides)
+		maps.DeleteFunc(c.spec.Overrides, func(key, _ string) bool { return key != "cleanup.policy" })
+		c.preview, err = p.target.Preview(ctx, c.spec)
+	}
+	if err == nil && restored {
 		err = c.restore(ctx, settings)
 	}
 	d.create, d.settings = &c.spec, c.preview.Settings
 	return err
-}
-
-// deferTimestampRules takes out of settings, and returns, those under which a
-// topic would refuse or restamp the records that it once held.
-func deferTimestampRules(settings map[string]string) map[string]string {
-	deferred := map[string]string{}
-	for _, key := range ageLimits {
-		if value, set := settings[key]; set && value != strconv.FormatInt(math.MaxInt64, 10) {
-			deferred[key] = value
-			delete(settings, key)
-		}
-	}
-	if settings[timestampType] == "LogAppendTime" {
-		deferred[timestampType], settings[timestampType] = "LogAppendTime", "CreateTime"
-	}
-	return deferred
 }
 
 // A creation is a topic's spec, as far as the target has agreed to it.
@@ -98,7 +87,7 @@ func (c *creation) restore(ctx context.Context, settings map[string]string) erro
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		value := settings[key]
 		switch n, _ := strconv.Atoi(value); {
-		case slices.Contains(portable, key) || slices.Contains(placements, key):
+		case c.spec.Overrides[key] == value || slices.Contains(placements, key):
 		case key == minInSync && n > c.preview.Replicas:
 			c.warnf("topic %s is created without %s=%s: it has fewer replicas here", c.spec.Name, key, value)
 		default:
@@ -126,18 +115,42 @@ func (c *creation) try(ctx context.Context, spec kafka.TopicSpec, what string) e
 	return err
 }
 
-// warnOfOtherSettings says where a topic that was not created by its restore, as
-// a producer may have done, will not be what it was.
-func (p *preparation) warnOfOtherSettings(ctx context.Context) error {
-	d := p.output
-	if !d.exists || p.resuming() || !p.restoring() {
-		return nil
-	}
-	settings, err := p.source.Settings(ctx)
-	for _, key := range portable {
-		if was, is := settings[key], d.settings.Effective[key]; was != "" && is != "" && was != is {
-			p.warnf("topic %s exists with %s=%s, and stays so; the archived one had %s", d.Name, key, is, was)
+// checkRestoredSettings makes sure that a restore can end with the settings that
+// its topic had, and says where it will not.
+func (p *preparation) checkRestoredSettings(ctx context.Context) error {
+	if p.output.exists && !p.resuming() && p.restoring() {
+		if err := p.compareSettings(ctx); err != nil {
+			return err
 		}
 	}
-	return err
+	if len(p.manifest.Deferred) == 0 {
+		return nil
+	}
+	if err := p.target.TryConfigure(ctx, p.output.Name, p.manifest.Deferred); errors.Is(err, kafka.ErrDenied) {
+		return err
+	}
+	return ctx.Err()
+}
+
+// compareSettings is for a topic that is there before its restore starts. A producer
+// may have created it, or a run that ended before it had stored the job.
+func (p *preparation) compareSettings(ctx context.Context) error {
+	settings, err := p.source.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	switch own, err := p.awaitsTimestampRules(ctx, settings); {
+	case err != nil:
+		return err
+	case own:
+		if err := p.deferTimestampRules(ctx, settings); err != nil {
+			return err
+		}
+	}
+	for _, key := range portable {
+		if was, is := settings[key], p.output.settings.Effective[key]; was != "" && is != "" && was != is {
+			p.warnf("topic %s exists with %s=%s, and stays so; the archived one had %s", p.output.Name, key, is, was)
+		}
+	}
+	return nil
 }

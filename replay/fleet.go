@@ -43,6 +43,9 @@ type member struct {
 	took     time.Duration
 }
 
+// inFleet reports whether the job is one of several.
+func (r *runner) inFleet() bool { return r.rehearse != nil || r.surveyed != nil }
+
 func (f *fleet) run(ctx context.Context) error {
 	plans, err := f.choose(ctx)
 	if err != nil {
@@ -162,6 +165,7 @@ func (f *fleet) restoreSubjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.review(ctx)
 	if f.options.DryRun {
 		r.logPlan()
 		return nil

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -20,6 +19,8 @@ type restoration struct {
 	registry  *registry.Client
 	histories histories
 	entries   map[string][]*entry // by subject, in order
+	foreign   map[string]bool     // the subjects that have another history at the target
+	undeleted []*entry            // what an earlier run registered, and was still to delete
 	log       *slog.Logger
 	warnf     func(format string, args ...any)
 }
@@ -28,11 +29,12 @@ type restoration struct {
 type entry struct {
 	edition
 	*binding
-	version int // at the target
+	version int  // at the target
+	active  bool // preflight found it there, and not deleted
 }
 
 func newRestoration(ctx context.Context, target *registry.Client, all histories, log *slog.Logger, warnf func(string, ...any)) (*restoration, error) {
-	r := &restoration{registry: target, histories: all, entries: map[string][]*entry{}, log: log, warnf: warnf}
+	r := &restoration{registry: target, histories: all, entries: map[string][]*entry{}, foreign: map[string]bool{}, log: log, warnf: warnf}
 	for _, subject := range slices.Sorted(maps.Keys(all)) {
 		present, err := target.Versions(ctx, subject)
 		if err != nil {
@@ -56,12 +58,14 @@ func (r *restoration) compare(subject string, present []registry.Version) (entri
 		inOrder = inOrder && (j == 0 || i >= len(present))
 		if j >= 0 {
 			b.id, b.pending, entries[i].version = unclaimed[j].ID, false, unclaimed[j].Version
+			entries[i].active = !unclaimed[j].Deleted
 			unclaimed = slices.Delete(unclaimed, j, j+1)
 		}
 	}
 	if inOrder {
 		return entries
 	}
+	r.foreign[subject] = true
 	if slices.ContainsFunc(entries, func(e *entry) bool { return e.pending && !e.deleted }) {
 		r.warnf("subject %s has another history at the target, so it is not restored; only the schemas that records need are registered", subject)
 	}
@@ -92,9 +96,6 @@ func (r *restoration) find(subject string, schema *registry.Schema) *entry {
 // missing returns what is to be registered, in the order of the source's ids. An
 // empty registry then gives most schemas the ids that they had.
 func (r *restoration) missing() (missing []*entry) {
-	if r == nil {
-		return nil
-	}
 	for _, subject := range slices.Sorted(maps.Keys(r.entries)) {
 		for _, e := range r.entries[subject] {
 			if e.pending {
@@ -107,7 +108,33 @@ func (r *restoration) missing() (missing []*entry) {
 	return missing
 }
 
+// review finds what an earlier run may have left half done. It has that finished
+// where nobody can depend on it yet, and otherwise warns.
+func (r *restoration) review(ctx context.Context) {
+	for _, subject := range slices.Sorted(maps.Keys(r.entries)) {
+		if r.foreign[subject] {
+			continue
+		}
+		entries := r.entries[subject]
+		for i, e := range entries {
+			switch {
+			case !e.deleted || !e.active:
+			case e.version == i+1 && !r.histories[subject].inUse:
+				r.undeleted = append(r.undeleted, e)
+			default:
+				r.warnf("version %d of subject %s was deleted at the source; at the target it is not, and stays so", e.version, subject)
+			}
+		}
+		if !slices.ContainsFunc(entries, func(e *entry) bool { return e.pending }) {
+			r.compareLevel(ctx, subject)
+		}
+	}
+}
+
 func (r *restoration) logPlan() {
+	if r == nil {
+		return
+	}
 	for _, e := range r.missing() {
 		r.log.Info("would register a schema", "subject", e.subject)
 	}
@@ -115,14 +142,22 @@ func (r *restoration) logPlan() {
 
 // carryOut registers the missing versions, and soft-deletes those that were so.
 func (r *restoration) carryOut(ctx context.Context) error {
+	if r == nil {
+		return nil
+	}
 	missing := r.missing()
+	for _, e := range r.undeleted {
+		if err := r.retireEarly(ctx, e); err != nil {
+			return err
+		}
+	}
 	for _, e := range missing {
 		if err := r.reach(ctx, e); err != nil {
 			return err
 		}
 	}
 	// Others had to be registered while these were there to refer to.
-	for _, e := range slices.Backward(missing) {
+	for _, e := range slices.Backward(slices.Concat(r.undeleted, missing)) {
 		if e.deleted && r.referredTo(e) {
 			if err := r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version}); err != nil {
 				r.warnf("%v; it was deleted at the source", err)
@@ -159,8 +194,12 @@ func (r *restoration) reach(ctx context.Context, target *entry) error {
 }
 
 func (r *restoration) register(ctx context.Context, e *entry) error {
-	v, err := r.registry.Register(ctx, e.subject, e.edition.schema)
 	first := r.entries[e.subject][0] == e
+	// Each time, since an earlier run may have ended before it set the level, or in force.
+	if !first {
+		r.restoreLevel(ctx, e.subject)
+	}
+	v, err := r.registry.Register(ctx, e.subject, e.edition.schema)
 	if err != nil && ctx.Err() == nil && !first {
 		v, err = r.force(ctx, e, err)
 	}
@@ -175,36 +214,15 @@ func (r *restoration) register(ctx context.Context, e *entry) error {
 	if first {
 		r.restoreLevel(ctx, e.subject)
 	}
-	if e.deleted && !r.referredTo(e) {
-		return r.registry.Retire(ctx, v.Use)
-	}
-	return nil
+	return r.retireEarly(ctx, e)
 }
 
-// force registers a version that the subject's compatibility level turned away.
-// The source took it under a level that it may have had only for that moment.
-func (r *restoration) force(ctx context.Context, e *entry, refusal error) (registry.Version, error) {
-	level, own, err := r.registry.Compatibility(ctx, e.subject)
-	if err != nil || level == "" || level == "NONE" || r.registry.SetCompatibility(ctx, e.subject, "NONE") != nil {
-		return registry.Version{}, refusal
+// retireEarly soft-deletes a version that was so, unless others are to refer to it.
+func (r *restoration) retireEarly(ctx context.Context, e *entry) error {
+	if !e.deleted || r.referredTo(e) {
+		return nil
 	}
-	if !own {
-		level = ""
-	}
-	v, err := r.registry.Register(ctx, e.subject, e.edition.schema)
-	return v, errors.Join(err, r.registry.SetCompatibility(context.WithoutCancel(ctx), e.subject, level))
-}
-
-// restoreLevel gives a new subject the compatibility level that it had.
-func (r *restoration) restoreLevel(ctx context.Context, subject string) {
-	was := r.histories[subject].level
-	is, own, err := r.registry.Compatibility(ctx, subject)
-	if err == nil && was != "" && was != is && !own {
-		err = r.registry.SetCompatibility(ctx, subject, was)
-	}
-	if err != nil {
-		r.warnf("%v; at the source it was %s", err, was)
-	}
+	return r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version})
 }
 
 func (r *restoration) referredTo(e *entry) bool {

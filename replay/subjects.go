@@ -17,6 +17,7 @@ type history struct {
 	editions []edition // in the order to register them
 	level    string    // of compatibility; "" if unknown
 	newest   time.Time // of its table's records, which says whose word is the later
+	inUse    bool      // its topic is at the target already, and may have producers
 }
 
 // An edition is one version of a subject.
@@ -45,6 +46,9 @@ func (p *preparation) planRestoration(ctx context.Context, routes []*route) erro
 		}
 	}
 	p.restoration, err = newRestoration(ctx, p.targetRegistry, all, p.log, p.warnf)
+	if err == nil && !p.inFleet() { // a fleet reviews all its subjects together
+		p.restoration.review(ctx)
+	}
 	return err
 }
 
@@ -52,7 +56,7 @@ func (p *preparation) archivedSubjects(ctx context.Context) (histories, error) {
 	table, summary := p.source.Table()
 	all, levels := histories{}, table.Compatibility()
 	for subject, versions := range table.Subjects() {
-		h := history{level: levels[subject], newest: *cmp.Or(summary.Newest, new(time.Time))}
+		h := history{level: levels[subject], newest: *cmp.Or(summary.Newest, new(time.Time)), inUse: p.output.exists}
 		for _, v := range versions {
 			schema, err := table.Schema(ctx, v.Hash)
 			if err != nil {
@@ -108,7 +112,7 @@ func merge(older, newer history) history {
 	if older.disagrees(newer) && older.newest.After(newer.newest) { // a rebuilt registry numbers anew
 		older, newer = newer, older
 	}
-	merged := history{editions: slices.Clone(newer.editions), level: cmp.Or(newer.level, older.level), newest: newer.newest}
+	merged := history{editions: slices.Clone(newer.editions), level: cmp.Or(newer.level, older.level), newest: newer.newest, inUse: older.inUse || newer.inUse}
 	for _, e := range older.editions {
 		if newer.has(e.schema) {
 			continue
