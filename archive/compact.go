@@ -13,7 +13,7 @@ import (
 type CompactOptions struct {
 	Scope
 	DryRun bool // report what would be done, and write nothing
-	// Grace is how long replaced files stay. Zero means [DefaultGrace], and less means
+	// Grace is how long replaced files stay. Zero means seven days, and less means
 	// not at all: a replay then has to read the log again, and other engines fail.
 	Grace time.Duration
 }

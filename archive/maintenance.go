@@ -54,7 +54,7 @@ func problemsOf(t *table.Table, damage []error, obstacles []maintain.Obstacle) P
 	}
 	for _, o := range obstacles {
 		problem, list := problemOf(o.Err), &p.Damage
-		problem.Hint += `; until then, "reprise replay --allow damaged" does without it`
+		problem.Hint += `; until then, "reprise replay --allow damaged" does without it, and if there is no copy, "reprise archive prune --lost FILE" makes it a gap`
 		if o.Cold() {
 			problem.Hint, list = "restore it in S3, and run this again", &p.Cold
 		}
@@ -165,8 +165,8 @@ func byTopic(ctx context.Context, topics []string, errs []error) error {
 	return cmp.Or(ctx.Err(), error(failed))
 }
 
-// DefaultGrace is how long a replaced file stays for the replays that are reading it.
-const DefaultGrace = 7 * 24 * time.Hour
+// defaultGrace is how long a replaced file stays for the replays that are reading it.
+const defaultGrace = 7 * 24 * time.Hour
 
 // A CleanUp counts the stored objects that a table no longer needs: replaced files,
 // files that were never committed, and old checkpoints.
@@ -179,7 +179,7 @@ type CleanUp struct {
 
 // eachRevised is eachSite for the commands that change tables.
 func eachRevised[R any](ctx context.Context, a *Archive, s Scope, dryRun bool, grace time.Duration, revise func(*maintain.Crew, *table.Table) (R, error)) ([]R, error) {
-	crew, err := s.crew(dryRun, cmp.Or(grace, DefaultGrace))
+	crew, err := s.crew(dryRun, cmp.Or(grace, defaultGrace))
 	if err != nil {
 		return []R{}, err
 	}

@@ -23,7 +23,10 @@ type PruneOptions struct {
 	CapTimestamps bool
 	// Policy is "delete" or "compact". Empty means "delete" for a topic that is known
 	// never to have been compacted, and "compact" for any other.
-	Policy  string
+	Policy string
+	// Lost names data files, as [Archive.Verify] does, that are damaged or missing for good.
+	// Prune then only puts gaps in their place, and takes no cut-off, policy or grace.
+	Lost    []string
 	Execute bool          // without it, Prune reports its plan and writes nothing
 	Grace   time.Duration // as in [CompactOptions]
 }
@@ -37,7 +40,7 @@ type PruneReport struct {
 	Records  int64  `json:"records"`
 	Bytes    int64  `json:"bytes"` // as stored; an estimate where part of a file stays
 	Files    int64  `json:"files"` // dropped, or written again
-	// Ranges holds the offsets that the policy "delete" takes out.
+	// Ranges holds the offsets that the policy "delete" takes out, or that lost files leave.
 	Ranges []Gap `json:"ranges"`
 	// Held is the least number of old records that it leaves, since newer ones precede them.
 	Held    int64   `json:"held"`
@@ -52,6 +55,9 @@ type PruneReport struct {
 //
 // It cleans up as [Archive.Compact] does, and is as safe to overlap or to kill.
 func (a *Archive) Prune(ctx context.Context, o PruneOptions) ([]PruneReport, error) {
+	if len(o.Lost) > 0 {
+		return a.writeOff(ctx, o)
+	}
 	cut := maintain.Cut{Before: o.Before.UnixMilli(), Capped: o.CapTimestamps}
 	if cut.Before <= 0 || o.Before.After(time.Now()) {
 		return []PruneReport{}, fault.Refusedf("the cut-off must lie between 1970 and now, and %s does not", units.Time(cut.Before))
@@ -61,16 +67,21 @@ func (a *Archive) Prune(ctx context.Context, o PruneOptions) ([]PruneReport, err
 	}
 	return eachRevised(ctx, a, o.Scope, !o.Execute, o.Grace, func(crew *maintain.Crew, t *table.Table) (PruneReport, error) {
 		out, err := crew.Prune(ctx, t, cut, o.Policy)
-		r := PruneReport{
-			Topic: t.Topic().Name, Location: t.Location(), Policy: out.Policy, Reason: out.Why, Ranges: []Gap{}, Held: out.Held,
-			CleanUp: CleanUp(out.Swept), Problems: problemsOf(t, nil, out.Obstacles),
-		}
-		for _, rewrite := range out.Rewrites {
-			r.count(rewrite)
-		}
-		slices.SortFunc(r.Ranges, Gap.compare)
+		r := newPruneReport(t, out)
 		return r, errors.Join(err, r.err(r.Location))
 	})
+}
+
+func newPruneReport(t *table.Table, out maintain.Pruned) PruneReport {
+	r := PruneReport{
+		Topic: t.Topic().Name, Location: t.Location(), Policy: out.Policy, Reason: out.Why, Ranges: []Gap{}, Held: out.Held,
+		CleanUp: CleanUp(out.Swept), Problems: problemsOf(t, nil, out.Obstacles),
+	}
+	for _, rewrite := range out.Rewrites {
+		r.count(rewrite)
+	}
+	slices.SortFunc(r.Ranges, Gap.compare)
+	return r
 }
 
 func (r *PruneReport) count(rewrite *table.Rewrite) {
@@ -78,11 +89,11 @@ func (r *PruneReport) count(rewrite *table.Rewrite) {
 	for _, f := range rewrite.Old {
 		r.Files, r.Bytes = r.Files+1, r.Bytes+f.Size
 	}
-	first, last := rewrite.Old[0], rewrite.Old[len(rewrite.Old)-1]
+	last := rewrite.Old[len(rewrite.Old)-1]
 	if rewrite.New != nil {
-		r.Bytes -= last.Size * rewrite.New.Records / last.Records
+		r.Bytes -= last.Size * rewrite.New.Records / max(last.Records, 1)
 	}
-	if rewrite.Prune {
-		r.Ranges = append(r.Ranges, Gap{Partition: first.Partition, From: first.Offsets.From, Until: rewrite.KeptFrom()})
+	if vacated := rewrite.Vacated(); !vacated.Empty() {
+		r.Ranges = append(r.Ranges, Gap{Partition: last.Partition, From: vacated.From, Until: vacated.Until})
 	}
 }

@@ -28,7 +28,7 @@ type VerifyReport struct {
 	Records  int64 `json:"records"`
 	Files    int64 `json:"files"`
 	Verified int64 `json:"verified"` // the files that were read whole and are sound
-	Gaps     []Gap `json:"gaps"`     // which the archiver recorded, and are no damage
+	Gaps     []Gap `json:"gaps"`     // which are on record, and are no damage
 	Problems
 }
 

@@ -82,6 +82,14 @@ func TestVerifyNamesADamagedFile(t *testing.T) {
 	w.run("archive verify --archive $ARCHIVE").wantExit(4).wantMention(files[1], "offsets 5..9", "backup")
 	w.run("archive verify --archive $ARCHIVE --json").wantExit(4).wantMention(`"location": "` + files[1])
 	w.run("archive compact --archive $ARCHIVE").wantExit(4).wantMention("merged no files", files[1])
+
+	w.run("archive prune --archive $ARCHIVE --execute --lost " + files[0]).wantExit(2).wantMention("is sound")
+	w.run("archive prune --archive $ARCHIVE --lost "+files[1]).wantExit(0).wantMention("would write off 4 records", "offsets 5..9", "--execute")
+	w.run("archive prune --archive $ARCHIVE --execute --lost " + files[1]).wantExit(0).wantMention("wrote off 4 records")
+	w.run("archive verify --archive $ARCHIVE").wantExit(0).wantMention("gap: partition 0 offsets 5..9")
+	w.forgetSource()
+	w.again(1)
+	w.run(copyJob + " --archive $ARCHIVE").wantFindings("gap")
 }
 
 func TestReplayGoesOnWhileItsFilesAreReplaced(t *testing.T) {

@@ -52,7 +52,7 @@ type census struct{ keys, values tally }
 type tally map[string]*table.SchemaCount
 
 func newCensus(files ...*table.File) census {
-	c := census{keys: tally{}, values: tally{}}
+	c := census{keys: tally{table.OtherIDs: {ID: table.OtherIDs}}, values: tally{table.OtherIDs: {ID: table.OtherIDs}}}
 	for _, f := range files {
 		c.keys.expect(f.Keys)
 		c.values.expect(f.Values)
@@ -68,9 +68,6 @@ func (c census) count(labels []datafile.Label) {
 }
 
 func (t tally) expect(counts []table.SchemaCount) {
-	if t[table.OtherIDs] == nil {
-		t[table.OtherIDs] = &table.SchemaCount{ID: table.OtherIDs}
-	}
 	for _, c := range counts {
 		if t[c.ID] == nil || c.Hash != "" {
 			t[c.ID] = &table.SchemaCount{ID: c.ID, Hash: c.Hash}

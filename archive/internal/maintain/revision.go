@@ -27,6 +27,10 @@ type revision struct {
 	taken     []*table.Rewrite
 }
 
+func (c *Crew) revision(t *table.Table) *revision {
+	return &revision{inspection: c.inspect(t), committed: time.Now()}
+}
+
 const (
 	maxOvertaken = 8
 	// Rewrites share an entry, but not so many that a kill would waste much.
@@ -42,7 +46,7 @@ func (c *Crew) revise(ctx context.Context, t *table.Table, plan planner) (out Ou
 	if err := t.Writable(); err != nil {
 		return Outcome{}, err
 	}
-	r := &revision{inspection: c.inspect(t), committed: time.Now()}
+	r := c.revision(t)
 	if err = r.settle(ctx, plan); err == nil {
 		out.Swept, err = r.cleanUp(ctx)
 	}

@@ -132,8 +132,13 @@ func (e *edit) extend(extents []Extent) (taken []Extent) {
 		e.state.Partitions[x.Partition], moved[x.Partition] = p, true
 		taken = append(taken, x)
 	}
-	for _, p := range slices.Sorted(maps.Keys(moved)) {
+	e.setPartitions(moved)
+	return taken
+}
+
+// setPartitions is called once, since Delta allows an entry one action for a domain.
+func (e *edit) setPartitions(changed map[int32]bool) {
+	for _, p := range slices.Sorted(maps.Keys(changed)) {
 		e.set(partitionDomain+strconv.Itoa(int(p)), e.state.Partitions[p])
 	}
-	return taken
 }

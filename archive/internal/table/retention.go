@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/record"
@@ -14,6 +15,8 @@ const (
 
 	// gapPruned is the reason for a gap whose records were taken out on purpose.
 	gapPruned = "pruned"
+	// gapDamaged is the reason for a gap whose file was written off.
+	gapDamaged = "damaged"
 )
 
 // Retention says what has been taken out of a table on purpose. Times are in
@@ -104,6 +107,12 @@ func (p Partition) gapsFrom(offset int64) []Gap {
 		gaps = gaps[1:]
 	}
 	return gaps
+}
+
+// with returns the partition with one more gap.
+func (p Partition) with(gap Gap) Partition {
+	p.Gaps = slices.Insert(slices.Clone(p.Gaps), len(p.Gaps)-len(p.gapsFrom(gap.From)), gap)
+	return p
 }
 
 // prunedUntil returns the partition with one gap for all that precedes offset.

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
+	"github.com/reprise-stream/reprise/internal/record"
 )
 
 // A Rewrite takes adjacent files of one partition out of the table, and puts at
 // most one in their place.
 type Rewrite struct {
 	Old []*File // in offset order
-	New *File   // uploaded; nil only with Prune
+	New *File   // uploaded; nil without Prune leaves a gap
 	// Prune says that Old are the partition's first files, and that all the offsets
 	// up to New, or else to the end of Old, become a pruned range.
 	Prune bool
@@ -33,12 +33,13 @@ func (r *Rewrite) Dropped() (records int64) {
 	return records
 }
 
-// KeptFrom returns the first offset that a rewrite with Prune leaves.
-func (r *Rewrite) KeptFrom() int64 {
+// Vacated returns the offsets of Old that no file covers afterwards, which may be none.
+func (r *Rewrite) Vacated() record.Range {
+	until := r.Old[len(r.Old)-1].Offsets.Until
 	if r.New != nil {
-		return r.New.Offsets.From
+		until = r.New.Offsets.From
 	}
-	return r.Old[len(r.Old)-1].Offsets.Until
+	return record.Range{From: r.Old[0].Offsets.From, Until: until}
 }
 
 // Refresh reads the entries that other writers have added.
@@ -63,14 +64,19 @@ func (t *Table) Rewrite(ctx context.Context, sweep string, rewrites []*Rewrite) 
 		}
 		e, after := edit{log: t.log, state: state}, state.Retention
 		taken = nil
+		vacated := map[int32]bool{}
 		for _, r := range rewrites {
 			if r.New != nil && t.Has(r.New) {
 				taken = append(taken, r) // by this very call, which the store told that it had lost
 			} else if t.Has(r.Old...) && (r.New == nil || state.Sweep == sweep) {
 				e.rewrite(r)
 				taken, after = append(taken, r), after.join(r.Retention)
+				if !r.Vacated().Empty() {
+					vacated[r.Old[0].Partition] = true
+				}
 			}
 		}
+		e.setPartitions(vacated)
 		if after != state.Retention {
 			e.set(retentionDomain, after)
 		}
@@ -92,7 +98,10 @@ func (e *edit) rewrite(r *Rewrite) {
 		add.Add.DataChange = changesData
 		e.actions, e.err = append(e.actions, add), cmp.Or(e.err, err)
 	}
-	if p := r.Old[0].Partition; r.Prune {
-		e.set(partitionDomain+strconv.Itoa(int(p)), e.state.Partitions[p].prunedUntil(r.KeptFrom()))
+	switch p := r.Old[0].Partition; {
+	case r.Prune:
+		e.state.Partitions[p] = e.state.Partitions[p].prunedUntil(r.Vacated().Until)
+	case r.New == nil:
+		e.state.Partitions[p] = e.state.Partitions[p].with(Gap{Range: r.Vacated(), Reason: gapDamaged})
 	}
 }

@@ -24,8 +24,8 @@ const (
 	Replaced Standing = iota
 	// Uncommitted is a file that a writer may yet commit, until there is a sweep.
 	Uncommitted
-	// Unmatched is an uncommitted file that starts where the table has nothing. If
-	// the log has lost its last entries, it may be the only copy of its records.
+	// Unmatched is a file that starts where the table has nothing. If the log has lost
+	// its last entries, or a file was written off, it may be the only copy of its records.
 	Unmatched
 	// Temporary is what a write to disk works on, or has left behind.
 	Temporary
@@ -50,7 +50,7 @@ type Inventory struct {
 	// Doubtful holds the table's files that were not listed, or not with their size.
 	Doubtful []*File
 
-	gone map[string]bool // replaced files that are known to have been deleted
+	gone map[string]bool // replaced files whose removes the log no longer needs
 }
 
 // Inventory lists the table's objects. Those that no writer would have made are
@@ -81,7 +81,9 @@ func (t *Table) Inventory(ctx context.Context) (*Inventory, error) {
 		case t.log.Superseded(key):
 			checkpoints = append(checkpoints, object)
 		case t.log.Files[key] == nil && dataKey.MatchString(key):
-			inventory.Strays = append(inventory.Strays, t.strayFile(object, snapshot.State))
+			stray := t.strayFile(object, snapshot.State)
+			// One that may stay for good must not keep all later removes in the log.
+			inventory.Strays, inventory.gone[key] = append(inventory.Strays, stray), stray.Standing == Unmatched
 		}
 	}
 	for i := 1; i < len(checkpoints); i++ { // each was in use until the next was written
@@ -99,16 +101,18 @@ func (t *Table) strayFile(object store.Object, state State) Stray {
 	name := dataKey.FindStringSubmatch(object.Key)
 	number, _ := strconv.ParseInt(name[1], 10, 32) // the pattern admits only what fits
 	s := Stray{object, Uncommitted, object.Modified, int32(number)}
-	if removal := t.log.Removed[object.Key]; removal != nil {
-		s.Standing, s.Since = Replaced, time.UnixMilli(removal.DeletionTimestamp)
-	} else if first, err := strconv.ParseInt(name[2], 10, 64); err == nil && state.Partitions[s.Partition].lacks(first) {
+	first, err := strconv.ParseInt(name[2], 10, 64)
+	switch p, removal := state.Partitions[s.Partition], t.log.Removed[object.Key]; {
+	case err == nil && (p.misses(first) || removal == nil && first >= p.Offsets.Until):
 		s.Standing = Unmatched
+	case removal != nil:
+		s.Standing, s.Since = Replaced, time.UnixMilli(removal.DeletionTimestamp)
 	}
 	return s
 }
 
-func (p Partition) lacks(offset int64) bool {
-	return offset >= p.Offsets.Until || slices.ContainsFunc(p.Missing(), func(g Gap) bool { return g.Contains(offset) })
+func (p Partition) misses(offset int64) bool {
+	return slices.ContainsFunc(p.Missing(), func(g Gap) bool { return g.Contains(offset) })
 }
 
 // objects leaves out the log's entries and the schemas, which are never deleted.

@@ -17,15 +17,19 @@ func (in *invocation) archivePruneCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "prune",
 		Usage:     "take old records out of an archive",
-		UsageText: "reprise archive prune --archive URL --older-than AGE [--execute] [flags]",
+		UsageText: "reprise archive prune --archive URL (--older-than AGE | --lost FILE) [--execute] [flags]",
 		Description: `Shows its plan, and acts only with --execute. Each partition loses its records up
 to the first that is not old; a compacted topic keeps each key's last value.
 It is safe beside archivers and replays, and safe to kill.
+
+With --lost, it instead writes off a damaged or missing file of which there is no
+copy. Its offsets become a gap, and "archive verify" passes again.
 
 Example:
    reprise archive prune --archive s3://lake/kafka --older-than 400d --execute`,
 		Flags: append(revisionFlags(),
 			&cli.StringFlag{Name: "older-than", Usage: "the `AGE` at which a record is old, such as 400d"},
+			list(&cli.StringSliceFlag{Name: "lost", Usage: "write off this data `FILE`, as verify names it; repeat it for several"}),
 			toggle("execute", "carry out the plan"),
 			&cli.StringFlag{Name: "policy", DefaultText: "the topic's", Usage: "prune as for the cleanup `POLICY` delete, or compact"},
 			toggle("cap-timestamps", "take no record to be younger than its time in the archive"),
@@ -37,8 +41,10 @@ Example:
 
 func (in *invocation) archivePrune(c *cli.Context) (err error) {
 	o := archive.PruneOptions{Execute: c.Bool("execute"), Policy: c.String("policy"), CapTimestamps: c.Bool("cap-timestamps")}
-	if o.Before, err = cutOff(c); err != nil {
-		return err
+	if o.Lost = c.StringSlice("lost"); len(o.Lost) == 0 || c.IsSet("older-than") {
+		if o.Before, err = cutOff(c); err != nil {
+			return err
+		}
 	}
 	if o.Grace, err = grace(c); err != nil {
 		return err
@@ -83,7 +89,11 @@ func (in *invocation) printPruned(r archive.PruneReport, o archive.PruneOptions)
 	if r.Records > 0 {
 		pruned = fmt.Sprintf("%s (%s, from %s)", units.Plural(r.Records, "record"), units.Bytes(r.Bytes), units.Plural(r.Files, "file"))
 	}
-	fmt.Fprintf(in.stdout, "%s: %s %s from before %s at %s\n", r.Topic, did(!o.Execute, "pruned", "prune"), pruned, units.Time(o.Before.UnixMilli()), r.Location)
+	if len(o.Lost) > 0 {
+		fmt.Fprintf(in.stdout, "%s: %s %s at %s\n", r.Topic, did(!o.Execute, "wrote off", "write off"), pruned, r.Location)
+	} else {
+		fmt.Fprintf(in.stdout, "%s: %s %s from before %s at %s\n", r.Topic, did(!o.Execute, "pruned", "prune"), pruned, units.Time(o.Before.UnixMilli()), r.Location)
+	}
 	if r.Policy == "compact" {
 		fmt.Fprintf(in.stdout, "  each key's last value stays: %s\n", r.Reason)
 	}

@@ -36,7 +36,7 @@ func (in *invocation) archiveVerify(c *cli.Context) error {
 			fmt.Fprintf(in.stdout, "%s: %s at %s\n", r.Topic, verdict(r), r.Location)
 			in.printProblems(r.Problems)
 			for _, gap := range r.Gaps {
-				fmt.Fprintf(in.stdout, "  gap: %s were never archived\n", offsetsOf(gap))
+				fmt.Fprintf(in.stdout, "  gap: %s are recorded as missing\n", offsetsOf(gap))
 			}
 		}
 	})
