@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"log/slog"
 	"regexp"
 
 	"github.com/reprise-stream/reprise/archive/internal/store"
@@ -19,15 +20,17 @@ type Storage struct {
 	// Class is the storage class of data files, such as "STANDARD_IA". One whose
 	// objects must be restored before they are read is refused.
 	Class string
+	// Log is warned while the store throttles requests, reads too. Nil is silent.
+	Log *slog.Logger
 }
 
 // dataKey matches a data file, in an archive or in a lone table.
 var dataKey = regexp.MustCompile(`(^|/)data/\d+/[^/]+\.parquet$`)
 
 // Open is like [Open], for an archive that writes with these settings. An archive
-// on disk refuses them.
+// on disk refuses all but Log.
 func (s Storage) Open(ctx context.Context, url string) (*Archive, error) {
-	options := store.Options{Encryption: s.Encryption, KMSKey: s.KMSKey, BucketKey: s.BucketKey, Class: s.Class, Classed: dataKey.MatchString}
+	options := store.Options{Encryption: s.Encryption, KMSKey: s.KMSKey, BucketKey: s.BucketKey, Class: s.Class, Classed: dataKey.MatchString, Log: s.Log}
 	root, err := options.Open(ctx, url)
 	if err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 	if err := o.check(p.plan); err != nil {
 		return nil, err
 	}
-	s, err := connect(ctx, o.Source, o.Target, p.plan.Source.Archive)
+	s, err := connect(ctx, o, p.plan.Source.Archive)
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func run(ctx context.Context, p *plan.Plan, o Options, report *Report) error {
 	if err := o.check(p); err != nil {
 		return err
 	}
-	s, err := connect(ctx, o.Source, o.Target, p.Source.Archive)
+	s, err := connect(ctx, o, p.Source.Archive)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,8 @@ type servers struct {
 	second *kafka.Client // the source's, once it is connected, if it is not the target's
 }
 
-func connect(ctx context.Context, from, to Cluster, archiveURL string) (s *servers, err error) {
+func connect(ctx context.Context, o Options, archiveURL string) (s *servers, err error) {
+	from, to := o.Source, o.Target
 	s = new(servers)
 	alike := maps.Equal(from.Properties, to.Properties)
 	if s.targetRegistry, err = to.registry(); err != nil {
@@ -42,7 +43,7 @@ func connect(ctx context.Context, from, to Cluster, archiveURL string) (s *serve
 		if archiveURL == "" {
 			return nil, nil
 		}
-		return archive.Open(ctx, archiveURL)
+		return archive.Storage{Log: o.Log}.Open(ctx, archiveURL)
 	})
 	s.sourceCluster = sync.OnceValues(func() (_ *kafka.Client, err error) {
 		switch {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type Options struct {
 	// Class is the storage class of the objects for which Classed is true.
 	Class   string
 	Classed func(key string) bool
+
+	Log *slog.Logger // is told when throttling holds a request up; may be nil
 }
 
 const (

@@ -11,6 +11,7 @@ import (
 const (
 	shortestGap = 10 * time.Millisecond
 	longestGap  = 250 * time.Millisecond
+	noticeable  = 3 * time.Second
 )
 
 // A pace spaces out all the requests to a store that throttles some. The gap
@@ -20,6 +21,7 @@ type pace struct {
 	gap     time.Duration
 	next    time.Time // no request starts sooner
 	widened time.Time
+	warned  time.Time
 }
 
 // wait returns when it is a request's turn.
@@ -51,6 +53,17 @@ func (p *pace) throttled(sent time.Time, pause time.Duration) {
 	if resume := now.Add(max(pause, p.gap)); resume.After(p.next) {
 		p.next = resume
 	}
+}
+
+// worthAWarning is true at most once a minute, for a request that is held up noticeably.
+func (p *pace) worthAWarning(since time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.next.Sub(since) < noticeable || time.Since(p.warned) < time.Minute {
+		return false
+	}
+	p.warned = time.Now()
+	return true
 }
 
 func (p *pace) succeeded() {

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/reprise-stream/reprise/internal/retry"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // limits bound a request's attempts.
@@ -42,7 +43,7 @@ func (b *bucket) do(ctx context.Context, op operation, key string, send request)
 	if b.answered.Load() {
 		limit = b.later
 	}
-	r := retrier{bucket: b, limit: limit, outage: retry.Backoff{Patience: limit.patience}, throttling: retry.Backoff{Patience: limit.throttled}}
+	r := retrier{bucket: b, began: time.Now(), limit: limit, outage: retry.Backoff{Patience: limit.patience}, throttling: retry.Backoff{Patience: limit.throttled}}
 	for {
 		if err := b.pace.wait(ctx); err != nil {
 			return err
@@ -68,6 +69,7 @@ func (b *bucket) do(ctx context.Context, op operation, key string, send request)
 // A retrier follows the failures of one request.
 type retrier struct {
 	bucket             *bucket
+	began              time.Time
 	limit              limits
 	outage, throttling retry.Backoff
 	remedies           int
@@ -81,6 +83,10 @@ func (r *retrier) again(ctx context.Context, f failure) bool {
 	switch {
 	case f.throttled():
 		r.bucket.pace.throttled(f.sent, min(f.retryAfter(), r.limit.throttled))
+		if log := r.bucket.options.Log; log != nil && r.bucket.pace.worthAWarning(r.began) {
+			log.WarnContext(ctx, "the store is throttling requests, so they are slowed down and tried again",
+				"archive", r.bucket.URL(""), "status", f.status, "for_up_to", units.Duration(r.limit.throttled))
+		}
 		r.outage = retry.Backoff{Patience: r.limit.patience} // the store is there
 		return r.throttling.Wait(ctx)
 	case f.passing():

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -141,6 +142,22 @@ func TestThrottlingOutlastsThePatienceForOutages(t *testing.T) {
 	s := impatient(t, "s3://lake")
 	s.(*bucket).first.throttled = time.Minute
 	wantErr(t, s.Create(t.Context(), "k", []byte("body")), nil)
+}
+
+func TestLastingThrottlingIsLoggedOnceAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		b := &bucket{name: "lake", options: Options{Log: slog.New(slog.NewTextHandler(&log, nil))}}
+		r := retrier{bucket: b, began: time.Now(), limit: inService, throttling: retry.Backoff{Patience: inService.throttled}}
+		for warnings, until := range []time.Duration{time.Second, 50 * time.Second, 100 * time.Second} {
+			for time.Since(r.began) < until {
+				r.again(t.Context(), failure{sent: time.Now(), reply: reply{status: http.StatusTooManyRequests}})
+			}
+			if strings.Count(log.String(), "throttling") != warnings {
+				t.Errorf("after %v, want %d warnings:\n%s", until, warnings, &log)
+			}
+		}
+	})
 }
 
 func TestRetryAfterHoldsBackEveryRequest(t *testing.T) {

@@ -35,6 +35,6 @@ func (in *invocation) openArchive(c *cli.Context) (*archive.Archive, error) {
 	if err != nil {
 		return nil, fault.Refusedf("REPRISE_SSE_BUCKET_KEY must be true or false")
 	}
-	storage := archive.Storage{Encryption: setting("sse"), KMSKey: setting("sse-kms-key"), BucketKey: bucketKey, Class: setting("storage-class")}
+	storage := archive.Storage{Encryption: setting("sse"), KMSKey: setting("sse-kms-key"), BucketKey: bucketKey, Class: setting("storage-class"), Log: in.console.logger()}
 	return storage.Open(c.Context, c.String("archive"))
 }
