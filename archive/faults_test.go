@@ -34,7 +34,7 @@ func TestEachStoreOperationMayFail(t *testing.T) {
 			w.fill(0, 3)
 			w.fill(1, 3)
 			for n, reached := int64(1), true; reached; n++ {
-				w.dir = t.TempDir()
+				w.restart()
 				var ops atomic.Int64
 				_, err := w.runOn(w.spied(func(_, _ string, _ int64, do func() error) error {
 					i := ops.Add(1)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,9 +14,23 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
-// fork goes on in a copy of an archive.
+// restart goes on in an empty archive, and drops that of the last restart. It is kept in
+// memory where the system allows, since syncing a disk is most of what a small run costs.
+func (w *world) restart() {
+	if w.scratch == "" {
+		var err error
+		if w.scratch, err = os.MkdirTemp("/dev/shm", "reprise-test-"); err != nil {
+			w.scratch = w.TempDir()
+		}
+		w.Cleanup(func() { w.remove(w.scratch) })
+	}
+	w.dir = filepath.Join(w.scratch, "archive")
+	w.remove(w.dir)
+}
+
+// fork goes on in a copy of an archive that is not itself a fork.
 func (w *world) fork(dir string) {
-	w.dir = w.TempDir()
+	w.restart()
 	check(os.CopyFS(w.dir, os.DirFS(dir)))
 }
 

@@ -38,6 +38,7 @@ type world struct {
 	registry *srfake.Registry
 
 	dir     string
+	scratch string // see restart
 	options RunOptions
 	limits  archiver.Limits
 	log     bytes.Buffer
