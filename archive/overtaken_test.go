@@ -41,6 +41,23 @@ func TestOnlyTheRunThatRecordsAGapReportsIt(t *testing.T) {
 	w.verify()
 }
 
+// A scheduler tries a failed run again, and that one has nothing to say of the gap.
+func TestGapIsReportedThoughItsCommitSeemsToFail(t *testing.T) {
+	t.Parallel()
+	w := archived(t)
+	w.fill(0, 2)
+	check(w.cluster.DeleteRecords(topic, 0, 17))
+	_, err := w.runOn(w.spied(func(op, key string, _ int64, do func() error) error {
+		if err := do(); err != nil || !isCommit(op, key) {
+			return err
+		}
+		return errDown
+	}))
+	wantError(t, err, errDown)
+	wantError(t, err, fault.ErrHistory, "offsets 15..17")
+	same(t, "the next run's gaps", w.run().Gaps, []Gap{})
+}
+
 func TestRunWarnsWhileThereIsStillTime(t *testing.T) {
 	t.Parallel()
 	const tenHours = "36000000"

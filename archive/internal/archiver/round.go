@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-stream/reprise/archive/internal/table"
+	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -127,6 +128,8 @@ func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) 
 		for _, x := range extents {
 			if x.File == nil && !x.Prehistory {
 				j.logGap(ctx, x)
+				err = errors.Join(err, fault.Historyf("Kafka deleted offsets %d..%d of partition %d before they were archived; the next run reports that only if it is not yet recorded",
+					x.Offsets.From, x.Offsets.Until, x.Partition))
 			}
 		}
 		return err
