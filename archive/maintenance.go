@@ -23,7 +23,8 @@ import (
 
 // A Scope says which tables [Archive.Verify], [Archive.Compact] or [Archive.Prune]
 // works on: those of every life of the chosen topics. A table that fails does not stop
-// the others. Their reports are in order, and valid beside a [TopicsError].
+// the others. Their reports are in order, and valid beside a [TopicsError]. A scope that
+// holds no table yields [ErrNoTable].
 type Scope struct {
 	Topics, Exclude []string // as for [Archive.Topics]
 	// Memory is the budget in bytes for files and keys. Zero means 256 MiB.
@@ -184,7 +185,7 @@ func eachRevised[R any](ctx context.Context, a *Archive, s Scope, dryRun bool, g
 		return []R{}, err
 	}
 	probe := sync.OnceValue(func() error { return store.Probe(ctx, a.layout.Store) })
-	return eachSite(ctx, a, s.Topics, s.Exclude, func(at site) (*R, error) {
+	reports, err := eachSite(ctx, a, s.Topics, s.Exclude, func(at site) (*R, error) {
 		t, err := at.open(ctx)
 		if t != nil && !dryRun {
 			err = probe()
@@ -195,4 +196,13 @@ func eachRevised[R any](ctx context.Context, a *Archive, s Scope, dryRun bool, g
 		report, err := revise(crew, t)
 		return &report, err
 	})
+	return reports, cmp.Or(err, a.foundAny(len(reports)))
+}
+
+// foundAny keeps a schedule that has the wrong URL from succeeding for years.
+func (a *Archive) foundAny(tables int) error {
+	if tables > 0 {
+		return nil
+	}
+	return fault.WithHint(fault.Refusedf("what was chosen is %w at %s", ErrNoTable, a.layout.Store.URL("")), "check the archive's URL")
 }

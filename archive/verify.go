@@ -1,13 +1,13 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/reprise-stream/reprise/archive/internal/maintain"
 	"github.com/reprise-stream/reprise/archive/internal/table"
-	"github.com/reprise-stream/reprise/internal/fault"
 )
 
 // VerifyOptions says what to verify.
@@ -35,7 +35,6 @@ type VerifyReport struct {
 // Verify checks every entry of each table's log, its checkpoint, that files and gaps
 // cover each offset once, its schemas, and each data file against its SHA-256 and all
 // else that the log says of it. It writes nothing, and fails if anything is damaged.
-// An archive with no table to verify yields [ErrNoTable].
 func (a *Archive) Verify(ctx context.Context, o VerifyOptions) ([]VerifyReport, error) {
 	crew, err := o.crew(true, 0)
 	if err != nil {
@@ -59,8 +58,5 @@ func (a *Archive) Verify(ctx context.Context, o VerifyOptions) ([]VerifyReport, 
 		r.Problems = problemsOf(t, slices.Concat(damage, v.Damage), v.Obstacles)
 		return r, errors.Join(err, r.err(r.Location))
 	})
-	if err == nil && len(reports) == 0 {
-		err = fault.WithHint(fault.Refusedf("what was to be verified is %w at %s", ErrNoTable, a.layout.Store.URL("")), "check the archive's URL")
-	}
-	return reports, err
+	return reports, cmp.Or(err, a.foundAny(len(reports)))
 }

@@ -123,5 +123,9 @@ func TestOneFailingTableStopsNoOther(t *testing.T) {
 	for _, scope := range []Scope{{Topics: []string{"order"}}, {Topics: []string{"x*"}}, {Exclude: []string{"*"}}} {
 		_, err = a.Verify(t.Context(), VerifyOptions{Scope: scope})
 		wantError(t, err, ErrNoTable)
+		_, err = a.Compact(t.Context(), CompactOptions{Scope: scope})
+		wantError(t, err, ErrNoTable)
+		_, err = a.Prune(t.Context(), PruneOptions{Scope: scope, Before: second(4)})
+		wantError(t, err, ErrNoTable)
 	}
 }

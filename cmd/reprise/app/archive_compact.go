@@ -35,9 +35,6 @@ func (in *invocation) archiveCompact(c *cli.Context) (err error) {
 	}
 	reports, err := a.Compact(c.Context, o)
 	return topicsResult[archive.CompactReport]{Topics: reports, DryRun: &o.DryRun}.report(c.Context, in, err, func() {
-		if len(reports) == 0 && err == nil {
-			in.printNoTables(c)
-		}
 		for _, r := range reports {
 			merged := "no files"
 			if r.Merged > 0 {

@@ -55,9 +55,6 @@ func (in *invocation) archivePrune(c *cli.Context) (err error) {
 	}
 	reports, err := a.Prune(c.Context, o)
 	return topicsResult[archive.PruneReport]{Topics: reports, DryRun: new(!o.Execute)}.report(c.Context, in, err, func() {
-		if len(reports) == 0 && err == nil {
-			in.printNoTables(c)
-		}
 		for _, r := range reports {
 			in.printPruned(r, o)
 		}
