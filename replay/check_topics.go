@@ -18,7 +18,7 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 	p.checkOutput()
 	p.checkStamping()
 	p.checkRejects()
-	if err := p.checkRestoredSettings(ctx); err != nil {
+	if err := p.checkRestore(ctx); err != nil {
 		return err
 	}
 	return p.checkJobTopic(ctx)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/record"
 )
 
 const (
@@ -115,10 +116,13 @@ func (c *creation) try(ctx context.Context, spec kafka.TopicSpec, what string) e
 	return err
 }
 
-// checkRestoredSettings makes sure that a restore can end with the settings that
-// its topic had, and says where it will not.
-func (p *preparation) checkRestoredSettings(ctx context.Context) error {
+// checkRestore makes sure that a restore can leave its topic as it was, and says
+// where it will not.
+func (p *preparation) checkRestore(ctx context.Context) error {
 	if p.output.exists && !p.resuming() && p.restoring() {
+		if err := p.checkEmpty(ctx); err != nil {
+			return err
+		}
 		if err := p.compareSettings(ctx); err != nil {
 			return err
 		}
@@ -130,6 +134,27 @@ func (p *preparation) checkRestoredSettings(ctx context.Context) error {
 		return err
 	}
 	return ctx.Err()
+}
+
+// checkEmpty finds a topic that has survived, or that another job has restored.
+// Whoever names a single topic is taken to mean it, and is only warned.
+func (p *preparation) checkEmpty(ctx context.Context) error {
+	offsets, err := p.target.Offsets(ctx, p.output.Topic)
+	if err != nil || !slices.ContainsFunc(offsets, func(r record.Range) bool { return !r.Empty() }) {
+		return err
+	}
+	message := "topic " + p.output.Name + " holds records already; the restored ones would follow them, and may repeat them"
+	if !p.inFleet() {
+		p.warnf("%s", message)
+		return nil
+	}
+	p.find(Finding{
+		Check:    checkTargetNotEmpty,
+		Message:  message,
+		Hint:     "leave it out with --exclude, or delete it; to resume an earlier restore, give the same range and --name",
+		Override: "appends to it",
+	})
+	return nil
 }
 
 // compareSettings is for a topic that is there before its restore starts. A producer

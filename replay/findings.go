@@ -43,6 +43,7 @@ const (
 	checkSchemaChanged   = "schema-changed"
 	checkSourceRecreated = "source-recreated"
 	checkSourceTruncated = "source-truncated"
+	checkTargetNotEmpty  = "target-not-empty"
 	checkTargetRecreated = "target-recreated"
 	checkTimestampBounds = "timestamp-bounds"
 	checkUnclearID       = "unclear-id"
@@ -52,7 +53,7 @@ var checks = []string{
 	checkColdStorage, checkDamaged, checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
-	checkTargetRecreated, checkTimestampBounds, checkUnclearID,
+	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
 }
 
 func checkAllowed(names []string) error {

@@ -200,6 +200,17 @@ func TestARestoreGoesWithoutTheSettingsThatTheTargetRefuses(t *testing.T) {
 	}
 }
 
+func TestASecondRestoreUnderAnotherNameDoesNotPassForTheFirst(t *testing.T) {
+	r := newRig(t)
+	r.count(0, 4)
+	r.lose()
+	r.run(restorePlan)
+	again := strings.Replace(restorePlan, "name: j", "name: k", 1)
+	r.refused(again, "target-not-empty")
+	r.options.DryRun = true
+	r.wantWarning(r.run(again, set("source.topic", "in")), "holds records already")
+}
+
 func TestARestoreNamesTheTablesThatItLeavesOut(t *testing.T) {
 	r := newRig(t)
 	r.count(0, 4)
@@ -211,6 +222,8 @@ func TestARestoreNamesTheTablesThatItLeavesOut(t *testing.T) {
 
 	earlier := filepath.Join(r.dir, "lake", "in", "1")
 	r.run(restorePlan, set("source.archive", earlier), set("source.topic", "in"), set("name", "earlier"))
+	r.refused(restorePlan, "target-not-empty")
+	r.options.Allow = []string{"target-not-empty"}
 	r.wantWarning(r.run(restorePlan), "from before it was recreated, holds 4 records. To have them too, restore them first, with --archive "+earlier)
 	r.run(copyPlan, set("name", "copy"))
 	r.wantCounted(10)
