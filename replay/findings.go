@@ -76,7 +76,7 @@ func (r *runner) find(f Finding) {
 		return
 	}
 	r.report.Findings = append(r.report.Findings, f)
-	if f.Allowed && r.rehearse == nil {
+	if f.Allowed {
 		r.log.Warn(fmt.Sprintf("allowed %s: %s", f.Check, f.Message))
 	}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
@@ -36,7 +37,8 @@ type preparation struct {
 // prepare runs preflight. It goes on past a finding for as long as the later
 // checks still mean something, so that the user sees them all at once.
 func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, error) {
-	r.report.Findings = []Finding{}
+	// What a rehearsal allowed stands: its survey is not made again, to find it anew.
+	r.report.Findings = slices.DeleteFunc(r.report.Findings, func(f Finding) bool { return !f.Allowed || r.surveyed == nil })
 	p := &preparation{runner: r, earlier: state}
 	if state.Manifest != nil {
 		p.manifest = *state.Manifest

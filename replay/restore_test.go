@@ -211,6 +211,18 @@ func TestASecondRestoreUnderAnotherNameDoesNotPassForTheFirst(t *testing.T) {
 	r.wantWarning(r.run(again, set("source.topic", "in")), "holds records already")
 }
 
+func TestARestoreReportsTheGapThatItWasAllowed(t *testing.T) {
+	r := newRig(t)
+	r.everyMinute(0, 0, 5)
+	r.must(r.cluster.DeleteRecords("in", 0, 3))
+	r.lose()
+	r.options.Allow = []string{"gap"}
+	report := r.run(restorePlan, set("source.from", "-2h"))
+	if len(report.Findings) != 1 || !report.Findings[0].Allowed || !strings.Contains(report.Findings[0].Message, "offsets 0..3") {
+		t.Errorf("the findings are %+v", report.Findings)
+	}
+}
+
 func TestARestoreNamesTheTablesThatItLeavesOut(t *testing.T) {
 	r := newRig(t)
 	r.count(0, 4)

@@ -201,6 +201,9 @@ func testPermissions(t *testing.T, kafka testenv.SecuredKafka) {
 				} else if r.code != task.exit { // unchecked, the large record may be sent, and fit once compressed
 					r.wantExit(0)
 				}
+				if a.operation == "ALTER_CONFIGS" && strings.Contains(r.stderr, "created topic") {
+					r.fatalf("preflight missed a permission that is used only at the end")
+				}
 			})
 		}
 		t.Run(task.name, func(t *testing.T) {
