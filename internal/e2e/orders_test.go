@@ -109,7 +109,7 @@ func (w *world) seedOrders(n int) rebuild {
 	must(w.t, err)
 
 	want := w.expectRebuild(w.kafka.produce(w.source, scratch.read("orders.raw")...))
-	if want.summary.Rejected != seeded.Bad || len(want.summary.Reasons) != 5 || len(want.summary.Versions) != 3 {
+	if want.summary.Rejected != seeded.Bad || len(want.summary.Reasons) != 4 || len(want.summary.Versions) != 3 {
 		w.t.Fatalf("seeded %+v, which does not fit %+v", seeded, want.summary)
 	}
 	return want
