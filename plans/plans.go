@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed orders
+//go:embed */*
 var files embed.FS
 
 // FS holds the examples under paths such as "orders/rebuild.yaml".

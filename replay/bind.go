@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 // A binding is a schema's place in the target's registry.
@@ -21,9 +22,13 @@ type binding struct {
 	pending bool // it is not registered yet, and id is a stand-in
 }
 
-// bindUpcast finds the version that values are upcast to.
-func (p *preparation) bindUpcast(ctx context.Context, v version) (*binding, error) {
-	b, err := p.lookUp(ctx, framing.Value, v.schema, fmt.Sprintf("version %s of the events", v.label))
+// bindUpcast finds the version that a program writes, which is one of versions.
+func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *program, versions []version) (*binding, error) {
+	if p.targetRegistry == nil {
+		return nil, errNoTargetRegistry
+	}
+	what := map[framing.Part]string{framing.Key: "keys", framing.Value: "events"}[part]
+	b, err := p.lookUp(ctx, p.targetSubject(part, out.name), out.target.schema, fmt.Sprintf("version %s of the %s", out.target.label, what))
 	if err != nil || !b.pending {
 		return b, err
 	}
@@ -31,7 +36,7 @@ func (p *preparation) bindUpcast(ctx context.Context, v version) (*binding, erro
 		p.findMissing(b, "")
 		return b, nil
 	}
-	newer, err := p.newerAtTarget(ctx, b, p.versions)
+	newer, err := p.newerAtTarget(ctx, b, versions)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +84,9 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 		}
 		return b, nil
 	}
-	b, err := p.lookUp(ctx, r.Part, r.schema, fmt.Sprintf("the schema that %ss have as id %s", r.Part, r.id))
+	p.warnOfRules(r)
+	subject := p.targetSubject(r.Part, p.typeName(r.schema, p.messagesOf(r.schema).at(r.Message)))
+	b, err := p.lookUp(ctx, subject, r.schema, fmt.Sprintf("the schema that %ss have as id %s", r.Part, r.id))
 	if err != nil {
 		return nil, err
 	}
@@ -114,14 +121,13 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 
 // warnIfKeysChange is given the id that a route's records get.
 func (p *preparation) warnIfKeysChange(r *route, id framing.ID) {
-	if r.Part == framing.Key && !r.id.IsGUID() && id != r.id {
+	if r.Part == framing.Key && r.program == nil && !r.id.IsGUID() && id != r.id {
 		p.warnf("keys have schema id %s, which is another at the target; producers that hash the new bytes may choose other partitions", r.id)
 	}
 }
 
-// lookUp finds a schema under the target's subject.
-func (p *preparation) lookUp(ctx context.Context, part framing.Part, schema *registry.Schema, what string) (*binding, error) {
-	subject := p.targetSubject(part, schema)
+// lookUp finds a schema under a subject of the target's.
+func (p *preparation) lookUp(ctx context.Context, subject string, schema *registry.Schema, what string) (*binding, error) {
 	if i := slices.IndexFunc(p.registrations, func(b *binding) bool { return b.subject == subject && b.schema.Hash == schema.Hash }); i >= 0 {
 		return p.registrations[i], nil
 	}
@@ -183,16 +189,34 @@ func (p *preparation) planRegistration(ctx context.Context, b *binding, newerAtT
 	return err
 }
 
-func (p *preparation) targetSubject(part framing.Part, schema *registry.Schema) string {
+// targetSubject returns where the target keeps the schema of the type of that name.
+func (p *preparation) targetSubject(part framing.Part, name string) string {
 	target := p.plan.Target
+	if p.plan.Selective() && !p.plan.Has("target", "subject") {
+		target.Subject = p.sourceStrategy()
+	}
 	if part == framing.Key {
 		return part.Subject(target.Topic)
 	}
-	name := schema.RecordName()
 	if name == "" && strings.Contains(target.Subject, "{record}") {
 		p.mistakes.Addf(p.plan.Locate("target", "subject"), "{record} needs a schema that has a name, and one in the range has none")
 	}
 	return strings.NewReplacer("{topic}", target.Topic, "{record}", name).Replace(target.Subject)
+}
+
+// sourceStrategy returns how the source names the subjects of its event types.
+func (p *preparation) sourceStrategy() string {
+	for _, e := range p.entries {
+		name, qualified := strings.CutPrefix(e.Subject, p.plan.Source.Topic+"-")
+		switch {
+		case e.Part != framing.Value || !e.knows(name):
+		case qualified:
+			return "{topic}-{record}"
+		default:
+			return "{record}"
+		}
+	}
+	return plan.DefaultSubject
 }
 
 // register makes the planned registrations, and puts every id in the manifest.

@@ -17,9 +17,9 @@ import (
 func (p *preparation) checkUnasked() error {
 	census := &p.manifest.Census
 	switch values := census.Unasked(framing.Value); {
-	case values > 0 && p.routing.decodes:
+	case values > 0 && p.routing.values.decodes && p.routing.values.markers == nil:
 		return errNoRegistry(fmt.Errorf("the range has %s with a schema id that the archive cannot explain: %w", units.Plural(values, "value"), source.ErrNoRegistry))
-	case values > 0 || (census.Unasked(framing.Key) > 0 && p.targetRegistry != nil):
+	case (values > 0 && !p.routing.values.decodes) || (census.Unasked(framing.Key) > 0 && p.targetRegistry != nil):
 		p.warnf("records in the range seem to have schema ids; the job started with no registry for the source, so they are copied as they are")
 	}
 	return nil
@@ -28,7 +28,7 @@ func (p *preparation) checkUnasked() error {
 // unclear returns the ids that are copied as they are because they are not taken
 // for framing. If they are framing after all, they must not gain another meaning.
 func (p *preparation) unclear(part framing.Part) []source.SchemaUse {
-	if p.targetRegistry == nil || (part == framing.Value && p.routing.decodes) {
+	if p.targetRegistry == nil || p.routing.side(part).decodes {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.manifest.Census.Schemas), func(use source.SchemaUse) bool { return use.Part != part || use.Framing() })

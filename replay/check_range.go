@@ -75,7 +75,7 @@ func (p *preparation) checkRest(ctx context.Context) error {
 
 func (p *preparation) survey(ctx context.Context, selection source.Selection) (source.Census, source.Selection, error) {
 	return p.source.Survey(ctx, selection, source.SurveyOptions{
-		Subjects: p.subjects(),
+		Expected: p.expected(),
 		Workers:  p.workers(),
 		Progress: func(done, total int64) { p.options.Progress(Progress{Checking: true, Done: done, Total: total}) },
 	})

@@ -10,6 +10,8 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
+const hintPartitioner = "set the partitioner to the hash that the target's producers use: murmur2 (Java, franz-go), crc32 (librdkafka) or fnv1a (sarama)"
+
 // checkTopics checks the topics that the job writes to, whatever the records are.
 func (p *preparation) checkTopics(ctx context.Context) error {
 	if err := p.checkExistence(ctx); err != nil {
@@ -61,7 +63,7 @@ func (p *preparation) checkOutput() {
 		p.find(Finding{
 			Check:    checkPartitionCount,
 			Message:  fmt.Sprintf("%s has %s and %s has %d, so records cannot keep theirs", p.plan.Source.Topic, units.Plural(int64(from), "partition"), d.Name, d.Partitions),
-			Hint:     "set the partitioner to the hash that the target's producers use: murmur2 (Java, franz-go), crc32 (librdkafka) or fnv1a (sarama)",
+			Hint:     hintPartitioner,
 			Override: "takes the source's partition modulo the target's count",
 		})
 	case target.Partitioner != plan.SamePartition && p.resuming() && d.Partitions != was:

@@ -1,50 +1,164 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
-// A version is a schema under the label that the plan calls it by.
-type version struct {
-	label   string
-	schema  *registry.Schema
-	deleted bool
+// An entry is one of the plan's upcasts, with its real schemas.
+type entry struct {
+	*preparation
+	*plan.Upcast
+	versions []version
+	pinned   job.Pin
+	// programs has one for each Protobuf message that the entry takes, by its name in
+	// the target version; and for any other format, one under "".
+	programs map[string]*program
 }
 
-// compile checks the plan's upcast against the real schemas. A plan without one
-// is compiled by route, once the schemas in the range are known.
-func (p *preparation) compile(ctx context.Context) error {
-	u := p.plan.Upcast
-	if u == nil {
-		return nil
+// A program brings one event type to the entry's version.
+type program struct {
+	upcaster *upcast.Upcaster // nil if it has mistakes
+	target   version
+	name     string        // of the type that it writes
+	index    framing.Index // of that message, if it is one
+	binding  *binding      // nil until something is framed
+}
+
+func (e *entry) mistakef(key, format string, args ...any) {
+	e.mistakes.Addf(e.plan.Locate(e.Key(key)...), format, args...)
+}
+
+// compile checks the plan's upcasts against the real schemas. What depends on the
+// schemas or the messages in the range is compiled by route.
+func (p *preparation) compile(ctx context.Context) (err error) {
+	for i := range p.plan.Upcast {
+		e := &entry{preparation: p, Upcast: &p.plan.Upcast[i], pinned: p.manifest.PinOf(i), programs: map[string]*program{}}
+		before := len(p.mistakes)
+		if e.versions, err = e.gatherVersions(ctx); err != nil {
+			return err
+		}
+		if len(p.mistakes) == before {
+			e.pin()
+			p.manifest.SetPin(i, e.pinned)
+			p.entries = append(p.entries, e)
+		}
 	}
-	versions, err := p.gatherVersions(ctx)
-	if err != nil || p.mistakes != nil {
-		return err
+	for _, e := range p.entries {
+		if message, certain := e.message(); certain {
+			if _, err := e.program(ctx, message); err != nil {
+				return err
+			}
+		}
 	}
-	p.pin(versions)
-	spec := upcast.Spec{To: p.manifest.To, Repairs: u.Repairs, Migrations: u.Migrations, Where: p.plan.Source.Where, Contract: p.plan.Contract}
-	for _, v := range versions {
-		spec.Versions = append(spec.Versions, upcast.Version{Label: v.label, Schema: source.ForUpcast(v.schema)})
-	}
-	p.versions, p.routing.upcaster = versions, p.compileSpec(spec, "")
 	return nil
 }
 
-// compileSpec returns nil after noting the mistakes, each with the prefix.
-func (p *preparation) compileSpec(spec upcast.Spec, prefix string) *upcast.Upcaster {
+// target returns the version to upcast to. If there is none of its label, the compiler says so.
+func (e *entry) target() version {
+	if i := indexOf(e.versions, e.pinned.To); i >= 0 {
+		return e.versions[i]
+	}
+	return e.versions[len(e.versions)-1]
+}
+
+// message returns the one message that the entry takes, if the plan or the files leave
+// no doubt. Otherwise each record's own decides.
+func (e *entry) message() (name string, certain bool) {
+	file := e.messagesOf(e.target().schema)
+	if name = cmp.Or(e.target().message, e.Message); name != "" {
+		return file.namesake(name), true
+	}
+	if file.indexOf(e.Subject) != "" { // a subject by record name
+		return e.Subject, true
+	}
+	return file.at("0"), len(file) <= 1 || e.VersionFrom != nil
+}
+
+// messageIn returns a version's message for that of the target, or "" if it is not Protobuf.
+func (e *entry) messageIn(v version, target string) string {
+	file := e.messagesOf(v.schema)
+	name := file.namesake(cmp.Or(v.message, target, e.Message))
+	renamed := v.message == "" && file.sole() != "" && (target == "" || target == e.messagesOf(e.target().schema).sole())
+	switch {
+	case file == nil:
+		return ""
+	case file.indexOf(name) == "" && renamed:
+		return file.sole()
+	default:
+		return name
+	}
+}
+
+// program compiles the entry for a message of the target, once.
+func (e *entry) program(ctx context.Context, message string) (*program, error) {
+	if compiled := e.programs[message]; compiled != nil {
+		return compiled, nil
+	}
+	target := e.target()
+	compiled := &program{target: target, name: e.typeName(target.schema, message), index: e.messagesOf(target.schema).indexOf(message)}
+	e.programs[message] = compiled
+	spec := upcast.Spec{To: e.pinned.To, Repairs: e.Repairs, Migrations: e.Migrations}
+	for _, v := range e.versions {
+		schema := source.ForUpcast(v.schema)
+		schema.Message = e.messageIn(v, message)
+		spec.Versions = append(spec.Versions, upcast.Version{Label: v.label, Schema: schema})
+	}
+	if e.VersionFrom != nil {
+		spec.VersionField = e.VersionFrom.Field
+	}
+	if e.Part == framing.Value {
+		spec.Where = e.whereFor(spec)
+	}
+	var err error
+	if spec.Contract, err = e.withRegistryRules(ctx, spec, e.Upcast.Contract.Spec(), e.Part, compiled); err != nil {
+		return nil, err
+	}
+	prefix := ""
+	if _, certain := e.message(); !certain {
+		prefix = fmt.Sprintf("for message %s (upcast.message can leave it out): ", message)
+	}
+	compiled.upcaster = e.compileSpec(e.Upcast, spec, prefix)
+	return compiled, nil
+}
+
+// whereFor returns the plan's where for one event type. Among several types, it need
+// fit only some: for the others, it is an error to read a field that they lack.
+func (p *preparation) whereFor(spec upcast.Spec) string {
+	where := p.plan.Source.Where
+	if where == "" || !p.plan.Selective() {
+		return where
+	}
+	_, err := upcast.Compile(upcast.Spec{Versions: spec.Versions, To: spec.To, Where: where, Drain: p.plan.Drains()})
+	problems, _ := errors.AsType[upcast.Problems](err)
+	problems = slices.DeleteFunc(problems, func(problem upcast.Problem) bool { return !slices.Equal(problem.Path, []string{"where"}) })
+	if len(problems) == 0 {
+		p.whereFits = true
+		return where
+	}
+	p.whereProblems = append(p.whereProblems, problems...)
+	return "cel.bind(event, dyn(event), (" + where + "\n))"
+}
+
+// checkWhere reports a where that fits none of the types.
+func (p *preparation) checkWhere() {
+	if !p.whereFits && len(p.whereProblems) > 0 {
+		p.mistakes = append(p.mistakes, p.plan.Trace(nil, p.whereProblems[:1])...)
+	}
+}
+
+// compileSpec returns nil after noting the mistakes, each with the prefix. The entry
+// is nil for values that keep their schemas.
+func (p *preparation) compileSpec(u *plan.Upcast, spec upcast.Spec, prefix string) *upcast.Upcaster {
 	spec.Drain = p.plan.Drains()
 	upcaster, err := upcast.Compile(spec)
 	if err != nil {
@@ -52,145 +166,13 @@ func (p *preparation) compileSpec(spec upcast.Spec, prefix string) *upcast.Upcas
 		if !ok {
 			problems = upcast.Problems{{Message: err.Error()}}
 		}
-		for _, m := range p.plan.Trace(problems) {
+		for _, m := range p.plan.Trace(u, problems) {
 			p.mistakes.Addf(m.Pos, "%s%s", prefix, m.Message)
 		}
 		return nil
 	}
-	for _, warning := range p.plan.Trace(upcaster.Warnings()) {
+	for _, warning := range p.plan.Trace(u, upcaster.Warnings()) {
 		p.warnf("%s", warning)
 	}
 	return upcaster
-}
-
-// gatherVersions returns the subject's versions, and then the plan's own.
-func (p *preparation) gatherVersions(ctx context.Context) ([]version, error) {
-	u := p.plan.Upcast
-	// The source's registry may be gone, so it is asked only for what the archive cannot say.
-	fresh := p.source.Live() || (u.To == plan.Latest && !p.resuming())
-	versions, err := p.subjectVersions(ctx, u.Subject, fresh)
-	if err == nil && !fresh && !p.covers(versions) {
-		versions, err = p.subjectVersions(ctx, u.Subject, true)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, listed := range u.Versions {
-		v, err := p.listedVersion(ctx, listed)
-		if err != nil {
-			return nil, err
-		}
-		if i := indexOf(versions, v.label); i >= 0 {
-			versions[i] = v
-		} else {
-			versions = append(versions, v)
-		}
-	}
-	switch {
-	case len(versions) > 0:
-	case !p.source.HasRegistry():
-		return nil, errNoRegistry(fmt.Errorf("subject %s: %w", u.Subject, source.ErrNoRegistry))
-	default:
-		p.mistakes.Addf(p.plan.Locate("upcast", "subject"), "subject %s has no versions at the source; name the right one in upcast.subject", u.Subject)
-	}
-	return versions, nil
-}
-
-func errNoRegistry(err error) error {
-	return fault.WithHint(fault.Refusedf("%w", err), "pass --registry URL, or set REPRISE_REGISTRY")
-}
-
-func (p *preparation) subjectVersions(ctx context.Context, subject string, fresh bool) ([]version, error) {
-	found, err := p.source.Versions(ctx, subject, fresh)
-	versions := make([]version, len(found))
-	for i, v := range found {
-		versions[i] = version{label: strconv.Itoa(v.Number), schema: v.Schema, deleted: v.Deleted}
-	}
-	return versions, err
-}
-
-// covers reports whether versions has every label that the job needs of its subject.
-func (p *preparation) covers(versions []version) bool {
-	u := p.plan.Upcast
-	needed := append(slices.Collect(maps.Keys(p.manifest.Versions)), u.To)
-	for _, m := range u.Migrations {
-		needed = append(needed, m.From, m.To)
-	}
-	for _, r := range u.Repairs {
-		needed = append(needed, r.Version)
-	}
-	return !slices.ContainsFunc(needed, func(label string) bool {
-		return label != plan.Latest && indexOf(versions, label) < 0 && !p.listed(label)
-	})
-}
-
-func (p *preparation) listed(label string) bool {
-	return slices.ContainsFunc(p.plan.Upcast.Versions, func(v plan.Version) bool { return v.Label == label })
-}
-
-// listedVersion finds a version that the plan lists. Another subject is looked
-// for at the source, and then in the target's registry, where a certified
-// topic's own schema would be.
-func (p *preparation) listedVersion(ctx context.Context, listed plan.Version) (version, error) {
-	if listed.File != "" {
-		return version{label: listed.Label, schema: registry.NewAvro(strings.TrimSpace(listed.Text))}, nil
-	}
-	for _, fresh := range []bool{false, true} {
-		versions, err := p.subjectVersions(ctx, listed.Subject, fresh)
-		if err != nil {
-			return version{}, err
-		}
-		if i := indexOf(versions, strconv.Itoa(listed.Version)); i >= 0 {
-			return version{label: listed.Label, schema: versions[i].schema}, nil
-		}
-	}
-	v, err := p.targetRegistry.Version(ctx, registry.Use{Subject: listed.Subject, Version: listed.Version})
-	if errors.Is(err, registry.ErrNotFound) {
-		p.mistakes.Addf(p.plan.Locate("upcast", "versions", listed.Label), "subject %s has no version %d", listed.Subject, listed.Version)
-		err = nil
-	}
-	return version{label: listed.Label, schema: v.Schema}, err
-}
-
-// pin fixes what the labels mean, and finds those that meant something else when
-// the job started.
-func (p *preparation) pin(versions []version) {
-	m, hashes := &p.manifest, map[string]string{}
-	latest := versions[len(versions)-1].label
-	for _, v := range versions {
-		hashes[v.label] = v.schema.Hash
-		if !v.deleted {
-			latest = v.label
-		}
-	}
-	for _, label := range slices.Sorted(maps.Keys(m.Versions)) {
-		// A change to a version that the plan lists is a change of plan.
-		if hash, ok := hashes[label]; ok && hash != m.Versions[label] && !p.listed(label) {
-			p.find(Finding{
-				Check:    checkSchemaChanged,
-				Message:  fmt.Sprintf("version %s of subject %s is not the schema that it was when the job started", label, p.plan.Upcast.Subject),
-				Hint:     "check that --registry is the one that the job started with",
-				Override: "goes on with the versions as they are now",
-			})
-		}
-	}
-	m.Versions = hashes
-	if to := p.plan.Upcast.To; to != plan.Latest {
-		m.To = to
-	} else if m.To == "" {
-		m.To = latest
-	}
-}
-
-// indexOfSchema finds a schema by its very text, or failing that by its meaning,
-// as a schema file is laid out unlike a registry's copy.
-func indexOfSchema(versions []version, schema *registry.Schema) int {
-	if i := slices.IndexFunc(versions, func(v version) bool { return v.schema.Hash == schema.Hash }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(versions, func(v version) bool { return v.schema.Equivalent(schema) })
-}
-
-func indexOf(versions []version, label string) int {
-	return slices.IndexFunc(versions, func(v version) bool { return v.label == label })
 }

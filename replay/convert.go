@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -21,6 +20,7 @@ import (
 const (
 	reasonDecode        = "decode"
 	reasonUnknownSchema = "unknown_schema"
+	reasonSchema        = "schema"
 	reasonUpcast        = "upcast"
 	reasonTooLarge      = "too_large"
 	reasonNullKey       = "null_key"
@@ -100,7 +100,7 @@ func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
 	for i := range batch.Records {
 		bytes += addedBytes
 		headers += addedHeaders + len(batch.Records[i].Headers)
-		if c.routing.decodes {
+		if c.routing.values.decodes {
 			bytes += len(batch.Records[i].Value)
 		}
 	}
@@ -147,11 +147,13 @@ func (c *converter) convert(o *outcome) {
 func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
 	m := &o.message
 	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: c.in.headers, Timestamp: kafka.Now}
-	if rejection := c.convertValue(r, o); rejection != nil || o.filtered {
+	c.in.Repaired = repairsOf(r)
+	var rejection *upcast.Rejection
+	if o.route, rejection = c.convertPart(framing.Value, o); rejection != nil || o.filtered {
 		return rejection
 	}
-	if frame, ok := framing.Parse(r, framing.Key); ok {
-		c.translate(m, framing.Key, frame, c.routeOf(framing.Key, frame.ID))
+	if _, rejection = c.convertPart(framing.Key, o); rejection != nil || o.filtered {
+		return rejection
 	}
 	if c.keepTime {
 		m.Timestamp = r.Timestamp
@@ -163,110 +165,11 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 	return c.unacceptable(m)
 }
 
-func (c *converter) convertValue(r *record.Record, o *outcome) *upcast.Rejection {
-	frame, framed := framing.Parse(r, framing.Value)
-	if framed {
-		o.route = c.routeOf(framing.Value, frame.ID)
-	}
-	c.in.Body, c.in.Repaired = r.Value, repairsOf(r)
-	switch rt := o.route; {
-	case r.Value == nil || !c.routing.decodes:
-		if rt != nil {
-			c.in.Version = rt.version
-		}
-		c.translate(&o.message, framing.Value, frame, rt)
-		_, rejection := c.apply(c.routing.upcaster, c.arena, o)
-		return rejection
-	case !framed && c.routing.schemaless != nil:
-		_, rejection := c.apply(c.routing.schemaless, c.arena, o)
-		return rejection
-	case !framed:
-		return &upcast.Rejection{Reason: reasonDecode, Message: "the value does not start with a schema id"}
-	case rt == nil:
-		return &upcast.Rejection{Reason: reasonUnknownSchema, Message: fmt.Sprintf("the value has schema id %s, and the source has no such schema for it", frame.ID)}
-	case rt.blocked != nil:
-		return rt.blocked
-	default:
-		return c.upcastValue(frame, o)
-	}
-}
-
-// upcastValue writes the new value to the arena, framed as the old one was.
-func (c *converter) upcastValue(frame framing.Frame, o *outcome) *upcast.Rejection {
-	rt, id, dst := o.route, frame.ID, c.arena
-	if rt.binding != nil {
-		id = rt.binding.id
-	}
-	if !frame.InHeader {
-		dst = id.Append(dst)
-	}
-	c.in.Body, c.in.Version = frame.Body, rt.version
-	if rt.version == "" {
-		c.in.Version = rt.out
-	}
-	dst, rejection := c.apply(rt.upcaster, dst, o)
-	if rejection != nil || o.filtered {
-		return rejection
-	}
-	o.message.Value = c.keep(dst)
-	if frame.InHeader {
-		c.translate(&o.message, framing.Value, frame, rt)
-	}
-	return nil
-}
-
-// apply runs an upcaster, if there is one, on c.in.
-func (c *converter) apply(u *upcast.Upcaster, dst []byte, o *outcome) ([]byte, *upcast.Rejection) {
-	if u == nil {
-		return dst, nil
-	}
-	w := c.workers[u]
-	if w == nil {
-		w = u.NewWorker()
-		c.workers[u] = w
-	}
-	result, err := w.Apply(dst, &c.in.Event)
-	if err != nil {
-		if rejection, ok := errors.AsType[*upcast.Rejection](err); ok {
-			return nil, rejection
-		}
-		return nil, &upcast.Rejection{Reason: reasonUpcast, Message: err.Error()}
-	}
-	o.filtered, o.repairs, o.warnings = result.Filtered, result.Repairs, result.Warnings
-	return result.Out, nil
-}
-
-// translate gives a part of m the id that its schema has at the target.
-func (c *converter) translate(m *kafka.Message, part framing.Part, frame framing.Frame, rt *route) {
-	if rt == nil || rt.binding == nil || rt.binding.id == frame.ID {
-		return
-	}
-	id := rt.binding.id
-	switch {
-	case frame.InHeader:
-		m.Headers = withSchemaID(m.Headers, part, id)
-	case part == framing.Key:
-		m.Key = c.keep(append(id.Append(c.arena), frame.Body...))
-	default:
-		m.Value = c.keep(append(id.Append(c.arena), frame.Body...))
-	}
-}
-
 // keep takes the arena with something appended, and returns that something.
 func (c *converter) keep(grown []byte) []byte {
 	kept := grown[len(c.arena):len(grown):len(grown)]
 	c.arena = grown
 	return kept
-}
-
-func (c *converter) routeOf(part framing.Part, id framing.ID) *route {
-	key := framedBy{part, id}
-	rt, known := c.routes[key]
-	if !known {
-		rt = c.routing.find(key, c.in.schemas)
-		c.routes[key] = rt
-	}
-	return rt
 }
 
 // unacceptable rejects what the broker would refuse, since its refusal would

@@ -24,7 +24,7 @@ type drain struct {
 	*preparation
 	reader  *dlq.Reader
 	origins *source.Origins
-	// screen rules letters out before they are decoded, and judges those with no schema.
+	// screen rules letters out before they are decoded.
 	screen *upcast.Upcaster
 	// ledger is as this run last read it, and does not change while a stream is open.
 	ledger *job.Ledger
@@ -95,7 +95,7 @@ func (r *runner) openDrain(ctx context.Context) (_ *drain, err error) {
 }
 
 func (d *drain) preflight(ctx context.Context) error {
-	d.screen = d.compileSpec(upcast.Spec{Where: d.plan.Source.Where, Schemaless: true}, "")
+	d.screen = d.compileSpec(nil, upcast.Spec{Where: d.plan.Source.Where, Schemaless: true}, "")
 	if err := d.checkNamedTopics(ctx); err != nil || d.mistakes != nil {
 		return err
 	}

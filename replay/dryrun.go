@@ -73,21 +73,37 @@ func (p *preparation) logProvisions() {
 
 // sample keeps the first event of each version that would be published.
 func (p *preparation) sample(s step) {
-	o := s.Result
-	if s.Record == nil || o.rejection != nil || o.filtered || o.route == nil || o.route.upcaster == nil || o.route.version == "" ||
-		slices.ContainsFunc(p.report.Samples, func(have Sample) bool { return have.Version == o.route.version }) {
+	if s.Record == nil || !s.Result.published() {
 		return
 	}
-	read := s.Record
+	o, rt, read := s.Result, s.Result.route, s.Record
+	if rt == nil || rt.upcaster == nil || rt.counted == "" || slices.ContainsFunc(p.report.Samples, func(have Sample) bool { return have.Version == rt.counted }) {
+		return
+	}
 	if o.letter != nil {
 		read = &o.letter.view
 	}
-	in, _ := framing.Parse(read, framing.Value)
-	out, _ := framing.Parse(&record.Record{Value: o.message.Value, Headers: o.message.Headers}, framing.Value)
-	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: o.route.version}
+	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
 	// The upcaster has just read the one and written the other, so neither can fail.
-	sample.Before, _ = o.route.upcaster.JSON(o.route.version, in.Body)
-	sample.After, _ = o.route.upcaster.JSON(o.route.out, out.Body)
+	if !rt.json {
+		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, rt.schema != nil, rt.Message != ""))
+	}
+	if sample.After = sample.Before; rt.program != nil {
+		written := &record.Record{Value: o.message.Value, Headers: o.message.Headers}
+		sample.After, _ = rt.upcaster.JSON(rt.program.target.label, bodyOf(written, rt.binding != nil, rt.program.index != ""))
+	}
 	p.report.Samples = append(p.report.Samples, sample)
 	slices.SortFunc(p.report.Samples, func(a, b Sample) int { return units.CompareNumbered(a.Version, b.Version) })
+}
+
+// bodyOf returns a value without the id and the message index that it is known to have.
+func bodyOf(r *record.Record, framed, indexed bool) []byte {
+	frame, _ := framing.Parse(r, framing.Value)
+	switch {
+	case !framed:
+		return r.Value
+	case indexed:
+		_, frame.Body = frame.Message(r, framing.Value)
+	}
+	return frame.Body
 }

@@ -28,6 +28,7 @@ const (
 	checkDamaged         = "damaged"
 	checkGap             = "gap"
 	checkJobTopic        = "job-topic"
+	checkKeysChange      = "keys-change"
 	checkLogAppendTime   = "log-append-time"
 	checkMissingSchema   = "missing-schema"
 	checkMissingTarget   = "missing-target"
@@ -37,6 +38,7 @@ const (
 	checkOlderSchema     = "older-schema"
 	checkPartitionCount  = "partition-count"
 	checkPlanChanged     = "plan-changed"
+	checkRegistryRules   = "registry-rules"
 	checkRejectsTopic    = "rejects-topic"
 	checkRetention       = "retention"
 	checkSameTopic       = "same-topic"
@@ -50,8 +52,8 @@ const (
 )
 
 var checks = []string{
-	checkColdStorage, checkDamaged, checkGap, checkJobTopic, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
-	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRejectsTopic, checkRetention,
+	checkColdStorage, checkDamaged, checkGap, checkJobTopic, checkKeysChange, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
+	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
 }

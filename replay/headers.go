@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/replay/internal/header"
@@ -95,12 +94,12 @@ func repairsOf(r *record.Record) []string {
 	return nil
 }
 
-// withSchemaID rewrites the header that consumers take a part's schema id from.
-func withSchemaID(headers []record.Header, part framing.Part, id framing.ID) []record.Header {
+// withHeader gives the last header of a name, which is the one that counts, another value.
+func withHeader(headers []record.Header, key string, value []byte) []record.Header {
 	headers = slices.Clone(headers)
 	for i, h := range slices.Backward(headers) {
-		if h.Key == part.Header() {
-			headers[i].Value = framing.Relabel(h.Value, id)
+		if h.Key == key {
+			headers[i].Value = value
 			break
 		}
 	}

@@ -37,7 +37,7 @@ func (s *stock) meaningOf(ctx context.Context, l *letter, part framing.Part) (me
 	case !framed:
 		return meaning{label: noGroup}, nil
 	}
-	key := meaningKey{framedBy{part, frame.ID}, l.way.via, l.Topic, l.schemas[frame.ID.String()]}
+	key := meaningKey{framedBy{part: part, id: frame.ID}, l.way.via, l.Topic, l.schemas[frame.ID.String()]}
 	m, known := s.meanings[key]
 	if known {
 		return m, nil

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
-	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay/internal/dlq"
 	"github.com/reprise-stream/reprise/replay/internal/header"
@@ -126,8 +126,9 @@ func (d *drain) newLeg(ctx context.Context, w way) (*leg, error) {
 	case !to.exists && to != d.output:
 		return &leg{obstacle: because(reasonNoTopic, "topic %s does not exist", to.Name)}, nil
 	}
-	if obstacle, err := d.checkWireFormat(ctx, w); obstacle != nil || err != nil {
-		return &leg{obstacle: obstacle}, err
+	rendered, err := d.findWireFormats(ctx, w)
+	if err != nil {
+		return nil, err
 	}
 	// A partition's number means the same only among as many partitions.
 	partitioner := w.partitioner
@@ -138,11 +139,8 @@ func (d *drain) newLeg(ctx context.Context, w way) (*leg, error) {
 	}
 	r := *d.runner
 	r.plan = d.plan.Leg(w.origin, w.destination, partitioner)
-	p := &preparation{runner: &r, source: w.via, output: to, rejects: d.rejects, manifest: job.Manifest{Started: d.manifest.Started}}
-	if d.plan.Upcast == nil && d.plan.Contract == nil {
-		p.routing.schemaless = d.screen
-	}
-	return &leg{preparation: p, way: w, counter: w.via.NewCounter(p.subjects())}, ctx.Err()
+	p := &preparation{runner: &r, source: w.via, output: to, rejects: d.rejects, rendered: rendered, manifest: job.Manifest{Started: d.manifest.Started}}
+	return &leg{preparation: p, way: w, counter: w.via.NewCounter(p.expected())}, ctx.Err()
 }
 
 func (d *drain) topic(ctx context.Context, name string) (_ *destination, err error) {
@@ -155,20 +153,26 @@ func (d *drain) topic(ctx context.Context, name string) (_ *destination, err err
 	return to, err
 }
 
-// checkWireFormat keeps plain JSON out of a topic whose consumers expect a schema id.
-func (d *drain) checkWireFormat(ctx context.Context, w way) (*upcast.Rejection, error) {
-	switch {
-	case w.subject == "":
-		return nil, nil
-	case d.targetRegistry == nil:
-		d.warnf("Confluent's rule action writes records as plain JSON; with no --registry, nothing checks that %s takes that", w.destination)
-		return nil, nil
+// findWireFormats returns the subject of each part whose plain JSON must be encoded
+// again, since the destination's consumers expect a schema id.
+func (d *drain) findWireFormats(ctx context.Context, w way) (map[framing.Part]string, error) {
+	subjects := map[framing.Part]string{}
+	for part, subject := range map[framing.Part]string{framing.Key: w.keySubject, framing.Value: w.valueSubject} {
+		if subject == "" {
+			continue
+		}
+		if !w.via.HasRegistry() {
+			d.warnf("Confluent's rule action writes records as plain JSON; with no --registry, they go to %s as they are", w.destination)
+		}
+		versions, err := w.via.Versions(ctx, subject, true)
+		if err != nil {
+			return nil, err
+		}
+		if len(versions) > 0 {
+			subjects[part] = subject
+		}
 	}
-	_, err := d.targetRegistry.Latest(ctx, w.subject)
-	if errors.Is(err, registry.ErrNotFound) {
-		return nil, nil
-	}
-	return because(reasonNotOriginal, "the rule action wrote it as plain JSON, and %s takes the wire format of subject %s", w.destination, w.subject), err
+	return subjects, nil
 }
 
 // bars returns why a leg, which is nil past maxLegs, cannot take a letter.

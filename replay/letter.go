@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +35,9 @@ const (
 	reasonWhere       = "where" // the upcaster's
 )
 
+// redacted is what Confluent's rule action leaves of a field that is tagged for encryption.
+var redacted = []byte(`"<REDACTED>"`)
+
 func because(reason, format string, args ...any) *upcast.Rejection {
 	return &upcast.Rejection{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
@@ -61,8 +63,8 @@ type way struct {
 	origin, home, destination string
 	partitioner               string
 	via                       *source.Source // knows their schemas
-	// subject is set for JSON that may stand in for that subject's wire format.
-	subject string
+	// These are set for JSON that may stand in for the subject's wire format.
+	keySubject, valueSubject string
 }
 
 // read makes a letter of a record, from its headers alone.
@@ -76,8 +78,8 @@ func (d *drain) read(r *record.Record, batch *source.Batch) *letter {
 	if l.way.partitioner == plan.SamePartition && (l.Partitioner != "" || l.Partition < 0) {
 		l.way.partitioner = cmp.Or(l.Partitioner, plan.Murmur2)
 	}
-	if l.Dialect == dlq.Confluent && l.way.destination == l.Home {
-		l.way.subject = standsInFor(r, l.Home)
+	if l.Dialect == dlq.Confluent && l.Home != "" {
+		l.way.keySubject, l.way.valueSubject = standsInFor(r, framing.Key, l.Home), standsInFor(r, framing.Value, l.Home)
 	}
 	l.obstacle = d.obstacle(l)
 	return l
@@ -97,6 +99,8 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 		return because(reasonInternal, "its headers name %s, which this drain reads or sets rejects aside in", to)
 	case len(only) > 0 && !topicset.Match(only, to):
 		return because(reasonNotAllowed, "%s is not among the topics allowed: %s", to, strings.Join(only, ", "))
+	case l.Dialect == dlq.Confluent && (bytes.Contains(l.view.Value, redacted) || bytes.Contains(l.view.Key, redacted)):
+		return because(reasonNotOriginal, "the rule action has redacted its encrypted fields")
 	case l.Attempts >= d.plan.Source.MaxAttempts:
 		return because(reasonParked, "it has been drained %s and has failed again; raise --max-attempts to send it once more", units.Plural(int64(l.Attempts), "time"))
 	}
@@ -117,16 +121,16 @@ func ownedByStreams(topic string) bool {
 
 // standsInFor returns the subject of a key or value that Confluent's rule action
 // may have turned into plain JSON, or "".
-func standsInFor(r *record.Record, home string) string {
-	for _, part := range []framing.Part{framing.Value, framing.Key} {
-		if payload := part.Of(r); bytes.HasPrefix(payload, []byte("{")) && json.Valid(payload) {
-			if subject, _ := r.Header("__rule.subject"); len(subject) > 0 && part == framing.Value && !bytes.HasSuffix(subject, []byte("-key")) {
-				return string(subject)
-			}
-			return part.Subject(home)
-		}
+func standsInFor(r *record.Record, part framing.Part, home string) string {
+	subject, _ := r.Header("__rule.subject") // of the part whose rule failed
+	switch ofKey := bytes.HasSuffix(subject, []byte("-key")); {
+	case !isJSONObject(part.Of(r)):
+		return ""
+	case len(subject) > 0 && ofKey == (part == framing.Key):
+		return string(subject)
+	default:
+		return part.Subject(home)
 	}
-	return ""
 }
 
 // prepareBatch drops what is drained already, and gives each other record its letter.

@@ -2,7 +2,9 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
@@ -69,6 +71,8 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+var errNoTargetRegistry = errNoRegistry(errors.New("upcasting needs the target's schema registry, and none was given"))
+
 func (o Options) check(p *plan.Plan) error {
 	switch {
 	case len(o.Target.Brokers) == 0:
@@ -77,8 +81,8 @@ func (o Options) check(p *plan.Plan) error {
 		return fault.Refusedf("a limit is for a drain, and must be 1 or more")
 	case len(o.Source.Brokers) == 0 && p.Source.Archive == "" && !p.Quarantine:
 		return fault.WithHint(fault.Refusedf("the source has neither an archive nor a broker"), "pass --brokers or --archive")
-	case p.Upcast != nil && o.Target.Registry == "":
-		return fault.WithHint(fault.Refusedf("upcasting needs the target's schema registry, and none was given"), "pass --registry URL, or set REPRISE_REGISTRY")
+	case o.Target.Registry == "" && slices.ContainsFunc(p.Upcast, func(u plan.Upcast) bool { return u.VersionFrom == nil }):
+		return errNoTargetRegistry
 	case o.Memory < leastMemory:
 		return fault.Refusedf("the memory budget must be 1MiB or more")
 	}

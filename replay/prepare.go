@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 // A preparation is a job that is ready to run. A dry run and a real one share it,
@@ -26,7 +27,14 @@ type preparation struct {
 	rejects  *destination // nil without a rejects topic
 	mistakes yamldoc.Mistakes
 
-	versions      []version // the plan's, if it upcasts
+	entries  []*entry
+	messages map[string]messages // by their schema's hash
+	// rendered has the subject of each part that a drain's letters have as plain JSON.
+	rendered map[framing.Part]string
+	// Among several event types: whether where fits any, and why it does not fit the others.
+	whereFits     bool
+	whereProblems upcast.Problems
+
 	routing       routing
 	published     []*route // those that have a schema
 	registrations []*binding
@@ -98,16 +106,18 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 // resuming reports whether an earlier run started the job.
 func (p *preparation) resuming() bool { return p.earlier.Manifest != nil }
 
-// subjects names the source's subject for keys and for values.
-func (p *preparation) subjects() map[framing.Part]string {
-	subjects := map[framing.Part]string{}
+// expected tells a survey what the plan makes of schema ids.
+func (p *preparation) expected() source.Expected {
+	e := source.Expected{Subjects: map[framing.Part][]string{}, Messages: p.plan.Upcast != nil || p.plan.Contract != nil || p.plan.Source.Where != ""}
+	for _, u := range p.plan.Upcast {
+		e.Subjects[u.Part] = append(e.Subjects[u.Part], u.Subject)
+	}
 	for _, part := range framing.Parts {
-		subjects[part] = part.Subject(p.plan.Source.Topic)
+		if e.Subjects[part] == nil || p.plan.Selective() {
+			e.Subjects[part] = append(e.Subjects[part], part.Subject(p.plan.Source.Topic))
+		}
 	}
-	if p.plan.Upcast != nil {
-		subjects[framing.Value] = p.plan.Upcast.Subject
-	}
-	return subjects
+	return e
 }
 
 // provision registers the schemas and creates the topics that preflight found

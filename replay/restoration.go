@@ -18,15 +18,15 @@ import (
 type restoration struct {
 	registry  *registry.Client
 	histories histories
-	entries   map[string][]*entry // by subject, in order
+	entries   map[string][]*placement // by subject, in order
 	foreign   map[string]bool     // the subjects that have another history at the target
-	undeleted []*entry            // what an earlier run registered, and was still to delete
+	undeleted []*placement            // what an earlier run registered, and was still to delete
 	log       *slog.Logger
 	warnf     func(format string, args ...any)
 }
 
-// An entry is an edition that the registry has, or is to get.
-type entry struct {
+// A placement is an edition that the registry has, or is to get.
+type placement struct {
 	edition
 	*binding
 	version int  // at the target
@@ -34,7 +34,7 @@ type entry struct {
 }
 
 func newRestoration(ctx context.Context, target *registry.Client, all histories, log *slog.Logger, warnf func(string, ...any)) (*restoration, error) {
-	r := &restoration{registry: target, histories: all, entries: map[string][]*entry{}, foreign: map[string]bool{}, log: log, warnf: warnf}
+	r := &restoration{registry: target, histories: all, entries: map[string][]*placement{}, foreign: map[string]bool{}, log: log, warnf: warnf}
 	for _, subject := range slices.Sorted(maps.Keys(all)) {
 		present, err := target.Versions(ctx, subject)
 		if err != nil {
@@ -46,11 +46,11 @@ func newRestoration(ctx context.Context, target *registry.Client, all histories,
 }
 
 // compare returns the entries of a subject that has those versions at the target.
-func (r *restoration) compare(subject string, present []registry.Version) (entries []*entry) {
+func (r *restoration) compare(subject string, present []registry.Version) (entries []*placement) {
 	unclaimed, inOrder := slices.Clone(present), true
 	for i, e := range r.histories[subject].editions {
 		b := &binding{subject: subject, schema: e.schema, pending: true}
-		entries = append(entries, &entry{edition: e, binding: b})
+		entries = append(entries, &placement{edition: e, binding: b})
 		j := slices.IndexFunc(unclaimed, func(v registry.Version) bool { return v.Schema.Hash == e.schema.Hash })
 		if j < 0 { // a registry may have laid the text out anew
 			j = slices.IndexFunc(unclaimed, func(v registry.Version) bool { return v.Schema.Equivalent(e.schema) })
@@ -66,10 +66,10 @@ func (r *restoration) compare(subject string, present []registry.Version) (entri
 		return entries
 	}
 	r.foreign[subject] = true
-	if slices.ContainsFunc(entries, func(e *entry) bool { return e.pending && !e.deleted }) {
+	if slices.ContainsFunc(entries, func(e *placement) bool { return e.pending && !e.deleted }) {
 		r.warnf("subject %s has another history at the target, so it is not restored; only the schemas that records need are registered", subject)
 	}
-	return slices.DeleteFunc(entries, func(e *entry) bool { return e.pending })
+	return slices.DeleteFunc(entries, func(e *placement) bool { return e.pending })
 }
 
 // bindingOf finds a schema under the preferred subject, or else under the first
@@ -86,8 +86,8 @@ func (r *restoration) bindingOf(preferred string, schema *registry.Schema) *bind
 	return nil
 }
 
-func (r *restoration) find(subject string, schema *registry.Schema) *entry {
-	if i := slices.IndexFunc(r.entries[subject], func(e *entry) bool { return e.edition.schema.Hash == schema.Hash }); i >= 0 {
+func (r *restoration) find(subject string, schema *registry.Schema) *placement {
+	if i := slices.IndexFunc(r.entries[subject], func(e *placement) bool { return e.edition.schema.Hash == schema.Hash }); i >= 0 {
 		return r.entries[subject][i]
 	}
 	return nil
@@ -95,7 +95,7 @@ func (r *restoration) find(subject string, schema *registry.Schema) *entry {
 
 // missing returns what is to be registered, in the order of the source's ids. An
 // empty registry then gives most schemas the ids that they had.
-func (r *restoration) missing() (missing []*entry) {
+func (r *restoration) missing() (missing []*placement) {
 	for _, subject := range slices.Sorted(maps.Keys(r.entries)) {
 		for _, e := range r.entries[subject] {
 			if e.pending {
@@ -103,8 +103,8 @@ func (r *restoration) missing() (missing []*entry) {
 			}
 		}
 	}
-	last := func(e *entry) uint { return uint(e.edition.id - 1) } // those with no id of their own
-	slices.SortStableFunc(missing, func(a, b *entry) int { return cmp.Compare(last(a), last(b)) })
+	last := func(e *placement) uint { return uint(e.edition.id - 1) } // those with no id of their own
+	slices.SortStableFunc(missing, func(a, b *placement) int { return cmp.Compare(last(a), last(b)) })
 	return missing
 }
 
@@ -125,7 +125,7 @@ func (r *restoration) review(ctx context.Context) {
 				r.warnf("version %d of subject %s was deleted at the source; at the target it is not, and stays so", e.version, subject)
 			}
 		}
-		if !slices.ContainsFunc(entries, func(e *entry) bool { return e.pending }) {
+		if !slices.ContainsFunc(entries, func(e *placement) bool { return e.pending }) {
 			r.compareLevel(ctx, subject)
 		}
 	}
@@ -172,7 +172,7 @@ func (r *restoration) carryOut(ctx context.Context) error {
 
 // reach registers e after its subject's earlier versions, and each of them after
 // what it refers to.
-func (r *restoration) reach(ctx context.Context, target *entry) error {
+func (r *restoration) reach(ctx context.Context, target *placement) error {
 	entries := r.entries[target.subject]
 	for _, e := range entries[:slices.Index(entries, target)+1] {
 		if !e.pending {
@@ -193,7 +193,7 @@ func (r *restoration) reach(ctx context.Context, target *entry) error {
 	return nil
 }
 
-func (r *restoration) register(ctx context.Context, e *entry) error {
+func (r *restoration) register(ctx context.Context, e *placement) error {
 	first := r.entries[e.subject][0] == e
 	// Each time, since an earlier run may have ended before it set the level, or in force.
 	if !first {
@@ -218,14 +218,14 @@ func (r *restoration) register(ctx context.Context, e *entry) error {
 }
 
 // retireEarly soft-deletes a version that was so, unless others are to refer to it.
-func (r *restoration) retireEarly(ctx context.Context, e *entry) error {
+func (r *restoration) retireEarly(ctx context.Context, e *placement) error {
 	if !e.deleted || r.referredTo(e) {
 		return nil
 	}
 	return r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version})
 }
 
-func (r *restoration) referredTo(e *entry) bool {
+func (r *restoration) referredTo(e *placement) bool {
 	for _, h := range r.histories {
 		for _, other := range h.editions {
 			if slices.ContainsFunc(other.schema.References, func(ref registry.Reference) bool { return r.find(ref.Subject, ref.Schema) == e }) {

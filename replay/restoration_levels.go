@@ -11,7 +11,7 @@ const noCompatibility = "NONE"
 
 // force registers a version that the subject's compatibility level turned away.
 // The source took it under a level that it may have had only for that moment.
-func (r *restoration) force(ctx context.Context, e *entry, refusal error) (registry.Version, error) {
+func (r *restoration) force(ctx context.Context, e *placement, refusal error) (registry.Version, error) {
 	level, own, err := r.registry.Compatibility(ctx, e.subject)
 	if err != nil || level == "" || level == noCompatibility || r.registry.SetCompatibility(ctx, e.subject, noCompatibility) != nil {
 		return registry.Version{}, refusal

@@ -3,12 +3,10 @@ package replay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
-	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -17,33 +15,56 @@ import (
 // It is complete before the first record is read, so workers share it without a
 // lock and never wait on a registry.
 type routing struct {
-	routes map[framedBy][]*route
-	// decodes is true if every value must be decoded, and false if one with no
-	// schema passes as it is.
+	routes       map[framedBy][]*route
+	keys, values side
+	// plain applies where to the values that are not decoded, such as tombstones. It is
+	// nil if there is no where.
+	plain *upcast.Upcaster
+}
+
+// A side is what holds for all keys, or for all values.
+type side struct {
+	// decodes is true if each must have a schema, and false if one with none passes as it is.
 	decodes bool
-	// upcaster takes what has no route of its own, such as tombstones. It is nil
-	// if there is nothing to evaluate.
-	upcaster *upcast.Upcaster
-	// schemaless takes the values that have no schema id, in a drain that decodes only
-	// to select. It is nil where those are rejected.
-	schemaless *upcast.Upcaster
+	// schemaless lets one with no schema id pass all the same, if plain selects it by its content.
+	schemaless bool
+	// markers recognise the events that name their version in place of having an id.
+	markers []*marker
+	// rendered are tried in turn on JSON that stands in for the wire format.
+	rendered []*route
+}
+
+func (rt *routing) side(part framing.Part) *side {
+	if part == framing.Key {
+		return &rt.keys
+	}
+	return &rt.values
 }
 
 type framedBy struct {
-	part framing.Part
-	id   framing.ID
+	part  framing.Part
+	id    framing.ID
+	index framing.Index // only where the census tells messages apart
 }
 
-// A route is the way of one schema id, in one meaning, to the target.
+// A route is the way of one schema id, in one meaning, to the target; or that of one
+// version of events that have no id.
 type route struct {
 	source.SchemaUse
-	id       framing.ID
-	schema   *registry.Schema // nil if the id has none, or only looks like framing
-	version  string           // its label, or "" if it is not a version of the subject
+	id      framing.ID
+	schema  *registry.Schema // nil if the id has none, or only looks like framing
+	version string           // its label, or "" if it is not a version of the subject
+	counted string           // the name that reports count its records under, or ""
+	blocked *upcast.Rejection
+
 	upcaster *upcast.Upcaster // nil if the payload is not decoded
-	out      string           // the label of what the upcaster writes
-	binding  *binding         // nil if the id stays as it is
-	blocked  *upcast.Rejection
+	in       string           // the label that the upcaster reads it as
+	json     bool             // the payload is the JSON rendering of its schema
+
+	// program is nil if the payload keeps its bytes, and the upcaster only judges it.
+	program  *program
+	binding  *binding // nil if the id stays as it is, or there is none
+	rewrites string   // the header that names the version, if one does
 }
 
 // find returns the route of an id in a batch of those schemas, or nil if it is not framing.
@@ -74,21 +95,19 @@ func (p *preparation) route(ctx context.Context) error {
 		return err
 	}
 	p.published = routes
-	keys := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Key })
-	values := slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Part != framing.Value })
-	passing := routes // those whose payloads keep their schema
-	if p.plan.Upcast == nil {
-		p.routeChecked(values)
-	} else {
-		passing = keys
-		if err := p.routeUpcast(ctx, values); err != nil {
-			return err
-		}
+	passing, err := p.routeUpcasts(ctx, routes) // those whose payloads keep their schema
+	if err != nil {
+		return err
 	}
+	p.routeChecked(slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
+	if err := p.routeRendered(ctx); err != nil {
+		return err
+	}
+	p.checkWhere()
 	if err := p.checkUnasked(); err != nil {
 		return err
 	}
-	p.checkDecodable(values)
+	p.checkDecodable()
 	if err := p.bindPassing(ctx, passing); err != nil {
 		return err
 	}
@@ -97,6 +116,7 @@ func (p *preparation) route(ctx context.Context) error {
 			return err
 		}
 	}
+	p.checkKeys()
 	return p.checkBindings(ctx)
 }
 
@@ -106,7 +126,7 @@ func (p *preparation) findRoutes(ctx context.Context) (routes []*route, err erro
 	for _, use := range p.manifest.Census.Schemas {
 		r := &route{SchemaUse: use}
 		r.id, _ = framing.ParseID(use.ID)
-		key := framedBy{use.Part, r.id}
+		key := framedBy{use.Part, r.id, use.Message}
 		p.routing.routes[key] = append(p.routing.routes[key], r)
 		if !use.Framing() {
 			continue
@@ -120,102 +140,70 @@ func (p *preparation) findRoutes(ctx context.Context) (routes []*route, err erro
 		case err != nil:
 			return nil, err
 		}
-		versions, err := p.versionsFor(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		if i := indexOfSchema(versions, r.schema); i >= 0 {
-			r.version = versions[i].label
+		if use.Message != "" { // a record's id alone leads here, and then its index on
+			key.index = ""
+			p.routing.routes[key] = append(p.routing.routes[key], r)
 		}
 		routes = append(routes, r)
 	}
 	return routes, nil
 }
 
-// versionsFor returns the versions that a route's schema should be among.
+// labelPassing gives a route that no entry takes its version of the topic's own subject.
+func (p *preparation) labelPassing(ctx context.Context, r *route) error {
+	versions, err := p.versionsFor(ctx, r)
+	if i := indexOfSchema(versions, r.schema); i >= 0 {
+		r.version = versions[i].label
+		r.counted = p.countedAs(r.Part.Subject(p.plan.Source.Topic), r.version)
+	}
+	return err
+}
+
+// versionsFor returns the versions that a passing route's schema should be among.
 func (p *preparation) versionsFor(ctx context.Context, r *route) ([]version, error) {
-	if r.Part == framing.Value && p.plan.Upcast != nil {
-		return p.versions, nil
-	}
-	return p.subjectVersions(ctx, p.subjects()[r.Part], r.Live)
+	return p.subjectVersions(ctx, r.Part.Subject(p.plan.Source.Topic), r.Live)
 }
 
-// routeUpcast sends every value to the plan's version.
-func (p *preparation) routeUpcast(ctx context.Context, values []*route) error {
-	rt, to := &p.routing, p.manifest.To
-	rt.decodes = true
-	target, err := p.bindUpcast(ctx, p.versions[indexOf(p.versions, to)])
-	if err != nil {
-		return err
+// countedAs names a version in reports. That of the topic's own subject needs no more than its label.
+func (p *preparation) countedAs(subject, label string) string {
+	if p.plan.Selective() && subject != framing.Value.Subject(p.plan.Source.Topic) {
+		return subject + ":" + label
 	}
-	for _, r := range values {
-		r.upcaster, r.out, r.binding = rt.upcaster, to, target
-		f := Finding{Check: checkNoPath, Override: "rejects those records"}
-		if r.version == "" {
-			r.blocked = &upcast.Rejection{Reason: reasonUnknownSchema, Message: fmt.Sprintf("schema id %s is none of the versions that the plan takes from subject %s or lists", r.ID, p.plan.Upcast.Subject)}
-			f.Hint = "list it under upcast.versions, or name its subject in upcast.subject"
-		} else if err := rt.upcaster.Check(r.version); err != nil {
-			r.blocked = &upcast.Rejection{Reason: reasonUpcast, Message: err.Error()}
-			f.Hint = "declare the step under upcast.migrations"
-		}
-		if r.blocked != nil {
-			f.Message = fmt.Sprintf("for %s in the range, %s", units.Plural(recordsWith(values, r.Hash), "record"), r.blocked.Message)
-			p.find(f)
-		}
-	}
-	return nil
-}
-
-// recordsWith adds up both sides of the hand-over.
-func recordsWith(routes []*route, hash string) (n int64) {
-	for _, r := range routes {
-		if r.Hash == hash {
-			n += r.Records
-		}
-	}
-	return n
+	return label
 }
 
 // routeChecked sets up `where` and the contract for values that are not upcast.
 // Each is judged in its own version, unless the record's metadata is all it takes.
 func (p *preparation) routeChecked(values []*route) {
-	rt, spec := &p.routing, upcast.Spec{Where: p.plan.Source.Where, Contract: p.plan.Contract}
-	if spec.Where == "" && spec.Contract == nil {
+	rt, spec := &p.routing, upcast.Spec{Where: p.plan.Source.Where, Drain: p.plan.Drains()}
+	var needsEvent error
+	if spec.Where != "" {
+		_, needsEvent = upcast.Compile(spec)
+		rt.plain, _ = upcast.Compile(upcast.Spec{Where: spec.Where, Drain: spec.Drain, Schemaless: true}) // a typed compilation says what is wrong
+	}
+	if !p.plan.Upcasts(framing.Value) {
+		spec.Contract = p.plan.Contract.Spec()
+		rt.values.schemaless = p.plan.Drains() && spec.Contract == nil
+	}
+	if needsEvent == nil && spec.Contract == nil {
 		return
 	}
-	var err error
-	if rt.upcaster, err = upcast.Compile(upcast.Spec{Where: spec.Where, Drain: p.plan.Drains()}); err == nil && spec.Contract == nil {
-		return
-	}
-	rt.decodes = true
+	rt.values.decodes = true
 	for _, r := range values {
 		name := "version " + r.version
-		if r.out = r.version; r.version == "" {
-			name, r.out = "schema id "+r.ID, "id-"+r.ID
+		if r.in = r.version; r.version == "" {
+			name, r.in = "schema id "+r.ID, "id-"+r.ID
 		}
-		spec.Versions, spec.To = []upcast.Version{{Label: r.out, Schema: source.ForUpcast(r.schema)}}, r.out
-		r.upcaster = p.compileSpec(spec, "for "+name+": ")
-		rt.upcaster = r.upcaster
+		schema := source.ForUpcast(r.schema)
+		if schema.Message = p.messagesOf(r.schema).at(r.Message); r.Message != "" && schema.Message == "" {
+			r.blocked = noSuchMessage(r)
+			continue
+		}
+		spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
+		spec.Where = p.whereFor(spec)
+		r.upcaster = p.compileSpec(nil, spec, "for "+name+": ")
 	}
-	if len(values) == 0 && rt.schemaless != nil {
-		rt.upcaster = rt.schemaless
-	} else if len(values) == 0 && p.manifest.Census.Unasked(framing.Value) == 0 {
-		p.compileSpec(upcast.Spec{Where: spec.Where}, "no value in the range has a schema: ")
-	}
-}
-
-// checkDecodable finds a range so unlike what the plan expects, such as a topic
-// of JSON, that the job could only fill the rejects topic and stop.
-func (p *preparation) checkDecodable(values []*route) {
-	const telling = 10 // fewer may just be bad records
-	census := &p.manifest.Census
-	n := census.Records - census.Tombstones
-	if p.routing.decodes && p.routing.schemaless == nil && len(values) == 0 && n >= telling && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
-		p.find(Finding{
-			Check:    checkNoPath,
-			Message:  fmt.Sprintf("none of the range's %s has a schema that the source knows", units.Plural(n, "value")),
-			Hint:     "check the topic and --registry",
-			Override: "rejects those records",
-		})
+	if len(values) == 0 && !rt.values.schemaless && !p.plan.Upcasts(framing.Value) && p.manifest.Census.Unasked(framing.Value) == 0 {
+		p.compileSpec(nil, upcast.Spec{Where: p.plan.Source.Where}, "no value in the range has a schema: ")
 	}
 }

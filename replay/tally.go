@@ -99,8 +99,8 @@ func (t *tally) add(s step) {
 	if o.letter != nil && !o.filtered {
 		t.addLetter(o)
 	}
-	if o.route != nil && o.route.version != "" {
-		counts.Versions[o.route.version]++
+	if o.route != nil && o.route.counted != "" {
+		counts.Versions[o.route.counted]++
 	}
 	switch {
 	case o.rejection != nil:
@@ -157,7 +157,7 @@ func (t *tally) noteFailure(s step) {
 	}
 	f := Failure{Partition: s.Partition, Offset: s.Record.Offset, Reason: why.Reason, Field: why.Field, Message: why.Message}
 	if s.Result.route != nil {
-		f.Version = s.Result.route.version
+		f.Version = s.Result.route.counted
 	}
 	if !slices.Contains(t.report.Failures, f) { // met again after a failed transaction
 		t.report.Failures = append(t.report.Failures, f)

@@ -81,18 +81,6 @@ func TestShareGroupsCopyIsCompletedWhileItsOriginalLasts(t *testing.T) {
 	wantRecords(t, w.drained(w.source), sent)
 }
 
-func TestPlainJSONFromARuleActionStaysOutOfAFramedTopic(t *testing.T) {
-	w := newWorld(t)
-	w.createTopics(1)
-	w.payments()
-	letter := func(topic string) record {
-		return record{Time: epoch, Value: []byte(`{"id":"a"}`), Headers: []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", topic)}}
-	}
-	w.kafka.produce(w.rejects, letter(w.source), letter(w.target))
-	w.run(drainJob).wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"not_original": 1}})
-	wantRecords(t, w.drained(w.target), []record{{Time: epoch, Value: []byte(`{"id":"a"}`)}})
-}
-
 func TestNewerValueInACompactedTopicIsNotReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.kafka.create(w.source, 1, "cleanup.policy=compact")

@@ -33,7 +33,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 // The value is sha256("4:AVRO8:\"string\"0:0:"). Archives and jobs store such hashes.
 func TestHashNeverChanges(t *testing.T) {
 	const want = "bd6beae107c745675bfdf49ee0ff222d7164f64ce1f614394b4711d41134c315"
-	if got := NewAvro(`"string"`).Hash; got != want {
+	if got := NewSchema(Avro, `"string"`, nil).Hash; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	fetched, err := ParseSchema([]byte(`{"id":4,"subject":"a","version":2,"schemaType":"AVRO","schema":"\"string\"","metadata":null}`), nil)

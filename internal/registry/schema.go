@@ -12,8 +12,12 @@ import (
 	"strings"
 )
 
-// Avro is the Type of an Avro schema. The others are "JSON" and "PROTOBUF".
-const Avro = "AVRO"
+// The values of a Schema's Type.
+const (
+	Avro     = "AVRO"
+	JSON     = "JSON"
+	Protobuf = "PROTOBUF"
+)
 
 // A Schema is a registered schema with all that it refers to. It is immutable.
 type Schema struct {
@@ -75,10 +79,10 @@ func ParseSchema(raw []byte, resolve func(Reference) (*Schema, error)) (*Schema,
 	return s, nil
 }
 
-// NewAvro returns the Schema for an Avro text that has no references.
-func NewAvro(text string) *Schema {
-	s := &Schema{Type: Avro, Text: text}
-	s.Raw, _ = json.Marshal(document{Text: text}) // strings always marshal
+// NewSchema returns a Schema that comes from no registry.
+func NewSchema(schemaType, text string, references []Reference) *Schema {
+	s := &Schema{Type: schemaType, Text: text, References: references}
+	s.Raw, _ = json.Marshal(document{Text: text, Type: schemaType, References: references}) // strings always marshal
 	s.Hash = s.hash()
 	return s
 }

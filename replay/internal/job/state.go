@@ -8,6 +8,7 @@ package job
 import (
 	"bytes"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/reprise-stream/reprise/replay/internal/source"
@@ -47,12 +48,38 @@ type Manifest struct {
 	Census    source.Census    `json:"census"`
 	// Missing is the history that the job was allowed to go without.
 	Missing []source.Gap `json:"missing,omitempty"`
-	// To is the label of the version upcast to, and Versions the hash of each label.
-	To       string            `json:"to,omitempty"`
-	Versions map[string]string `json:"versions,omitempty"`
+	// Pin is that of the plan's first upcast, and Pins are those of the others.
+	Pin
+	Pins []Pin `json:"pins,omitempty"`
 	// TargetIDs gives the id that records are published with, by their part, their
 	// id at the source and the hash of the schema they are published in.
 	TargetIDs map[string]string `json:"target_ids,omitempty"`
+}
+
+// A Pin is the label of the version that an upcast leads to, and the hash of each label.
+type Pin struct {
+	To       string            `json:"to,omitempty"`
+	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// PinOf returns the pin of the plan's upcast at that position, which is empty at first.
+func (m *Manifest) PinOf(i int) Pin {
+	if i == 0 {
+		return m.Pin
+	} else if i <= len(m.Pins) {
+		return m.Pins[i-1]
+	}
+	return Pin{}
+}
+
+// SetPin leaves alone any manifest that m was copied from.
+func (m *Manifest) SetPin(i int, pin Pin) {
+	if i == 0 {
+		m.Pin = pin
+		return
+	}
+	m.Pins = slices.Concat(m.Pins, make([]Pin, max(i-len(m.Pins), 0)))
+	m.Pins[i-1] = pin
 }
 
 // Equal reports whether m and o, either of which may be nil, would be stored alike.

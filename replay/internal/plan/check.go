@@ -67,20 +67,6 @@ func (c *checker) source() {
 	}
 }
 
-func (c *checker) upcast() {
-	if c.Upcast == nil {
-		return
-	}
-	c.require(c.Upcast.To, "upcast", "to")
-	for _, v := range c.Upcast.Versions {
-		file := v.File != "" && v.Subject == "" && v.Version == 0
-		registered := v.File == "" && v.Subject != "" && v.Version > 0
-		if !file && !registered {
-			c.mistakes.Addf(c.Locate("upcast", "versions", v.Label), "version %s needs a file, or else a subject and a version", v.Label)
-		}
-	}
-}
-
 func (c *checker) target() {
 	t := c.Target
 	c.outputs()

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/topicset"
 	"github.com/reprise-stream/reprise/replay/internal/dlq"
 )
@@ -115,4 +116,13 @@ func (p *Plan) Leg(origin, destination, partitioner string) *Plan {
 	leg.unnamed, leg.Target.Topic, leg.Target.Partitioner = false, destination, partitioner
 	leg.settle(cmp.Or(origin, destination))
 	return &leg
+}
+
+// Keeping returns an entry that changes nothing, for a part that the plan has none for.
+func (p *Plan) Keeping(subject string, part framing.Part) *Upcast {
+	u := &Upcast{Subject: subject, Part: part}
+	if part == framing.Value {
+		u.Contract = p.Contract
+	}
+	return u
 }

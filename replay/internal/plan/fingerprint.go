@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -43,6 +45,11 @@ type output struct {
 	Partitioner  string             `json:"partitioner"`
 	Provenance   bool               `json:"provenance"`
 	RejectsTopic string             `json:"rejects,omitempty"`
+
+	Keys        bool         `json:"keys,omitempty"`
+	Message     string       `json:"message,omitempty"`
+	VersionFrom *VersionFrom `json:"version_from,omitempty"`
+	Entries     []output     `json:"entries,omitempty"` // of a list, or of keys
 }
 
 // changes is a migration, a repair or an entry under `within`.
@@ -70,23 +77,48 @@ func (p *Plan) Fingerprint() string {
 		Registered: p.Target.Subject, Timestamps: p.Target.Timestamps, Partitioner: p.Target.Partitioner,
 		Provenance: p.Target.Provenance, RejectsTopic: p.Rejects.Topic,
 	}
-	if p.Contract != nil {
-		for _, r := range p.Contract.Rules {
-			out.Rules = append(out.Rules, [3]string{r.Name, strings.TrimSpace(r.Check), strings.ToLower(cmp.Or(r.Severity, "reject"))})
+	out.addRules(p.Contract)
+	for i := range p.Upcast {
+		if u := &p.Upcast[i]; p.Selective() || u.Part == framing.Key {
+			out.Entries = append(out.Entries, output{})
+			out.Entries[i].addUpcast(u)
+		} else {
+			out.addUpcast(u)
 		}
-	}
-	if p.Upcast != nil {
-		out.addUpcast(p.Upcast)
 	}
 	return digest(out)
 }
 
+func (out *output) addRules(c *Contract) {
+	out.Rules = nil
+	if c != nil {
+		for _, r := range c.Rules {
+			out.Rules = append(out.Rules, [3]string{r.Name, strings.TrimSpace(r.Check), strings.ToLower(cmp.Or(r.Severity, "reject"))})
+		}
+	}
+}
+
+// compacted returns a file's schema and those that it refers to, JSON without its layout.
+func compacted(s *registry.Schema) string {
+	if s == nil {
+		return ""
+	}
+	var text bytes.Buffer
+	if json.Compact(&text, []byte(s.Text)) != nil {
+		text.WriteString(s.Text)
+	}
+	for _, r := range s.References {
+		text.WriteString("/" + r.Schema.Hash)
+	}
+	return text.String()
+}
+
 func (out *output) addUpcast(u *Upcast) {
 	out.Subject, out.To, out.Migrations = u.Subject, u.To, map[string]changes{}
+	out.Keys, out.Message, out.VersionFrom = u.Part == framing.Key, u.Message, u.VersionFrom
+	out.addRules(u.Contract)
 	for _, v := range u.Versions {
-		var text bytes.Buffer
-		_ = json.Compact(&text, []byte(v.Text)) // a file was checked at loading, and a subject has no text
-		out.Versions = append(out.Versions, fmt.Sprintf("%s/%s/%d/%s", v.Label, v.Subject, v.Version, &text))
+		out.Versions = append(out.Versions, fmt.Sprintf("%s/%s/%d/%s%s", v.Label, v.Subject, v.Version, compacted(v.Schema), v.Message))
 	}
 	for _, r := range u.Repairs {
 		c := canonical(r.Changes)

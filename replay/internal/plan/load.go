@@ -1,15 +1,14 @@
 package plan
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/topicset"
+	"github.com/reprise-stream/reprise/replay/internal/schemafile"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
-	"github.com/reprise-stream/reprise/upcast"
 )
 
 // A Setting gives a plan key its value from outside the file.
@@ -55,7 +54,7 @@ func read(path string, drain bool, settings []Setting) (*Plan, error) {
 	}
 	mistakes = append(mistakes, p.check(mistakes)...)
 	mistakes = append(mistakes, p.readSchemas()...)
-	mistakes = append(mistakes, p.readContract()...)
+	mistakes = append(mistakes, p.readContracts()...)
 	if err := mistakes.Err(); err != nil {
 		return nil, err
 	}
@@ -100,9 +99,7 @@ func (p *Plan) complete() {
 	if a := p.Source.Archive; a != "" && !strings.Contains(a, "://") {
 		p.Source.Archive = p.resolve(a, "source", "archive")
 	}
-	if u := p.Upcast; u != nil && strings.EqualFold(u.To, Latest) {
-		u.To = Latest
-	}
+	p.completeUpcast()
 	if p.Drains() {
 		p.completeDrain()
 	} else if s := p.Source; len(s.Topics) == 1 && len(s.Exclude) == 0 && !topicset.IsGlob(s.Topics[0]) {
@@ -111,58 +108,24 @@ func (p *Plan) complete() {
 }
 
 func (p *Plan) readSchemas() (mistakes yamldoc.Mistakes) {
-	if p.Upcast == nil {
-		return nil
-	}
-	for i, v := range p.Upcast.Versions {
-		if v.File == "" {
-			continue
-		}
-		key := []string{"upcast", "versions", v.Label, "file"}
-		path := p.resolve(v.File, key...)
-		text, err := yamldoc.ReadText(path)
-		if err != nil {
-			mistakes.Addf(p.Locate(key...), "%s: %v", path, err)
-		} else if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-			before := text[:max(bad.Offset-1, 0)]
-			line, column := 1+strings.Count(before, "\n"), len(before)-strings.LastIndex(before, "\n")
-			mistakes.Addf(yamldoc.Pos{Origin: path, Line: line, Column: column}, "not valid JSON: %v", bad)
-		}
-		p.Upcast.Versions[i].Text = text
-	}
-	return mistakes
-}
-
-// contractFile is the layout of a contract.
-type contractFile struct {
-	Version int `json:"version"`
-	upcast.Contract
-}
-
-func (p *Plan) readContract() (mistakes yamldoc.Mistakes) {
-	path, key := p.ContractFile, []string{"contract"}
-	if p.Upcast != nil && p.Upcast.ContractFile != "" {
-		if path != "" {
-			mistakes.Addf(p.Locate(key...), "the contract is given here and under upcast; keep one")
-		}
-		path, key = p.Upcast.ContractFile, []string{"upcast", "contract"}
-	}
-	if path == "" {
-		return mistakes
-	}
-	doc, err := readDocument(p.resolve(path, key...))
-	if found, ok := errors.AsType[yamldoc.Mistakes](err); ok {
-		for _, m := range found {
-			if m.Pos.Line == 0 { // about the file as a whole: point at what names it
-				m = yamldoc.Mistake{Pos: p.Locate(key...), Message: m.String()}
+	for _, u := range p.Upcast {
+		for i, v := range u.Versions {
+			if v.File == "" {
+				continue
 			}
-			mistakes = append(mistakes, m)
+			key := u.Key("versions", v.Label, "file")
+			var include []string
+			for _, dir := range v.Include {
+				include = append(include, p.resolve(dir, key...))
+			}
+			var err error
+			u.Versions[i].Schema, err = schemafile.Read(p.resolve(v.File, key...), v.Format, include)
+			if found, ok := errors.AsType[yamldoc.Mistakes](err); ok {
+				mistakes = append(mistakes, found...)
+			} else if err != nil {
+				mistakes.Addf(p.Locate(key...), "%v", err)
+			}
 		}
-		return mistakes
 	}
-	var file contractFile
-	mistakes = append(mistakes, doc.Expand(os.Getenv)...)
-	mistakes = append(mistakes, yamldoc.Decode(doc, &file)...)
-	p.Contract, p.contractDoc = &file.Contract, doc
 	return mistakes
 }

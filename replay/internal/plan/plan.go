@@ -7,30 +7,28 @@ import (
 
 	"github.com/reprise-stream/reprise/replay/internal/dlq"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
-	"github.com/reprise-stream/reprise/upcast"
 )
 
 // A Plan says what to read, how to change it and where to publish it. The json
 // tags are the plan's keys.
 type Plan struct {
-	Version      int     `json:"version"`
-	Name         string  `json:"name"`
-	Source       Source  `json:"source"`
-	Upcast       *Upcast `json:"upcast"`
-	ContractFile string  `json:"contract"`
-	Target       Target  `json:"target"`
-	Rejects      Rejects `json:"rejects"`
+	Version      int      `json:"version"`
+	Name         string   `json:"name"`
+	Source       Source   `json:"source"`
+	Upcast       []Upcast `json:"upcast"`
+	ContractFile string   `json:"contract"`
+	Target       Target   `json:"target"`
+	Rejects      Rejects  `json:"rejects"`
 
 	// Contract is the content of the contract file, if there is one.
-	Contract *upcast.Contract `json:"-"`
+	Contract *Contract `json:"-"`
 
 	// Quarantine means that this is a replay's plan, turned to drain its rejects.
 	Quarantine bool `json:"-"`
 
-	unnamed     bool // its jobs are named after what they do
-	dir         string
-	doc         *yamldoc.Node
-	contractDoc *yamldoc.Node
+	unnamed bool // its jobs are named after what they do
+	dir     string
+	doc     *yamldoc.Node
 }
 
 // Source is the range to read.
@@ -48,46 +46,6 @@ type Source struct {
 	DLQ         string       `json:"dlq"`
 	Dialect     *dlq.Dialect `json:"dialect"`
 	MaxAttempts int          `json:"max_attempts"`
-}
-
-// Latest is the value of Upcast.To that stands for the newest version.
-const Latest = "latest"
-
-// Upcast says how values reach one version.
-type Upcast struct {
-	Subject      string             `json:"subject"`
-	To           string             `json:"to"`
-	Versions     Versions           `json:"versions"`
-	Repairs      []upcast.Repair    `json:"repairs"`
-	Migrations   []upcast.Migration `json:"migrations"`
-	ContractFile string             `json:"contract"`
-}
-
-// A Version is a schema from outside the upcast's subject: a file, or a version
-// of another subject.
-type Version struct {
-	Label   string `json:"-"`
-	File    string `json:"file"`
-	Subject string `json:"subject"`
-	Version int    `json:"version"`
-	Text    string `json:"-"` // the file's content
-}
-
-// Versions is a mapping from labels, in the order it was written.
-type Versions []Version
-
-// UnmarshalNode implements yamldoc.Unmarshaler.
-func (vs *Versions) UnmarshalNode(n *yamldoc.Node) yamldoc.Mistakes {
-	var byLabel map[string]Version
-	mistakes := yamldoc.Decode(n, &byLabel)
-	if byLabel != nil {
-		for _, entry := range n.Children {
-			v := byLabel[entry.Key]
-			v.Label = entry.Key
-			*vs = append(*vs, v)
-		}
-	}
-	return mistakes
 }
 
 // The values of Target.Timestamps and Target.Partitioner.
@@ -139,22 +97,8 @@ func defaults() *Plan {
 // Locate returns the position of a plan key, or of the nearest one above it.
 func (p *Plan) Locate(path ...string) yamldoc.Pos { return p.doc.Locate(path...) }
 
-// Trace puts the problems of an upcast.Spec built from p at their positions.
-func (p *Plan) Trace(problems upcast.Problems) yamldoc.Mistakes {
-	var mistakes yamldoc.Mistakes
-	for _, problem := range problems {
-		pos := p.Locate(append([]string{"upcast"}, problem.Path...)...)
-		switch {
-		case len(problem.Path) == 0:
-		case problem.Path[0] == "where":
-			pos = p.Locate("source", "where")
-		case problem.Path[0] == "contract" && p.contractDoc != nil:
-			pos = p.contractDoc.Locate(problem.Path[1:]...)
-		}
-		mistakes.Addf(pos, "%s", problem.Message)
-	}
-	return mistakes
-}
+// Has reports whether the plan or a setting gives that key.
+func (p *Plan) Has(path ...string) bool { return p.doc.Find(path...) != nil }
 
 // resolve turns the path at a plan key into one that the process can open. Paths
 // in a file start at its folder, and those from flags at the working directory.

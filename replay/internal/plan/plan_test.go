@@ -78,11 +78,11 @@ func equal[T any](t *testing.T, got, want T) {
 func TestLoad(t *testing.T) {
 	p := mustLoad(t, whole)
 	equal(t, p.Source.Archive, "plans/lake")
-	equal(t, p.Upcast.Subject, "orders.raw-value")
-	equal(t, p.Upcast.Versions, Versions{{Label: "b", Subject: "other", Version: 2}, {Label: "1.10", Subject: "other", Version: 1}})
+	equal(t, p.Upcast[0].Subject, "orders.raw-value")
+	equal(t, p.Upcast[0].Versions, Versions{{Label: "b", Subject: "other", Version: 2}, {Label: "1.10", Subject: "other", Version: 1}})
 	equal(t, p.Target, Target{Topic: "orders.raw.v2", Subject: "{topic}-value", Rate: Rate{5000, 20 << 20}, Timestamps: "keep", Partitioner: "same", Provenance: true})
 	equal(t, p.Rejects, Rejects{Topic: "bad", Max: Budget{Percent: 5}})
-	m := p.Upcast.Migrations[0]
+	m := p.Upcast[0].Migrations[0]
 	equal(t, m.Set, map[string]string{"email": "null", "gift": "true"})
 	equal(t, m.Drop, []string{"fax"})
 	equal(t, m.Tests[0].Given, map[string]any{"total": json.Number("19.99"), "id": json.Number("9007199254740993"), "zip": "01234"})

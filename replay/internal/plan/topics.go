@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,9 +20,9 @@ func (p *Plan) settle(topic string) {
 	p.Source.Topic = topic
 	p.Target.Topic = strings.ReplaceAll(p.Target.Topic, topicPlaceholder, topic)
 	p.Rejects.Topic = strings.ReplaceAll(p.Rejects.Topic, topicPlaceholder, topic)
-	if p.Upcast != nil && p.Upcast.Subject == "" {
-		u := *p.Upcast
-		u.Subject, p.Upcast = topic+"-value", &u
+	p.Upcast = slices.Clone(p.Upcast)
+	for i, u := range p.Upcast {
+		p.Upcast[i].Subject = cmp.Or(u.Subject, u.Part.Subject(topic))
 	}
 	if p.unnamed {
 		p.Name = p.derivedName()

@@ -31,10 +31,20 @@ type SchemaUse struct {
 	Hash    string       `json:"hash"`           // "" if the id has no schema
 	Live    bool         `json:"live,omitempty"` // the registry gave the id its meaning, not the archive
 	Records int64        `json:"records"`
+	// Message tells apart the messages of a Protobuf schema, in a job that decodes.
+	Message framing.Index `json:"message,omitempty"`
 	// Unasked means that there was no registry to ask, so the id may yet have a schema.
 	Unasked bool `json:"unasked,omitempty"`
 	// Lookalike means that the payloads were not written with the id's schema.
 	Lookalike bool `json:"lookalike,omitempty"`
+}
+
+// Expected is what a job makes of the ids that a census finds.
+type Expected struct {
+	// Subjects names those that each part's schemas are expected under.
+	Subjects map[framing.Part][]string
+	// Messages has Protobuf counted by message, which the archive's log cannot say.
+	Messages bool
 }
 
 // Framing reports whether the id is taken for what it seems.
@@ -65,9 +75,9 @@ type Counter struct {
 	ids    *idTally
 }
 
-// NewCounter takes the subject that each part's schemas are expected under.
-func (s *Source) NewCounter(subjects map[framing.Part]string) *Counter {
-	return &Counter{census: newCensus(), ids: newIDTally(s, subjects)}
+// NewCounter starts a census.
+func (s *Source) NewCounter(expected Expected) *Counter {
+	return &Counter{census: newCensus(), ids: newIDTally(s, expected)}
 }
 
 // Add counts a record of a batch that has those Schemas.

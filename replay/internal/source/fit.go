@@ -13,9 +13,9 @@ import (
 // fitter returns a test of whether a payload could have been written with schema.
 func fitter(schema *registry.Schema) func(body []byte) bool {
 	switch schema.Type {
-	case "JSON":
+	case registry.JSON:
 		return json.Valid
-	case "PROTOBUF":
+	case registry.Protobuf:
 		return wellFormedProtobuf
 	}
 	validate, err := upcast.Validate(ForUpcast(schema))

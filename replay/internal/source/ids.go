@@ -21,6 +21,8 @@ const (
 	// of ids is cheaper than asking about each.
 	maxUnknown = 64
 	maxMisses  = 256
+	// maxMessages bounds the indexes that damaged payloads can add to one id.
+	maxMessages = 1024
 )
 
 // idTally counts the schema ids in a selection, and tells framing from bytes
@@ -28,8 +30,8 @@ const (
 // is believed if its schema belongs to the expected subject, or else if most of
 // the payloads that carry it decode with it.
 type idTally struct {
-	source   *Source
-	subjects map[framing.Part]string
+	source *Source
+	Expected
 
 	mu       sync.Mutex
 	counts   map[meaning]*idCount
@@ -61,11 +63,12 @@ type idCount struct {
 	SchemaUse
 	fits       func(body []byte) bool // nil once the id is beyond doubt
 	tried, fit int
+	messages   map[framing.Index]int64 // nil unless it is counted by message
 }
 
-func newIDTally(s *Source, subjects map[framing.Part]string) *idTally {
+func newIDTally(s *Source, expected Expected) *idTally {
 	return &idTally{
-		source: s, subjects: subjects,
+		source: s, Expected: expected,
 		counts: map[meaning]*idCount{}, live: map[partID]*idCount{},
 		unknown: map[framing.Part]int{}, expected: map[expectation][]Version{},
 	}
@@ -90,6 +93,10 @@ func (t *idTally) addBatch(ctx context.Context, batch *Batch) error {
 				counts[frame.ID] = count
 			}
 			count.add(frame)
+			if count != nil && count.messages != nil {
+				index, _ := frame.Message(&batch.Records[i], part)
+				count.addMessage(index)
+			}
 		}
 	}
 	return nil
@@ -112,6 +119,13 @@ func (c *idCount) add(frame framing.Frame) {
 	}
 }
 
+func (c *idCount) addMessage(index framing.Index) {
+	if c.messages[index] == 0 && len(c.messages) >= maxMessages {
+		index = framing.NoIndex
+	}
+	c.messages[index]++
+}
+
 // addFile counts a file's ids from the log, unless its payloads have to be seen.
 func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, err error) {
 	t.mu.Lock()
@@ -126,7 +140,7 @@ func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, er
 				continue
 			}
 			count, err := t.findArchived(ctx, meaning{partID: partID{part, id}, hash: sc.Hash})
-			if err != nil || (count != nil && count.fits != nil) {
+			if err != nil || (count != nil && (count.fits != nil || count.messages != nil)) {
 				return false, err
 			}
 			additions[count] += sc.Records
@@ -203,19 +217,26 @@ func (t *idTally) newCount(ctx context.Context, m meaning, schema *registry.Sche
 	} else if !own {
 		count.fits = fitter(schema)
 	}
+	if t.Messages && schema != nil && schema.Type == registry.Protobuf {
+		count.messages = map[framing.Index]int64{}
+	}
 	t.counts[m] = count
 	return count, nil
 }
 
-// expects reports whether a schema is a version of its part's own subject.
+// expects reports whether a schema is a version of one of its part's own subjects.
 func (t *idTally) expects(ctx context.Context, m meaning) (bool, error) {
 	key := expectation{m.part, m.live}
 	if _, known := t.expected[key]; !known {
-		versions, err := t.source.Versions(ctx, t.subjects[m.part], m.live)
-		if err != nil {
-			return false, err
+		var all []Version
+		for _, subject := range t.Subjects[m.part] {
+			versions, err := t.source.Versions(ctx, subject, m.live)
+			if err != nil {
+				return false, err
+			}
+			all = append(all, versions...)
 		}
-		t.expected[key] = versions
+		t.expected[key] = all
 	}
 	return slices.ContainsFunc(t.expected[key], func(v Version) bool { return v.Schema.Hash == m.hash }), nil
 }
@@ -224,13 +245,18 @@ func (t *idTally) expects(ctx context.Context, m meaning) (bool, error) {
 func (t *idTally) uses() []SchemaUse {
 	var uses []SchemaUse
 	for _, c := range t.counts {
-		if c.Records > 0 {
-			c.Lookalike = 2*c.fit < c.tried
+		if c.Lookalike = 2*c.fit < c.tried; c.Records > 0 && (c.messages == nil || c.Lookalike) {
 			uses = append(uses, c.SchemaUse)
+			continue
+		}
+		for index, records := range c.messages {
+			use := c.SchemaUse
+			use.Message, use.Records = index, records
+			uses = append(uses, use)
 		}
 	}
 	slices.SortFunc(uses, func(a, b SchemaUse) int {
-		return cmp.Or(cmp.Compare(a.Part, b.Part), units.CompareNumbered(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Records, b.Records))
+		return cmp.Or(cmp.Compare(a.Part, b.Part), units.CompareNumbered(a.ID, b.ID), cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Records, b.Records))
 	})
 	return uses
 }

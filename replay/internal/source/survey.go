@@ -9,14 +9,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-stream/reprise/archive"
-	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
 // SurveyOptions tunes Survey.
 type SurveyOptions struct {
-	// Subjects names the subject that each part's schemas are expected under.
-	Subjects map[framing.Part]string
+	Expected
 	// Workers is how many partitions are read at once.
 	Workers int
 	// Progress is told how many offsets have been covered. Calls never overlap.
@@ -27,7 +25,7 @@ type SurveyOptions struct {
 // where its records are. Archived files that lie wholly inside it are counted
 // from the log; the rest, and all that is only on the live topic, is read.
 func (s *Source) Survey(ctx context.Context, sel Selection, o SurveyOptions) (Census, Selection, error) {
-	v := &survey{Source: s, sel: sel, options: o, ids: newIDTally(s, o.Subjects), census: newCensus()}
+	v := &survey{Source: s, sel: sel, options: o, ids: newIDTally(s, o.Expected), census: newCensus()}
 	for _, offsets := range sel.Offsets {
 		v.total += max(0, offsets.Until-offsets.From)
 	}

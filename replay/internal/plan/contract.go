@@ -1,0 +1,63 @@
+package plan
+
+import (
+	"errors"
+	"os"
+
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// A Contract is the content of a contract file.
+type Contract struct {
+	Version int `json:"version"`
+	upcast.Contract
+
+	doc *yamldoc.Node
+}
+
+// Spec returns the contract as an upcaster takes it. A nil one gives nil.
+func (c *Contract) Spec() *upcast.Contract {
+	if c == nil {
+		return nil
+	}
+	return &c.Contract
+}
+
+// readContracts gives the plan's contract to each entry for values that has none of its own.
+func (p *Plan) readContracts() (mistakes yamldoc.Mistakes) {
+	p.Contract, mistakes = p.readContract(p.ContractFile, "contract")
+	for i := range p.Upcast {
+		u := &p.Upcast[i]
+		own, more := p.readContract(u.ContractFile, u.Key("contract")...)
+		u.Contract, mistakes = own, append(mistakes, more...)
+		switch {
+		case u.Part != framing.Value:
+		case u.ContractFile == "":
+			u.Contract = p.Contract
+		case p.ContractFile != "" && !p.Selective():
+			mistakes.Addf(p.Locate("contract"), "the contract is given here and under upcast; keep one")
+		}
+	}
+	return mistakes
+}
+
+func (p *Plan) readContract(path string, key ...string) (_ *Contract, mistakes yamldoc.Mistakes) {
+	if path == "" {
+		return nil, nil
+	}
+	doc, err := readDocument(p.resolve(path, key...))
+	if found, ok := errors.AsType[yamldoc.Mistakes](err); ok {
+		for _, m := range found {
+			if m.Pos.Line == 0 { // about the file as a whole: point at what names it
+				m = yamldoc.Mistake{Pos: p.Locate(key...), Message: m.String()}
+			}
+			mistakes = append(mistakes, m)
+		}
+		return nil, mistakes
+	}
+	contract := &Contract{doc: doc}
+	mistakes = append(doc.Expand(os.Getenv), yamldoc.Decode(doc, contract)...)
+	return contract, mistakes
+}
