@@ -87,6 +87,25 @@ type Contract struct {
 	Name  string `json:"name,omitempty"`
 	Owner string `json:"owner,omitempty"`
 	Rules []Rule `json:"rules,omitempty"`
+
+	// Fields are what the schema of To must have. It may have more.
+	Fields []Field `json:"-"`
+	// PII gives paths, such as items[].name, their mask: redact, hash, clear or keep.
+	// Their values, and those that they come from in other versions, are left out of
+	// a [Rejection] and of [Upcaster.JSON].
+	PII map[string]string `json:"-"`
+	// HashKey keys the mask hash. Without it, such a mask rejects its record.
+	HashKey []byte `json:"-"`
+	// Identity lists the paths that make a Result's Identity, and Time is that of its Time.
+	Identity []string `json:"-"`
+	Time     string   `json:"-"`
+}
+
+// A Field is a path and the types that it may have, by the names of Avro's types and
+// logical types, or as integer, number, timestamp or time. With none, any will do.
+type Field struct {
+	Path  string
+	Types []string
 }
 
 // A Rule is a CEL condition over the upcast event. A rule that ends in an
@@ -95,4 +114,5 @@ type Rule struct {
 	Name     string `json:"name,omitempty"`
 	Check    string `json:"check,omitempty"`
 	Severity string `json:"severity,omitempty"` // "reject", the default, or "warn"
+	Message  string `json:"message,omitempty"`  // what a rejection says, in place of the check
 }

@@ -2,28 +2,14 @@ package plan
 
 import (
 	"errors"
-	"os"
 
 	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/replay/internal/contract"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
-	"github.com/reprise-stream/reprise/upcast"
 )
 
 // A Contract is the content of a contract file.
-type Contract struct {
-	Version int `json:"version"`
-	upcast.Contract
-
-	doc *yamldoc.Node
-}
-
-// Spec returns the contract as an upcaster takes it. A nil one gives nil.
-func (c *Contract) Spec() *upcast.Contract {
-	if c == nil {
-		return nil
-	}
-	return &c.Contract
-}
+type Contract = contract.Contract
 
 // readContracts gives the plan's contract to each entry for values that has none of its own.
 func (p *Plan) readContracts() (mistakes yamldoc.Mistakes) {
@@ -47,17 +33,13 @@ func (p *Plan) readContract(path string, key ...string) (_ *Contract, mistakes y
 	if path == "" {
 		return nil, nil
 	}
-	doc, err := readDocument(p.resolve(path, key...))
-	if found, ok := errors.AsType[yamldoc.Mistakes](err); ok {
-		for _, m := range found {
-			if m.Pos.Line == 0 { // about the file as a whole: point at what names it
-				m = yamldoc.Mistake{Pos: p.Locate(key...), Message: m.String()}
-			}
-			mistakes = append(mistakes, m)
+	c, err := contract.Load(p.resolve(path, key...), append([]string{p.Target.Topic}, p.Source.Topics...)...)
+	found, _ := errors.AsType[yamldoc.Mistakes](err)
+	for _, m := range found {
+		if m.Pos.Line == 0 { // about the file as a whole: point at what names it
+			m = yamldoc.Mistake{Pos: p.Locate(key...), Message: m.String()}
 		}
-		return nil, mistakes
+		mistakes = append(mistakes, m)
 	}
-	contract := &Contract{doc: doc}
-	mistakes = append(doc.Expand(os.Getenv), yamldoc.Decode(doc, contract)...)
-	return contract, mistakes
+	return c, mistakes
 }

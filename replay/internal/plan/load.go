@@ -32,7 +32,10 @@ func read(path string, drain bool, settings []Setting) (*Plan, error) {
 	p.dir, p.doc = filepath.Dir(path), &yamldoc.Node{Kind: yamldoc.Map, Pos: yamldoc.Pos{Origin: "replay"}}
 	if path != "" {
 		var err error
-		if p.doc, err = readDocument(path); err != nil {
+		if p.doc, err = yamldoc.Read(path); err != nil {
+			return nil, err
+		}
+		if err := p.doc.CheckVersion(); err != nil {
 			return nil, err
 		}
 	}
@@ -67,29 +70,6 @@ func escape(values []string) []string {
 		escaped[i] = strings.ReplaceAll(v, "${", "$${")
 	}
 	return escaped
-}
-
-// readDocument parses a plan or a contract. It reads the format's version before
-// anything else, since a newer file's other keys would only confuse.
-func readDocument(path string) (*yamldoc.Node, error) {
-	text, err := yamldoc.ReadText(path)
-	if err != nil {
-		return nil, yamldoc.Mistakes{{Pos: yamldoc.Pos{Origin: path}, Message: err.Error()}}
-	}
-	doc, err := yamldoc.Parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	var mistakes yamldoc.Mistakes
-	switch v := doc.Child("version"); {
-	case doc.Kind != yamldoc.Map:
-		mistakes.Addf(doc.Pos, "the file must be a mapping of keys to values, not %s", doc.Kind)
-	case len(doc.Children) == 0: // as a contract it would let everything through
-		mistakes.Addf(doc.Pos, "the file is empty")
-	case v != nil && v.Text != "1":
-		mistakes.Addf(v.Pos, "this reprise reads files of version 1, not %q; correct it, or upgrade reprise", v.Text)
-	}
-	return doc, mistakes.Err()
 }
 
 // complete fills in the defaults that depend on other keys.

@@ -162,7 +162,7 @@ func (p *Plan) Trace(u *Upcast, problems upcast.Problems) yamldoc.Mistakes {
 		case problem.Path[0] == "where":
 			pos = p.Locate("source", "where")
 		case problem.Path[0] == "contract" && u.Contract != nil:
-			pos = u.Contract.doc.Locate(problem.Path[1:]...)
+			pos = u.Contract.Locate(problem.Path[1:]...)
 		}
 		mistakes.Addf(pos, "%s", problem.Message)
 	}
