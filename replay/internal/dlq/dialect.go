@@ -30,7 +30,7 @@ type Dialect struct {
 
 	// retried means that later failures were on retry topics, so that home is the oldest origin.
 	retried bool
-	// ambiguous names may as well be a user's own, on a record that has another dialect's.
+	// ambiguous names may as well be a user's own, on a record that has another dialect's, or only some of these.
 	ambiguous bool
 	// lost names the headers under which a null value does not stand for a tombstone.
 	lost []string
@@ -92,7 +92,10 @@ var builtIn = []Dialect{
 	karafka("original_", "original_consumer_group", "original_attempts"),
 	karafka("original-", "original-consumer-group", "original-attempts"),
 	{Name: "watermill", Topic: "topic_poisoned", Group: "handler_poisoned", Message: []string{"reason_poisoned"}, Strip: []string{"subscriber_poisoned"}},
-	{Name: Confluent, Topic: "__rule.topic", Exception: []string{"__rule.name"}, Message: []string{"__rule.exception"}, Strip: []string{"__rule.*"}},
+	{
+		Name: Confluent, Topic: "__rule.topic", Exception: []string{"__rule.name"}, Message: []string{"__rule.exception"}, Strip: []string{"__rule.*"},
+		lost: []string{"__rule.name"}, // a key's rule is not given the value
+	},
 }
 
 func spring(name, prefix string) Dialect {

@@ -30,6 +30,8 @@ type Letter struct {
 	Partitioner string
 	// Timestamp is the original's, if the headers have it, and else the letter's own.
 	Timestamp int64
+	// Undated means that the record was read from Topic, and nothing says where or when it was written there.
+	Undated bool
 	// Hollow means that the value is null because it was left out.
 	Hollow bool
 	// Bare means that the key and value are the original's, but its headers and timestamp were left out.
@@ -56,6 +58,17 @@ type Reader struct {
 // A mark is a header that shows a dialect, and how firmly.
 type mark struct{ dialect, weight int }
 
+const (
+	byFailure = iota + 1
+	byCommonName
+	byOrigin
+)
+
+// placesIn reports whether a record has d's headers for both partition and offset.
+func (d *Dialect) placesIn(rec *record.Record) bool {
+	return last(rec.Headers, d.Partition) != nil && last(rec.Headers, d.Offset) != nil
+}
+
 // NewReader takes the in-house dialect that a plan describes, or nil.
 func NewReader(inHouse *Dialect) *Reader {
 	r := &Reader{dialects: slices.Clone(builtIn), marks: map[string][]mark{}}
@@ -70,7 +83,6 @@ func NewReader(inHouse *Dialect) *Reader {
 		if !d.ambiguous {
 			r.telling.add(d)
 		}
-		const byFailure, byCommonName, byOrigin = 1, 2, 3
 		for _, name := range slices.Concat(d.Exception, d.Message) {
 			r.marks[name] = append(r.marks[name], mark{i, byFailure})
 		}
@@ -90,7 +102,7 @@ func (r *Reader) Read(rec *record.Record) Letter {
 	var best mark
 	for _, h := range rec.Headers {
 		for _, m := range r.marks[h.Key] {
-			if m.weight >= best.weight {
+			if m.weight >= best.weight && (m.weight != byCommonName || r.dialects[m.dialect].placesIn(rec)) {
 				best = m
 			}
 		}
@@ -133,17 +145,28 @@ func (p *parser) read(rec *record.Record) {
 	l.Home, l.Partition, l.Offset = l.Topic, int32(p.number(origin, d.Partition, 4)), p.number(origin, d.Offset, 8)
 	if ms := p.number(origin, d.Timestamp, 8); ms >= 0 {
 		l.Timestamp = ms
+	} else if _, placed := l.Origin(); !placed {
+		l.Undated = l.Topic != ""
 	}
 	l.Group = text(newest, d.Group)
 	l.Exception, l.Message = rootCause(p.exception(newest), text(newest, d.Message...), text(newest, d.Stacktrace...))
-	l.Hollow = rec.Value == nil && slices.ContainsFunc(rec.Headers, func(h record.Header) bool { return slices.Contains(d.lost, h.Key) })
+	l.Hollow = rec.Value == nil && d.leftOutValue(rec)
 	l.Bare = d.bare && !l.Hollow
 	switch d.Name {
 	case Confluent:
 		l.Exception = "rule:" + l.Exception
+		l.Undated = l.Undated && text(newest, "__rule.mode") != "WRITE" // which fails as the record is made
 	case Reprise:
+		l.Undated = false
 		p.readReject(rec)
 	}
+}
+
+// leftOutValue reports whether a letter's null value may stand for another. No tombstone
+// lacks a key, and Streams writes neither once it has let go of the record that it read.
+func (d *Dialect) leftOutValue(rec *record.Record) bool {
+	return (rec.Key == nil && d.Name != Reprise) ||
+		slices.ContainsFunc(rec.Headers, func(h record.Header) bool { return slices.Contains(d.lost, h.Key) })
 }
 
 // exception leaves out a cause that only an earlier failure had. Where new headers

@@ -101,6 +101,7 @@ func TestDialects(t *testing.T) {
 			headers: []string{"__connect.errors.topic=orders", "source_topic=legacy"},
 			want:    "kafka-connect orders orders/-1/-1 5000 |", kept: "source_topic",
 		},
+		"a user's header with Karafka's name, and no other": {headers: []string{"source_topic=legacy"}, want: "  /-1/-1 5000 |", kept: "source_topic"},
 		"a replayed record that a consumer failed on": {
 			headers: []string{"reprise.source=raw/1/1", "__rule.name=stray", "__connect.errors.topic=orders"},
 			want:    "kafka-connect orders orders/-1/-1 5000 |", kept: "reprise.source",
@@ -140,6 +141,26 @@ func TestShareGroupLetterIsNeverTheWholeOriginal(t *testing.T) {
 	r.Key, r.Value = []byte("k"), []byte("v")
 	if l := reader.Read(r); l.Hollow || !l.Bare {
 		t.Errorf("as a copy: %+v", l)
+	}
+}
+
+func TestNullValueIsATombstoneOnlyWhereTheDialectKeepsValues(t *testing.T) {
+	for _, c := range []struct {
+		header string
+		key    []byte
+		hollow bool
+	}{
+		{"__streams.errors.topic=orders", nil, true},
+		{"__streams.errors.topic=orders", []byte("k"), false},
+		{"__rule.name=key-is-uuid", []byte("k"), true},
+		{"reprise.target=orders", nil, false},
+		{"no=dialect", nil, false},
+	} {
+		r := letterOf(c.header)
+		r.Key, r.Value = c.key, nil
+		if l := NewReader(nil).Read(r); l.Hollow != c.hollow {
+			t.Errorf("%s with key %q: hollow is %t", c.header, c.key, l.Hollow)
+		}
 	}
 }
 
