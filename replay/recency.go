@@ -4,11 +4,9 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
-	"github.com/reprise-stream/reprise/replay/internal/dlq"
 	"github.com/reprise-stream/reprise/replay/internal/header"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -28,20 +26,6 @@ type watchedTopic struct {
 	claims map[string][]claim // by key, until something newer is seen
 }
 
-// A claim is a letter's to hold its key's newest value.
-type claim struct {
-	at, origin header.Place
-	timestamp  int64
-}
-
-func claimOf(l *letter) claim {
-	c := claim{at: l.at, timestamp: l.view.Timestamp}
-	if origin, known := l.Origin(); known {
-		c.origin = origin
-	}
-	return c
-}
-
 // watchKeys converts the letters once beforehand, if any is bound for a compacted
 // topic, since only that gives their keys as they will be.
 func (d *drain) watchKeys(ctx context.Context) error {
@@ -59,7 +43,7 @@ func (d *drain) watchKeys(ctx context.Context) error {
 	}
 	err := d.pass(ctx, d.newConverter, func(s step) error {
 		if o := s.Result; o.published() && r.topics[o.message.Topic] != nil {
-			r.topics[o.message.Topic].add(o.letter, o.message.Key)
+			r.topics[o.message.Topic].add(claimOf(o), o.message.Key)
 		}
 		return nil
 	})
@@ -75,14 +59,13 @@ func (d *drain) watchKeys(ctx context.Context) error {
 	return r.catchUp(ctx)
 }
 
-func (t *watchedTopic) add(l *letter, key []byte) {
-	c := claimOf(l)
+func (t *watchedTopic) add(c claim, key []byte) {
 	t.claims[string(key)], t.since = append(t.claims[string(key)], c), min(t.since, c.timestamp)
-	switch p := int(c.origin.Partition); {
-	case c.origin.Topic == t.Name && p < len(t.next):
-		t.next[p] = min(t.next[p], c.origin.Offset+1)
-	case l.Dialect == dlq.Reprise:
-		t.since = 0 // what a replay published after it may be stamped before it
+	if p := int(c.origin.Partition); c.home && p < len(t.next) {
+		t.next[p] = min(t.next[p], c.origin.Offset)
+	}
+	if c.undated || c.reject { // what a replay published after its reject may be stamped before it
+		t.since = 0
 	}
 }
 
@@ -115,7 +98,7 @@ func (r *recency) catchUp(ctx context.Context) error {
 					return err
 				}
 				for i := range records {
-					r.see(t, records[i].Key, func(c claim) bool { return t.follows(&records[i], c) })
+					r.see(t, records[i].Key, func(c *claim) standing { return c.judge(&records[i]) })
 				}
 			}
 		}
@@ -123,41 +106,23 @@ func (r *recency) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (r *recency) see(t *watchedTopic, key []byte, outdates func(claim) bool) {
+// see holds the claims to a key against another value of it.
+func (r *recency) see(t *watchedTopic, key []byte, judge func(*claim) standing) {
 	claims, watched := t.claims[string(key)]
 	if !watched {
 		return
 	}
 	t.claims[string(key)] = slices.DeleteFunc(claims, func(c claim) bool {
-		if outdates(c) {
+		verdict := judge(&c)
+		switch verdict {
+		case newer, newerUnlessFollowed:
 			r.stale[c.at] = true
+		case theOriginal:
+			delete(r.stale, c.at)
+		case notNewer:
 		}
-		return r.stale[c.at]
+		return verdict == newer
 	})
-}
-
-// follows reports whether a record of t is newer than a claim. Offsets decide where the
-// two have been in one partition, since clocks tie and differ.
-func (t *watchedTopic) follows(r *record.Record, c claim) bool {
-	text, _ := r.Header(header.Source)
-	source, _ := header.ParsePlace(text)
-	_, drained := r.Header(header.Attempts) // and so older than its offset
-	if !drained && c.origin.Topic == t.Name && c.origin.Partition == r.Partition {
-		return r.Offset > c.origin.Offset
-	}
-	timestamp := r.Timestamp
-	text, _ = r.Header(header.Timestamp)
-	if original, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-		timestamp = original
-	}
-	return claim{origin: source, timestamp: timestamp}.follows(c)
-}
-
-func (c claim) follows(o claim) bool {
-	if a, b := c.origin, o.origin; a.Topic != "" && a.Topic == b.Topic && a.Partition == b.Partition {
-		return a.Offset > b.Offset
-	}
-	return c.timestamp > o.timestamp
 }
 
 // admit returns why a letter that is fit to publish must stay. If it may go, it
@@ -169,6 +134,7 @@ func (r *recency) admit(o *outcome) *upcast.Rejection {
 	if r.stale[o.letter.at] {
 		return because(reasonNewerValue, "%s is compacted and has a newer value for its key; --allow %s sends it all the same", o.message.Topic, checkNewerData)
 	}
-	r.see(r.topics[o.message.Topic], o.message.Key, claimOf(o.letter).follows)
+	own := claimOf(o)
+	r.see(r.topics[o.message.Topic], o.message.Key, func(c *claim) standing { return newerIf(own.follows(c.vintage)) })
 	return nil
 }

@@ -95,6 +95,45 @@ func TestNewerValueInACompactedTopicIsNotReplaced(t *testing.T) {
 	w.run(drainJob + " --allow newer-data").wantDone(summary{Published: 3})
 }
 
+func keyed(key, value string, ms int64) record {
+	return record{Time: epoch + ms, Key: []byte(key), Value: []byte(value)}
+}
+
+func TestLetterThatSaysNeitherWhereNorWhenIsPlacedByItsValue(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	sent := w.kafka.produce(w.source, keyed("a", "1", 0), keyed("a", "2", 1), keyed("b", "1", 2), keyed("b", "2", 3))
+	for _, r := range []record{sent[0], sent[3]} { // a consumer that lags fails after all were written
+		r.Time, r.Headers = epoch+60_000, []header{textHeader("topic_poisoned", w.source)}
+		w.kafka.produce(w.rejects, r)
+	}
+	w.run(drainJob).wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"newer_value": 1}})
+	wantRecords(t, w.drained(w.source), []record{keyed("b", "2", 60_000)})
+}
+
+func TestOffsetsOfAnotherTopicOfTheNameHideNoNewerValue(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	sent := w.kafka.produce(w.source, keyed("a", "new", 10), keyed("b", "from a fast clock", 10), keyed("b", "last", 5))
+	before := keyed("a", "old", 0)
+	before.Offset = 1000
+	w.kafka.produce(w.rejects, springLetters(w.source, []record{before, sent[2]})...)
+	w.run(drainJob).wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"newer_value": 1}})
+	wantRecords(t, w.drained(w.source), sent[2:])
+}
+
+func TestLettersOfOneMillisecondKeepTheirOrderAcrossDrains(t *testing.T) {
+	w := newWorld(t)
+	w.kafka.create(w.source, 1)
+	w.kafka.create(w.target, 1, "cleanup.policy=compact")
+	w.kafka.create(w.rejects, 1)
+	w.kafka.produce(w.rejects, springLetters(w.source, w.kafka.produce(w.source, keyed("a", "1", 0), keyed("a", "2", 0)))...)
+	w.run(drainJob+" --to $TARGET --where", "dlq.offset == 1").wantDone(summary{Published: 1, Filtered: 1})
+	w.run(drainJob + " --to $TARGET").wantDone(summary{Rejected: 1, Reasons: map[string]int{"newer_value": 1}})
+}
+
 func TestValueThatArrivesDuringADrainIsNotReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.kafka.create(w.source, 1, "cleanup.policy=compact")
@@ -135,6 +174,13 @@ func TestOldLettersAreRefusedOnlyWhereRetentionWouldTakeThem(t *testing.T) {
 	w.wantNoWrites(func() { w.run(drainJob).wantFindings("retention") })
 	w.kafka.produce(w.source, numbered(5, 6, 1)...)
 	w.run(drainJob).wantDone(summary{Published: 2})
+}
+
+func TestAnEmptyRangeDoesNotPassForAnEmptyTopic(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.kafka.produce(w.rejects, springLetters(w.source, numbered(0, 2, 1))...)
+	w.run("dlq drain --topic $REJECTS --until 2001-01-01").wantExit(0).wantMention("Nothing is pending in that range")
 }
 
 func TestExpiredLettersAreNamedAndCanComeFromAnArchive(t *testing.T) {

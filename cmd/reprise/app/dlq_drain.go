@@ -31,7 +31,7 @@ var drainFlags = slices.Concat(letterFlags, planFlags{
 	{"max-attempts", "source.max_attempts", "park a record that has come back after this `COUNT` of drains (the default is 3)", single},
 	{"name", "name", "the `NAME` to put in the reprise.job header", single},
 	{"rejects", "rejects.topic", "move letters that still fail to this `TOPIC`, in place of leaving them pending", single},
-	{"create", "target.create", "create the topics of --to and --rejects if they are missing", switchOn},
+	{"create", "target.create", "create the topics of --to, unless it has {topic}, and --rejects if they are missing", switchOn},
 }).with(replayFlags, "rate", "partitioner", "timestamps", "no-provenance", "register", "max-rejects")
 
 func (in *invocation) dlqDrainCommand() *cli.Command {
@@ -85,6 +85,8 @@ func drainHeadline(r *replay.Report) string {
 		return fmt.Sprintf("Dry run of a drain of %s: nothing was written.", r.Source)
 	case r.State != replay.Done:
 		return fmt.Sprintf("The drain of %s is not finished: %s after %s. So far:", r.Source, r.State, took)
+	case r.Read == 0 && (r.From != nil || r.Until != nil):
+		return fmt.Sprintf("Nothing is pending in that range of %s.", r.Source)
 	case r.Read == 0:
 		return fmt.Sprintf("Nothing is pending in %s.", r.Source)
 	default:
