@@ -9,7 +9,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay/internal/dlq"
-	"github.com/reprise-stream/reprise/replay/internal/header"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 	"github.com/reprise-stream/reprise/replay/internal/source"
@@ -38,8 +37,8 @@ type drain struct {
 	legs      map[way]*leg
 	order     []*leg
 	topics    map[string]*destination
-	unfetched map[header.Place]*upcast.Rejection
-	recency   *recency // nil unless a destination is compacted
+	unfetched *job.Ledger // the hollow letters whose originals it could not have
+	recency   *recency    // nil unless a destination is compacted
 }
 
 func (r *runner) runDrain(ctx context.Context) error {
@@ -71,7 +70,7 @@ func (r *runner) runDrain(ctx context.Context) error {
 // openDrain finds the dead-letter topic and reads its ledger.
 func (r *runner) openDrain(ctx context.Context) (_ *drain, err error) {
 	p := &preparation{runner: r, manifest: job.Manifest{Started: r.began.UTC(), Shards: 1, Scope: r.plan.Scope(), Fingerprint: r.plan.Fingerprint()}}
-	d := &drain{preparation: p, reader: dlq.NewReader(r.plan.Source.Dialect), legs: map[way]*leg{}, topics: map[string]*destination{}}
+	d := &drain{preparation: p, reader: dlq.NewReader(r.plan.Source.Dialect), legs: map[way]*leg{}, topics: map[string]*destination{}, unfetched: job.NewLedger()}
 	p.drain = d
 	// The ledger first: it cannot then be ahead of the topic. It only grows, so one that
 	// is stale makes the survey cover too much, and never too little.

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -65,6 +66,45 @@ func TestADrainThatIsOvertakenDuringItsPreflightRepeatsNothing(t *testing.T) {
 		t.Fatalf("it published %d: %v", report.Published, err)
 	}
 	r.wantCounted(10_000)
+}
+
+func TestAFailedLookAtTheOriginDoesNotChangeAPartition(t *testing.T) {
+	r := newRig(t)
+	r.produce(&kgo.Record{Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{
+		{Key: "__connect.errors.topic", Value: []byte("home")}, {Key: "__connect.errors.partition", Value: []byte("1")},
+	}})
+	r.cluster.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.cluster.KeepControl()
+		asked := request.(*kmsg.MetadataRequest).Topics
+		if len(asked) != 1 || asked[0].Topic == nil || *asked[0].Topic != "home" {
+			return nil, nil, false
+		}
+		return &kmsg.MetadataResponse{Version: request.GetVersion(), Topics: []kmsg.MetadataResponseTopic{{Topic: asked[0].Topic, ErrorCode: kerr.UnknownServerError.Code}}}, nil, true
+	})
+	if report, err := replay.Run(t.Context(), r.load(drainPlan+"target: {topic: out}\n"), r.options); !errors.Is(err, kerr.UnknownServerError) || report.Published != 0 {
+		t.Errorf("it published %d: %v", report.Published, err)
+	}
+}
+
+func TestHeadersCanNameOnlySoManyTopicsToFetchFrom(t *testing.T) {
+	r := newRig(t)
+	var letters []*kgo.Record
+	for i := range 1001 {
+		letters = append(letters, &kgo.Record{Headers: []kgo.RecordHeader{
+			{Key: "__dlq.errors.topic", Value: fmt.Append(nil, "t", i)}, {Key: "__dlq.errors.partition", Value: []byte("0")}, {Key: "__dlq.errors.offset", Value: []byte("0")},
+		}})
+	}
+	r.produce(letters...)
+	var last atomic.Bool
+	r.cluster.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		for _, asked := range request.(*kmsg.MetadataRequest).Topics {
+			last.CompareAndSwap(false, asked.Topic != nil && *asked.Topic == "t1000")
+		}
+		return nil, nil, false
+	})
+	if report := r.run(drainPlan); report.RejectedByReason["no_original"] != 1001 || last.Load() {
+		t.Errorf("it left %v, and looked for the last topic: %t", report.RejectedByReason, last.Load())
+	}
 }
 
 func TestALedgerAheadOfItsTopicIsAFinding(t *testing.T) {

@@ -23,10 +23,6 @@ func (d *drain) fetchOriginal(ctx context.Context, fetcher *source.Fetcher, l *l
 		l.obstacle = because(reasonInternal, "its original would be in %s, which is an internal topic", origin.Topic)
 		return nil
 	}
-	if obstacle, failed := d.unfetched[l.at]; failed {
-		l.obstacle = obstacle
-		return nil
-	}
 	original, via, schemas, err := fetcher.Original(ctx, origin)
 	switch {
 	case errors.Is(err, source.ErrNoOriginal):
@@ -38,7 +34,10 @@ func (d *drain) fetchOriginal(ctx context.Context, fetcher *source.Fetcher, l *l
 	case original.Timestamp > l.view.Timestamp+clockSkew.Milliseconds() && !slices.Contains(d.options.Allow, checkSourceRecreated):
 		l.obstacle = because(reasonNoOriginal, "it has no payload, and the record now at %s is stamped after it, as if the topic had been recreated; --allow %s takes that record", origin, checkSourceRecreated)
 	default:
-		d.fill(l, &original, via, schemas)
+		// No census has what the survey did not find.
+		if d.fill(l, &original, via, schemas); l.obstacle == nil && d.unfetched.Has(l.at.Partition, l.at.Offset) {
+			l.obstacle = because(reasonNoOriginal, "it has no payload, and %s could not be read when this drain began; run it again", origin)
+		}
 	}
 	return nil
 }

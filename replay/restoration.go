@@ -19,7 +19,7 @@ type restoration struct {
 	registry  *registry.Client
 	histories histories
 	entries   map[string][]*placement // by subject, in order
-	foreign   map[string]bool     // the subjects that have another history at the target
+	foreign   map[string]bool         // the subjects that have another history at the target
 	undeleted []*placement            // what an earlier run registered, and was still to delete
 	log       *slog.Logger
 	warnf     func(format string, args ...any)

@@ -51,9 +51,13 @@ func locate(partition int32, offset int64) (id pageID, index int, bit byte) {
 	return pageID{partition, offset - offset%pageSize}, int(offset % pageSize / 8), 1 << (offset % 8)
 }
 
+// NewLedger returns an empty set of offsets, which is stored nowhere.
+func NewLedger() *Ledger { return &Ledger{pages: map[pageID]*page{}, changed: map[pageID]bool{}} }
+
 // Ledger returns what the store had of a topic's ledger when it was last read.
 func (s *Store) Ledger(topic kafka.Topic) (*Ledger, error) {
-	l := &Ledger{prefix: fmt.Sprintf("ledger/%s/%s/", topic.Cluster, topic.ID), pages: map[pageID]*page{}, changed: map[pageID]bool{}}
+	l := NewLedger()
+	l.prefix = fmt.Sprintf("ledger/%s/%s/", topic.Cluster, topic.ID)
 	for key, value := range s.latest {
 		if !strings.HasPrefix(key, l.prefix) || value == nil {
 			continue

@@ -17,6 +17,9 @@ import (
 // ErrNoOriginal means that a record cannot be had from where it once was.
 var ErrNoOriginal = errors.New("the original cannot be fetched")
 
+// maxOrigins bounds what headers can make one run look up and keep.
+const maxOrigins = 1000
+
 // Origins are the topics that dead letters came from, each opened when it is first
 // needed. They are safe for concurrent use.
 type Origins struct {
@@ -47,6 +50,9 @@ func (o *Origins) open(ctx context.Context, key originKey) (opened, error) {
 	found, known := o.opened[key]
 	if known {
 		return found, nil
+	}
+	if len(o.opened) >= maxOrigins {
+		return opened{absent: fmt.Errorf("one run looks in %d topics; choose among them with --origin", maxOrigins)}, nil
 	}
 	c := o.config
 	if c.Topic = key.topic; !key.live {
