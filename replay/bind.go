@@ -24,6 +24,9 @@ type binding struct {
 
 // bindUpcast finds the version that a program writes, which is one of versions.
 func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *program, versions []version) (*binding, error) {
+	if p.target == nil { // nothing is going to be published
+		return &binding{schema: out.target.schema, pending: true}, nil
+	}
 	if p.targetRegistry == nil {
 		return nil, errNoTargetRegistry
 	}

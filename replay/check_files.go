@@ -14,6 +14,9 @@ import (
 // checkFiles names the archived files that sel needs and that cannot be read. The
 // rest of preflight takes them for missing, so it shows what going without means.
 func (p *preparation) checkFiles(ctx context.Context, sel source.Selection) error {
+	if p.watcher != nil && !p.watcher.Exact() { // the log can count what is in cold storage
+		return nil
+	}
 	unreadable, err := p.source.Unreadable(ctx, sel)
 	if err != nil {
 		return err

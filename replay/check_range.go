@@ -24,6 +24,19 @@ func (p *preparation) fixRange(ctx context.Context) error {
 		m.Selection, m.Census, m.Missing = s.Selection, s.Census, s.Missing
 		return p.checkRest(ctx)
 	}
+	err := p.selectRange(ctx)
+	if err != nil || p.mistakes != nil {
+		return err
+	}
+	if m.Census, m.Selection, err = p.survey(ctx, m.Selection); err == nil && m.Census.Records == 0 && m.Missing == nil && p.rehearse == nil {
+		p.warnf("the range holds no records")
+	}
+	return err
+}
+
+// selectRange holds the plan's range against what the source has now.
+func (p *preparation) selectRange(ctx context.Context) error {
+	m := &p.manifest
 	offsets, times := map[int32]record.Range(p.plan.Source.Offsets), p.plan.Source.Times(m.Started)
 	if times.Empty() {
 		p.mistakes.Addf(p.plan.Locate("source", "until"), plan.EmptyRange)
@@ -50,11 +63,8 @@ func (p *preparation) fixRange(ctx context.Context) error {
 	}
 	p.findGaps(short.Missing)
 	p.warnOfShortfall(short, times)
-	m.Missing = short.Missing
-	if m.Census, m.Selection, err = p.survey(ctx, selection); err == nil && m.Census.Records == 0 && m.Missing == nil && p.rehearse == nil {
-		p.warnf("the range holds no records")
-	}
-	return err
+	m.Selection, m.Missing = selection, short.Missing
+	return nil
 }
 
 // checkRest checks that what is left of a range that is already fixed can be read.
@@ -77,6 +87,7 @@ func (p *preparation) survey(ctx context.Context, selection source.Selection) (s
 	return p.source.Survey(ctx, selection, source.SurveyOptions{
 		Expected: p.expected(),
 		Workers:  p.workers(),
+		Watcher:  p.watcher,
 		Progress: func(done, total int64) { p.options.Progress(Progress{Checking: true, Done: done, Total: total}) },
 	})
 }

@@ -135,7 +135,7 @@ func (e *entry) program(ctx context.Context, message string) (*program, error) {
 // fit only some: for the others, it is an error to read a field that they lack.
 func (p *preparation) whereFor(spec upcast.Spec) string {
 	where := p.plan.Source.Where
-	if where == "" || !p.plan.Selective() {
+	if where == "" || (!p.plan.Selective() && !p.plan.RangeOnly) {
 		return where
 	}
 	_, err := upcast.Compile(upcast.Spec{Versions: spec.Versions, To: spec.To, Where: where, Drain: p.plan.Drains()})

@@ -86,24 +86,30 @@ func (p *preparation) sample(s step) {
 	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
 	// The upcaster has just read the one and written the other, so neither can fail.
 	if !rt.json {
-		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, rt.schema != nil, rt.Message != ""))
+		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, framing.Value, rt.schema != nil, rt.Message != ""))
 	}
 	if sample.After = sample.Before; rt.program != nil {
 		written := &record.Record{Value: o.message.Value, Headers: o.message.Headers}
-		sample.After, _ = rt.upcaster.JSON(rt.program.target.label, bodyOf(written, rt.binding != nil, rt.program.index != ""))
+		sample.After = rt.showWritten(written, framing.Value)
 	}
 	p.report.Samples = append(p.report.Samples, sample)
 	slices.SortFunc(p.report.Samples, func(a, b Sample) int { return units.CompareNumbered(a.Version, b.Version) })
 }
 
-// bodyOf returns a value without the id and the message index that it is known to have.
-func bodyOf(r *record.Record, framed, indexed bool) []byte {
-	frame, _ := framing.Parse(r, framing.Value)
+// showWritten decodes what the route's program has just written, which cannot fail.
+func (r *route) showWritten(written *record.Record, part framing.Part) []byte {
+	shown, _ := r.upcaster.JSON(r.program.target.label, bodyOf(written, part, r.binding != nil, r.program.index != ""))
+	return shown
+}
+
+// bodyOf returns a payload without the id and the message index that it is known to have.
+func bodyOf(r *record.Record, part framing.Part, framed, indexed bool) []byte {
+	frame, _ := framing.Parse(r, part)
 	switch {
 	case !framed:
-		return r.Value
+		return part.Of(r)
 	case indexed:
-		_, frame.Body = frame.Message(r, framing.Value)
+		_, frame.Body = frame.Message(r, part)
 	}
 	return frame.Body
 }

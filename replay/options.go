@@ -35,7 +35,8 @@ type Options struct {
 	DryRun bool
 	// Allow names the preflight checks to override.
 	Allow []string
-	// Limit ends a drain once it has published that many records. Zero means none.
+	// Limit ends a drain once it has published that many records, and Cat once it has
+	// written that many. Zero means none.
 	Limit int64
 	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
 	Memory int64
@@ -77,6 +78,8 @@ func (o Options) check(p *plan.Plan) error {
 	switch {
 	case len(o.Target.Brokers) == 0:
 		return fault.WithHint(fault.Refusedf("no Kafka broker was given for the target"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+	case p.RangeOnly:
+		return fault.Refusedf("the plan is only a range, and has no target")
 	case o.Limit < 0 || (o.Limit > 0 && !p.Drains()):
 		return fault.Refusedf("a limit is for a drain, and must be 1 or more")
 	case len(o.Source.Brokers) == 0 && p.Source.Archive == "" && !p.Quarantine:

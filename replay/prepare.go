@@ -26,6 +26,7 @@ type preparation struct {
 	output   *destination
 	rejects  *destination // nil without a rejects topic
 	mistakes yamldoc.Mistakes
+	watcher  source.Watcher // of the survey; nil in a job
 
 	entries  []*entry
 	messages map[string]messages // by their schema's hash

@@ -90,16 +90,10 @@ func (rt *routing) find(key framedBy, schemas map[string]string) *route {
 
 // route fills in p.routing.
 func (p *preparation) route(ctx context.Context) error {
-	routes, err := p.findRoutes(ctx)
+	passing, err := p.routeCensus(ctx)
 	if err != nil {
 		return err
 	}
-	p.published = routes
-	passing, err := p.routeUpcasts(ctx, routes) // those whose payloads keep their schema
-	if err != nil {
-		return err
-	}
-	p.routeChecked(slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
 	if err := p.routeRendered(ctx); err != nil {
 		return err
 	}
@@ -118,6 +112,18 @@ func (p *preparation) route(ctx context.Context) error {
 	}
 	p.checkKeys()
 	return p.checkBindings(ctx)
+}
+
+// routeCensus is the part of route that needs no target. It returns the routes whose
+// payloads keep their schema.
+func (p *preparation) routeCensus(ctx context.Context) (passing []*route, err error) {
+	if p.published, err = p.findRoutes(ctx); err != nil {
+		return nil, err
+	}
+	if passing, err = p.routeUpcasts(ctx, p.published); err == nil {
+		p.routeChecked(slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
+	}
+	return passing, err
 }
 
 // findRoutes gives each id in the census a route, and returns those that have a schema.
@@ -183,7 +189,7 @@ func (p *preparation) routeChecked(values []*route) {
 	}
 	if !p.plan.Upcasts(framing.Value) {
 		spec.Contract = p.plan.Contract.Spec()
-		rt.values.schemaless = p.plan.Drains() && spec.Contract == nil
+		rt.values.schemaless = (p.plan.Drains() || p.plan.RangeOnly) && spec.Contract == nil
 	}
 	if needsEvent == nil && spec.Contract == nil {
 		return

@@ -15,7 +15,7 @@ import (
 
 // servers are the connections that the jobs of one call of Run share.
 type servers struct {
-	target         *kafka.Client
+	target         *kafka.Client    // nil for a command that only reads
 	targetRegistry *registry.Client // nil if none was named
 	sourceRegistry *registry.Client // likewise
 
@@ -58,7 +58,9 @@ func connect(ctx context.Context, o Options, archiveURL string) (s *servers, err
 		}
 		return s.second, err
 	})
-	s.target, err = to.dial(ctx)
+	if len(to.Brokers) > 0 {
+		s.target, err = to.dial(ctx)
+	}
 	return s, err
 }
 
@@ -74,8 +76,9 @@ func (c Cluster) registry() (*registry.Client, error) {
 }
 
 func (s *servers) close() {
-	s.target.Close()
-	if s.second != nil {
-		s.second.Close()
+	for _, client := range []*kafka.Client{s.target, s.second} {
+		if client != nil {
+			client.Close()
+		}
 	}
 }

@@ -49,31 +49,42 @@ const description = `Exit codes:
 
 New here? Run "reprise demo".`
 
+func (in *invocation) commands() []*cli.Command {
+	return []*cli.Command{
+		in.demoCommand(),
+		in.sandboxCommand(),
+		{
+			Name: "archive", Usage: "keep topics in S3 or on disk, as Parquet", HideHelpCommand: true,
+			Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand(), in.archiveVerifyCommand(), in.archiveCompactCommand(), in.archivePruneCommand()},
+		},
+		in.inspectCommand(),
+		in.catCommand(),
+		in.replayCommand(),
+		{
+			Name: "dlq", Usage: "see what a dead-letter topic holds, and drain it", HideHelpCommand: true,
+			Subcommands: []*cli.Command{in.dlqLsCommand(), in.dlqDrainCommand()},
+		},
+		in.completionCommand(),
+	}
+}
+
 func (in *invocation) run(ctx context.Context, args []string) int {
 	app := &cli.App{
-		Name:        "reprise",
-		HelpName:    "reprise",
-		Usage:       "archive Kafka topics and replay them, exactly once",
-		UsageText:   "reprise COMMAND [flags]",
-		Description: description,
-		Commands: []*cli.Command{
-			in.demoCommand(),
-			in.sandboxCommand(),
-			{
-				Name: "archive", Usage: "keep topics in S3 or on disk, as Parquet", HideHelpCommand: true,
-				Subcommands: []*cli.Command{in.archiveRunCommand(), in.archiveLsCommand(), in.archiveVerifyCommand(), in.archiveCompactCommand(), in.archivePruneCommand()},
-			},
-			in.replayCommand(),
-			{
-				Name: "dlq", Usage: "see what a dead-letter topic holds, and drain it", HideHelpCommand: true,
-				Subcommands: []*cli.Command{in.dlqLsCommand(), in.dlqDrainCommand()},
-			},
-		},
+		Name:                      "reprise",
+		HelpName:                  "reprise",
+		Usage:                     "archive Kafka topics and replay them, exactly once",
+		UsageText:                 "reprise COMMAND [flags]",
+		Description:               description,
+		Commands:                  in.commands(),
 		Writer:                    in.stdout,
 		ErrWriter:                 in.console.out,
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {}, // the default exits the process
+	}
+	if len(args) > 0 && args[0] == completeWord {
+		in.complete(app.Commands, args[1:])
+		return exitDone
 	}
 	line, err := parseLine(app.Commands, args)
 	in.json = line.json

@@ -33,6 +33,11 @@ func targetFlags() []cli.Flag {
 	}
 }
 
+// targetRegistryFlags are for a command that writes nothing, and whose plan may take a schema from the target.
+func targetRegistryFlags() []cli.Flag {
+	return slices.DeleteFunc(targetFlags(), func(f cli.Flag) bool { return f.Names()[0] == "target-brokers" })
+}
+
 // cluster reads the connection flags that start with prefix: "" or "target-".
 // An address that the target leaves empty is the source's.
 func (in *invocation) cluster(c *cli.Context, prefix string) (replay.Cluster, error) {

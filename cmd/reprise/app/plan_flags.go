@@ -32,9 +32,14 @@ func (fs planFlags) with(others planFlags, names ...string) planFlags {
 	return slices.Concat(fs, slices.DeleteFunc(slices.Clone(others), func(f planFlag) bool { return !slices.Contains(names, f.name) }))
 }
 
-func (fs planFlags) flags() (flags []cli.Flag) {
+func (fs planFlags) flags() []cli.Flag { return fs.under("Plan (each overrides the file's key):") }
+
+// plain is flags for a command that is mostly run with no file.
+func (fs planFlags) plain() []cli.Flag { return fs.under("") }
+
+func (fs planFlags) under(category string) (flags []cli.Flag) {
 	for _, f := range fs {
-		flags = append(flags, f.flag())
+		flags = append(flags, f.flag(category))
 	}
 	return flags
 }
@@ -48,8 +53,7 @@ func (fs planFlags) settings(c *cli.Context) (settings []replay.Setting) {
 	return settings
 }
 
-func (f planFlag) flag() cli.Flag {
-	const category = "Plan (each overrides the file's key):"
+func (f planFlag) flag(category string) cli.Flag {
 	switch f.kind {
 	case single:
 		return &cli.StringFlag{Name: f.name, Usage: f.usage, Category: category}

@@ -26,6 +26,9 @@ type Plan struct {
 	// Quarantine means that this is a replay's plan, turned to drain its rejects.
 	Quarantine bool `json:"-"`
 
+	// RangeOnly means that the plan only says what to look at, and is not to be run.
+	RangeOnly bool `json:"-"`
+
 	unnamed bool // its jobs are named after what they do
 	dir     string
 	doc     *yamldoc.Node

@@ -86,6 +86,14 @@ func (c *Counter) Add(ctx context.Context, r *record.Record, schemas map[string]
 	return c.ids.addBatch(ctx, &Batch{Records: []record.Record{*r}, Schemas: schemas})
 }
 
+// AddBatch counts all of a batch.
+func (c *Counter) AddBatch(ctx context.Context, batch *Batch) error {
+	for i := range batch.Records {
+		c.census.addRecord(&batch.Records[i])
+	}
+	return c.ids.addBatch(ctx, batch)
+}
+
 // Census returns what has been counted.
 func (c *Counter) Census() Census {
 	c.census.Schemas = c.ids.uses()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
 )
@@ -67,6 +68,27 @@ func (s *Source) registryVersions(ctx context.Context, subject string) ([]Versio
 		versions[i] = Version{Number: v.Version, Schema: v.Schema, Deleted: v.Deleted}
 	}
 	return versions, err
+}
+
+// Subjects returns those that a schema in use is a version of, sorted.
+func (s *Source) Subjects(ctx context.Context, use SchemaUse) (subjects []string, err error) {
+	if !use.Live {
+		for subject, versions := range s.table.Load().Subjects() {
+			if slices.ContainsFunc(versions, func(v archive.SubjectVersion) bool { return v.Hash == use.Hash }) {
+				subjects = append(subjects, subject)
+			}
+		}
+		return slices.Sorted(slices.Values(subjects)), nil
+	}
+	id, _ := framing.ParseID(use.ID)
+	uses, err := s.registry.Uses(ctx, id)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, err
+	}
+	for _, u := range uses {
+		subjects = append(subjects, u.Subject)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(subjects))), nil
 }
 
 // ErrSchemaChanged means that a schema id no longer means what a census found.

@@ -19,6 +19,17 @@ type SurveyOptions struct {
 	Workers int
 	// Progress is told how many offsets have been covered. Calls never overlap.
 	Progress func(done, total int64)
+	// Watcher, if it is set, is shown all that is counted.
+	Watcher Watcher
+}
+
+// A Watcher sees each record of a survey once: in a file, or in a batch. Calls never
+// overlap, and those for one partition come in offset order.
+type Watcher interface {
+	// Exact reports whether every record is to be read for it.
+	Exact() bool
+	File(partition int32, f archive.File)
+	Batch(*Batch)
 }
 
 // Survey takes an exact census of sel, and returns sel trimmed to the offsets
@@ -139,20 +150,30 @@ func (v *survey) step(ctx context.Context, p int32, offset int64, files []archiv
 	if n := len(batch.Records); n > 0 {
 		found = record.Range{From: batch.Records[0].Offset, Until: batch.Records[n-1].Offset + 1}
 	}
+	v.show(func(w Watcher) { w.Batch(batch) })
 	return found, batch.Next, v.ids.addBatch(ctx, batch)
 }
 
 // countFromLog counts a file without reading it, if the log says all that matters.
 func (v *survey) countFromLog(ctx context.Context, p int32, f archive.File, census *Census) (bool, error) {
 	inside := f.Offsets.Until <= v.sel.Offsets[p].Until && f.Times.Intersect(v.sel.Times) == f.Times
-	if !inside || f.Times.From < 0 {
+	if w := v.options.Watcher; !inside || f.Times.From < 0 || (w != nil && w.Exact()) {
 		return false, nil
 	}
 	counted, err := v.ids.addFile(ctx, f)
 	if counted {
 		census.add(Census{Records: f.Records, Bytes: f.Bytes, NullKeys: f.NullKeys, Tombstones: f.Tombstones, Oldest: f.Times.From, Newest: f.Times.Until - 1})
+		v.show(func(w Watcher) { w.File(p, f) })
 	}
 	return counted, err
+}
+
+func (v *survey) show(to func(Watcher)) {
+	if v.options.Watcher != nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		to(v.options.Watcher)
+	}
 }
 
 func (v *survey) advance(offsets int64) {
