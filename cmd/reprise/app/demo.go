@@ -43,7 +43,10 @@ func (in *invocation) demoCommand() *cli.Command {
 		Usage:     "watch an archive, a replay and a drain on an embedded broker, with no set-up",
 		UsageText: "reprise demo",
 		Description: `Seeds a broker inside this process, and runs the real commands on it. It
-contacts nothing else, and leaves nothing behind.`,
+contacts nothing else, and leaves nothing behind.
+
+Example:
+   reprise demo`,
 		HideHelpCommand: true,
 		Action:          func(c *cli.Context) error { return in.demo(c.Context) },
 	}

@@ -21,7 +21,10 @@ func (in *invocation) sandboxCommand() *cli.Command {
 		Usage:     "run a seeded broker and registry on loopback, to try things on",
 		UsageText: "reprise sandbox [flags]",
 		Description: `Starts the demo's servers, prints commands to try, and runs until Ctrl-C. All
-that it holds is then discarded.`,
+that it holds is then discarded.
+
+Example:
+   reprise sandbox --orders 10000`,
 		Flags:           []cli.Flag{&cli.IntFlag{Name: "orders", Value: 50_000, Usage: "seed this `NUMBER` of orders"}},
 		HideHelpCommand: true,
 		Action:          in.sandbox,
