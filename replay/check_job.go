@@ -21,7 +21,7 @@ func (p *preparation) checkJob() bool {
 	case was.Scope != p.plan.Scope():
 		p.find(Finding{
 			Check:   checkPlanChanged,
-			Message: fmt.Sprintf("%s with another source, range or target (it replays %s to %s)", started, was.Source.Name, was.Target.Name),
+			Message: fmt.Sprintf("%s with another source, range, sample or target (it replays %s to %s)", started, was.Source.Name, was.Target.Name),
 			Hint:    "this is a different job: give it a name of its own (--name)",
 		})
 		return false

@@ -20,6 +20,9 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 	p.checkOutput()
 	p.checkStamping()
 	p.checkRejects()
+	if err := p.checkContracts(); err != nil {
+		return err
+	}
 	if err := p.checkRestore(ctx); err != nil {
 		return err
 	}

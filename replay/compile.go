@@ -159,7 +159,10 @@ func (p *preparation) checkWhere() {
 // compileSpec returns nil after noting the mistakes, each with the prefix. The entry
 // is nil for values that keep their schemas.
 func (p *preparation) compileSpec(u *plan.Upcast, spec upcast.Spec, prefix string) *upcast.Upcaster {
-	spec.Drain = p.plan.Drains()
+	spec.Drain, spec.Observe = p.plan.Drains(), p.plan.Observe
+	if spec.Contract != nil {
+		spec.Contract.HashKey = []byte(p.options.HashKey)
+	}
 	upcaster, err := upcast.Compile(spec)
 	if err != nil {
 		problems, ok := errors.AsType[upcast.Problems](err)

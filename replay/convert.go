@@ -27,7 +27,7 @@ const (
 	reasonTimestamp     = "timestamp"
 )
 
-// An outcome is what becomes of one record: it is filtered, or rejected, or else published.
+// An outcome is what becomes of one record: it is filtered, rejected, a duplicate, or else published.
 type outcome struct {
 	filtered  bool
 	rejection *upcast.Rejection
@@ -35,16 +35,17 @@ type outcome struct {
 	route     *route        // the value's, if it has one
 	repairs   []string
 	warnings  []string
+	judgement
 
 	// In a drain.
 	letter *letter
 	held   bool // it is rejected, and stays pending
 }
 
-func (o *outcome) published() bool { return !o.filtered && o.rejection == nil }
+func (o *outcome) published() bool { return !o.filtered && o.rejection == nil && !o.duplicate }
 
 // leaves reports whether the message is sent, to the target or to the rejects topic.
-func (o *outcome) leaves() bool { return !o.filtered && !o.held }
+func (o *outcome) leaves() bool { return !o.filtered && !o.held && !o.duplicate }
 
 // An input is a record on its way to a converter.
 type input struct {
@@ -107,6 +108,9 @@ func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
 	c.begin(bytes, headers)
 	for i := range outcomes {
 		r := &batch.Records[i]
+		if outcomes[i].filtered = !c.plan.Source.Sample.Takes(r); outcomes[i].filtered {
+			continue
+		}
 		place := header.Place{Topic: c.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}
 		c.in = input{Event: upcast.Event{Record: r, Topic: place.Topic}, headers: r.Headers, schemas: batch.Schemas, place: place, origin: place, partition: r.Partition}
 		c.convert(&outcomes[i])
@@ -149,10 +153,13 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: c.in.headers, Timestamp: kafka.Now}
 	c.in.Repaired = repairsOf(r)
 	var rejection *upcast.Rejection
-	if o.route, rejection = c.convertPart(framing.Value, o); rejection != nil || o.filtered {
+	if o.route, rejection = c.convertValue(o); rejection != nil || o.filtered {
 		return rejection
 	}
 	if _, rejection = c.convertPart(framing.Key, o); rejection != nil || o.filtered {
+		return rejection
+	}
+	if rejection = c.holdToTerms(o); rejection != nil {
 		return rejection
 	}
 	if c.keepTime {

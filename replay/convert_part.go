@@ -40,8 +40,7 @@ func (c *converter) convertPart(part framing.Part, o *outcome) (*route, *upcast.
 		return rt, c.pass(&p, o)
 	case rt.program == nil:
 		c.translate(&o.message, &p)
-		_, rejection := c.apply(rt.upcaster, c.arena, &p, o)
-		return rt, rejection
+		return rt, c.judge(&p, o)
 	default:
 		return rt, c.rewrite(&p, o)
 	}
@@ -209,6 +208,7 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 		return nil, rejection
 	}
 	o.filtered, o.repairs, o.warnings = result.Filtered, slices.Concat(o.repairs, result.Repairs), slices.Concat(o.warnings, result.Warnings)
+	o.note(&result)
 	return result.Out, nil
 }
 

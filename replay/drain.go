@@ -34,11 +34,12 @@ type drain struct {
 	overrun []source.Gap
 
 	// What the survey found.
-	legs      map[way]*leg
-	order     []*leg
-	topics    map[string]*destination
-	unfetched *job.Ledger // the hollow letters whose originals it could not have
-	recency   *recency    // nil unless a destination is compacted
+	legs       map[way]*leg
+	order      []*leg
+	topics     map[string]*destination
+	unfetched  *job.Ledger // the hollow letters whose originals it could not have
+	duplicates *job.Ledger // nil unless a contract has an identity
+	recency    *recency    // nil unless a destination is compacted
 }
 
 func (r *runner) runDrain(ctx context.Context) error {
@@ -115,7 +116,11 @@ func (d *drain) preflight(ctx context.Context) error {
 			d.report.To = l.manifest.To
 		}
 	}
+	d.checkWindows()
 	if err := d.refusal(); err != nil {
+		return err
+	}
+	if err := d.findDuplicates(ctx); err != nil {
 		return err
 	}
 	return d.watchKeys(ctx)
@@ -143,6 +148,9 @@ func (d *drain) checkNamedTopics(ctx context.Context) (err error) {
 		return err
 	}
 	d.checkRejects()
+	if err := d.checkContracts(); err != nil {
+		return err
+	}
 	return d.checkJobTopic(ctx)
 }
 
@@ -238,6 +246,7 @@ func (d *drain) reopen() (working *job.Ledger, err error) {
 		return nil, err
 	}
 	working = d.ledger.Clone()
+	working.Merge(d.duplicates)
 	for _, cut := range d.overrun {
 		working.Forget(cut.Partition, cut.From)
 	}

@@ -77,7 +77,7 @@ func (d *drain) newSorter() func(*source.Batch, []outcome) {
 		for i := range outcomes {
 			o := &outcomes[i]
 			event := o.letter.event()
-			o.filtered = !d.plan.Concerns(&o.letter.Letter) || screen.RulesOut(&event)
+			o.filtered = !d.plan.Concerns(&o.letter.Letter) || !d.plan.Source.Sample.Takes(&o.letter.view) || screen.RulesOut(&event)
 		}
 	}
 }

@@ -27,6 +27,7 @@ const (
 	checkColdStorage     = "cold-storage"
 	checkDamaged         = "damaged"
 	checkGap             = "gap"
+	checkHashKey         = "hash-key"
 	checkJobTopic        = "job-topic"
 	checkKeysChange      = "keys-change"
 	checkLogAppendTime   = "log-append-time"
@@ -37,6 +38,7 @@ const (
 	checkNullKeys        = "null-keys"
 	checkOlderSchema     = "older-schema"
 	checkPartitionCount  = "partition-count"
+	checkPIIInRejects    = "pii-in-rejects"
 	checkPlanChanged     = "plan-changed"
 	checkRegistryRules   = "registry-rules"
 	checkRejectsTopic    = "rejects-topic"
@@ -49,6 +51,7 @@ const (
 	checkTargetRecreated = "target-recreated"
 	checkTimestampBounds = "timestamp-bounds"
 	checkUnclearID       = "unclear-id"
+	checkWindowMemory    = "window-memory"
 )
 
 var checks = []string{
@@ -56,6 +59,7 @@ var checks = []string{
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
+	checkHashKey, checkPIIInRejects, checkWindowMemory,
 }
 
 func checkAllowed(names []string) error {

@@ -29,6 +29,9 @@ func (p *publisher) gather(ctx context.Context, from job.Checkpoint, loads chan<
 		}
 		watch = p.drain.recency
 	}
+	if err := t.recall(ctx); err != nil {
+		return err
+	}
 	steps := p.open(ctx, from)
 	defer steps.Close()
 	for room := 0; !t.Done; {

@@ -55,7 +55,8 @@ type Letter struct {
 	Message   string    `json:"message"`
 	Attempts  int       `json:"attempts"`
 	// Key and Value are JSON if their schema is known, and else text, or hexadecimal
-	// after "0x". They are nil if they are null.
+	// after "0x". They are nil if they are null. Under a contract with pii they are
+	// withheld, and so is Message.
 	Key   *string `json:"key"`
 	Value *string `json:"value"`
 }
@@ -96,6 +97,7 @@ const (
 	maxGroups  = 1000 // of each kind; the rest are one more
 	otherGroup = "(other)"
 	noGroup    = "(none)"
+	withheld   = "(withheld, as the contract has pii)"
 )
 
 // ages are the groups by age, each up to its limit.
@@ -155,6 +157,9 @@ func (s *stock) add(ctx context.Context, r *record.Record, l *letter) error {
 	value, err := s.meaningOf(ctx, l, framing.Value)
 	if err != nil {
 		return err
+	}
+	if s.plan.Private() { // whoever wrote it may have quoted the record
+		l.Message = withheld
 	}
 	age := 0
 	for s.began.Sub(time.UnixMilli(r.Timestamp)) >= ages[age].limit && age < len(ages)-1 {

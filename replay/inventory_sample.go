@@ -69,6 +69,11 @@ func (s *stock) sample(ctx context.Context, r *record.Record, l *letter, value m
 		Exception: clip(l.Exception), Message: clip(l.Message), Attempts: l.Attempts,
 		Key: key.show(r, framing.Key), Value: value.show(r, framing.Value),
 	}
+	for _, shown := range []*string{sample.Key, sample.Value} {
+		if shown != nil && s.plan.Private() {
+			*shown = withheld
+		}
+	}
 	if at := instant(r.Timestamp); at != nil {
 		sample.Time = *at
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -41,6 +42,9 @@ type Options struct {
 	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
 	Memory int64
 
+	// HashKey keys a contract's hash masks. Empty means the variable REPRISE_HASH_KEY.
+	HashKey string
+
 	// Log and Progress may be nil. Calls to Progress never overlap.
 	Log      *slog.Logger
 	Progress func(Progress)
@@ -65,6 +69,7 @@ func (o Options) withDefaults() Options {
 		o.Target.Properties = o.Source.Properties
 	}
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
+	o.HashKey = cmp.Or(o.HashKey, os.Getenv(hashKeyVariable))
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Progress == nil {
 		o.Progress = func(Progress) {}

@@ -98,6 +98,7 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 		return err
 	}
 	p.report.setManifest(&p.manifest)
+	p.checkWindows()
 	if err := p.route(ctx); err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@
 // A replay is a job with a name. Its checkpoint is written in the same Kafka
 // transaction as its output, so it can be killed anywhere and run again from any
 // machine, and a read_committed consumer still sees each record once, in its
-// source partition's order. Every record read is published, filtered or
-// rejected. What can be known beforehand is reported before anything is written.
+// source partition's order. Every record read is published, filtered, rejected or
+// a duplicate. What can be known beforehand is reported before anything is written.
 //
 // Load a plan, then Run it. Several plans may run at once in one process.
 package replay

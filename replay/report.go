@@ -55,6 +55,12 @@ type Report struct {
 	Repairs          map[string]int64 `json:"repairs"`          // records published, by the repairs applied
 	WarningsByRule   map[string]int64 `json:"warnings_by_rule"` // records published that fail a warn rule
 
+	Contracts []Terms `json:"contracts,omitempty"`
+	Sample    string  `json:"sample,omitempty"` // such as "1%"; the other records count as filtered
+	// Observe means that what breaks a contract is published, and counted in ViolationsByReason.
+	Observe            bool             `json:"observe"`
+	ViolationsByReason map[string]int64 `json:"violations_by_reason"`
+
 	// Pending, in a drain, is how many letters of the range are still to be drained, and
 	// Destinations has every topic that a selected letter was bound for.
 	Pending      *int64        `json:"pending,omitempty"`
@@ -105,7 +111,7 @@ type Rate struct {
 // String returns the limits in words, or "" if there are none.
 func (r Rate) String() string { return plan.Rate(r).String() }
 
-// A Failure is a rejected record.
+// A Failure is a rejected record, or a violation that was only observed.
 type Failure struct {
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
@@ -113,6 +119,7 @@ type Failure struct {
 	Reason    string `json:"reason"`
 	Field     string `json:"field,omitempty"`
 	Message   string `json:"message"`
+	Observed  bool   `json:"observed,omitempty"`
 }
 
 // A Sample is one event as it was read and as it would be published.
@@ -129,6 +136,7 @@ func newReport(p *plan.Plan, dryRun bool) *Report {
 		Job: p.Name, DryRun: dryRun, Rate: Rate(p.Target.Rate),
 		Source: strings.Join(p.Source.Topics, ","), Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
 		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
+		Contracts: describeContracts(p), Sample: p.Source.Sample.String(), Observe: p.Observe,
 	}
 	if !p.Several() {
 		r.Source = p.Source.Topic
@@ -145,6 +153,7 @@ func (r *Report) include(one *Report) {
 	r.Filtered, r.Duplicates, r.Rejected = r.Filtered+one.Filtered, r.Duplicates+one.Duplicates, r.Rejected+one.Rejected
 	addCounts(r.RejectedByReason, one.RejectedByReason)
 	addCounts(r.Versions, one.Versions)
+	addCounts(r.ViolationsByReason, one.ViolationsByReason)
 	addCounts(r.Repairs, one.Repairs)
 	addCounts(r.WarningsByRule, one.WarningsByRule)
 	for _, gap := range one.Gaps {
@@ -170,6 +179,7 @@ func (r *Report) setCounts(c job.Checkpoint) {
 	counts := c.Clone().Counts
 	r.Read, r.Published, r.Filtered, r.Rejected, r.Bytes = counts.Read, counts.Published, counts.Filtered, counts.Rejected, counts.Bytes
 	r.RejectedByReason, r.Versions, r.Repairs, r.WarningsByRule = counts.Reasons, counts.Versions, counts.Repairs, counts.Warnings
+	r.Duplicates, r.ViolationsByReason = counts.Duplicates, counts.Violations
 }
 
 // setPending goes by the survey until every letter has been read, since another drain

@@ -28,6 +28,8 @@ type side struct {
 	decodes bool
 	// schemaless lets one with no schema id pass all the same, if plain selects it by its content.
 	schemaless bool
+	// lenient lets one that cannot be decoded pass, as a violation that is observed.
+	lenient bool
 	// markers recognise the events that name their version in place of having an id.
 	markers []*marker
 	// rendered are tried in turn on JSON that stands in for the wire format.
@@ -56,6 +58,7 @@ type route struct {
 	version string           // its label, or "" if it is not a version of the subject
 	counted string           // the name that reports count its records under, or ""
 	blocked *upcast.Rejection
+	terms   *terms // nil without a contract
 
 	upcaster *upcast.Upcaster // nil if the payload is not decoded
 	in       string           // the label that the upcaster reads it as
@@ -190,6 +193,7 @@ func (p *preparation) routeChecked(values []*route) {
 	if !p.plan.Upcasts(framing.Value) {
 		spec.Contract = p.plan.Contract.Spec()
 		rt.values.schemaless = (p.plan.Drains() || p.plan.RangeOnly) && spec.Contract == nil
+		rt.values.lenient = p.plan.Observe && spec.Contract != nil && needsEvent == nil && !p.plan.Contract.Masks()
 	}
 	if needsEvent == nil && spec.Contract == nil {
 		return
@@ -207,7 +211,9 @@ func (p *preparation) routeChecked(values []*route) {
 		}
 		spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
 		spec.Where = p.whereFor(spec)
-		r.upcaster = p.compileSpec(nil, spec, "for "+name+": ")
+		if r.upcaster = p.compileSpec(nil, spec, "for "+name+": "); spec.Contract != nil {
+			r.terms = p.termsOf(p.plan.Contract, "")
+		}
 	}
 	if len(values) == 0 && !rt.values.schemaless && !p.plan.Upcasts(framing.Value) && p.manifest.Census.Unasked(framing.Value) == 0 {
 		p.compileSpec(nil, upcast.Spec{Where: p.plan.Source.Where}, "no value in the range has a schema: ")

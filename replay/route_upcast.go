@@ -75,7 +75,7 @@ func (e *entry) take(ctx context.Context, r *route) (bool, error) {
 // lead sends a route's events, which are of that version, through a program.
 func (e *entry) lead(r *route, label string, out *program) {
 	r.version, r.in, r.counted, r.upcaster, r.program = label, label, e.countedAs(e.Subject, label), out.upcaster, out
-	if out.upcaster == nil {
+	if r.terms = e.termsOf(e.Contract, e.Subject); out.upcaster == nil {
 		return
 	}
 	if err := out.upcaster.Check(label); err != nil {
@@ -236,7 +236,7 @@ func (p *preparation) checkDecodable() {
 	const telling = 10 // fewer may just be bad records
 	census, values := &p.manifest.Census, &p.routing.values
 	n := census.Records - census.Tombstones
-	hopeless := values.decodes && !values.schemaless && values.markers == nil && values.rendered == nil &&
+	hopeless := values.decodes && !values.schemaless && !values.lenient && values.markers == nil && values.rendered == nil &&
 		!slices.ContainsFunc(p.published, func(r *route) bool { return r.Part == framing.Value })
 	if hopeless && n >= telling && p.rejects != nil && !p.plan.Rejects.Max.Allows(n, census.Records, census.Records) {
 		p.find(Finding{

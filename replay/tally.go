@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/source"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 type (
@@ -28,7 +29,7 @@ func (p *preparation) open(ctx context.Context, from job.Checkpoint) *stream {
 }
 
 func (p *preparation) stream(ctx context.Context, sel source.Selection, newProcessor func() func(*source.Batch, []outcome)) *stream {
-	options := source.StreamOptions[outcome]{Memory: p.options.Memory / 2, Workers: p.workers(), NewProcessor: newProcessor}
+	options := source.StreamOptions[outcome]{Memory: (p.options.Memory - min(p.windowMemory(), p.options.Memory/2)) / 2, Workers: p.workers(), NewProcessor: newProcessor}
 	if p.drain != nil {
 		options.Prepare = p.drain.prepareBatch
 	}
@@ -42,7 +43,9 @@ var errStopped = errors.New("stopped")
 type tally struct {
 	*preparation
 	job.Checkpoint
-	ledger *job.Ledger // nil unless it is a drain that writes
+	ledger   *job.Ledger // nil unless it is a drain that writes
+	windows  windows
+	calendar calendar
 }
 
 // next returns the next step, or false at the end of the range or at the limit.
@@ -51,6 +54,7 @@ func (t *tally) next(steps *stream) (step, bool, error) {
 		return step{}, false, nil
 	}
 	s, more, err := steps.Next()
+	t.markDuplicate(s)
 	if t.drain != nil && s.Record != nil && s.Result.published() {
 		s.Result.rejection = t.drain.recency.admit(s.Result)
 		s.Result.held = s.Result.rejection != nil
@@ -63,7 +67,7 @@ func (t *tally) objection(s step) error {
 	if s.Record == nil || s.Result.rejection == nil {
 		return nil
 	}
-	t.noteFailure(s)
+	t.noteFailure(s, s.Result.rejection)
 	why, message := s.Result.rejection, &s.Result.message
 	stop := func(format string, args ...any) error {
 		return fmt.Errorf("%w at %s/%d offset %d, %s: %s: %s", errStopped,
@@ -96,7 +100,7 @@ func (t *tally) add(s step) {
 	}
 	o, counts := s.Result, &t.Counts
 	counts.Read++
-	if o.letter != nil && !o.filtered {
+	if o.letter != nil && !o.filtered && !o.duplicate {
 		t.addLetter(o)
 	}
 	if o.route != nil && o.route.counted != "" {
@@ -108,8 +112,11 @@ func (t *tally) add(s step) {
 		counts.Reasons[o.rejection.Reason]++
 	case o.filtered:
 		counts.Filtered++
+	case o.duplicate:
+		counts.Duplicates++
 	default:
 		counts.Published++
+		t.addJudgement(s)
 		counts.Bytes += int64(o.message.Size())
 		for _, name := range o.repairs {
 			counts.Repairs[name]++
@@ -144,9 +151,9 @@ func (t *tally) finalObjection() error {
 }
 
 // noteFailure keeps the first few rejects of each reason for the report.
-func (t *tally) noteFailure(s step) {
+func (t *tally) noteFailure(s step, why *upcast.Rejection) {
 	const perReason = 3
-	why, same := s.Result.rejection, 0
+	same := 0
 	for _, f := range t.report.Failures {
 		if f.Reason == why.Reason {
 			same++
@@ -155,7 +162,7 @@ func (t *tally) noteFailure(s step) {
 	if same >= perReason {
 		return
 	}
-	f := Failure{Partition: s.Partition, Offset: s.Record.Offset, Reason: why.Reason, Field: why.Field, Message: why.Message}
+	f := Failure{Partition: s.Partition, Offset: s.Record.Offset, Reason: why.Reason, Field: why.Field, Message: why.Message, Observed: why != s.Result.rejection}
 	if s.Result.route != nil {
 		f.Version = s.Result.route.counted
 	}
@@ -174,8 +181,10 @@ func (p *preparation) account(c job.Checkpoint) {
 	p.options.Progress(Progress{Done: c.Counts.Read, Total: total, Rejected: c.Counts.Rejected})
 }
 
-// reconcile says so if the job ends with fewer records than it began with.
+// reconcile gives the warnings that are known only at the end, such as that the job
+// has fewer records than it began with.
 func (p *preparation) reconcile(c job.Checkpoint) {
+	p.warnOfTerms(c.Counts)
 	if short := p.manifest.Census.Records - c.Counts.Read; short > 0 && p.drain == nil {
 		p.warnf("%s left the source between the job's first start and their turn, by compaction or in an allowed gap", units.Plural(short, "record"))
 	}

@@ -34,6 +34,8 @@ type Spec struct {
 	Migrations []Migration
 	Where      string // CEL over the upcast event; empty selects all
 	Contract   *Contract
+	// Observe lets an event that breaks its schema or a rule pass, with Violations.
+	Observe bool
 
 	// VersionField is the dotted path of the field in which an unframed JSON
 	// event names its version: see [Upcaster.VersionOf]. A JSON target gets To

@@ -3,6 +3,7 @@ package upcast
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
@@ -44,6 +45,12 @@ type Result struct {
 	Filtered bool     // Where ruled the record out
 	Repairs  []string // the repairs applied now
 	Warnings []string // the rules of severity warn that failed
+
+	Violations []*Rejection // what only Observe let pass
+	// Identity is a digest of the Contract's Identity, and Time the value of its Time,
+	// before any mask. Each is zero if there is none, or if one of its fields is null.
+	Identity [16]byte
+	Time     time.Time
 }
 
 // A Worker applies an Upcaster. It belongs to one goroutine, and reuses its

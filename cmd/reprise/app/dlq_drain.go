@@ -32,7 +32,7 @@ var drainFlags = slices.Concat(letterFlags, planFlags{
 	{"name", "name", "the `NAME` to put in the reprise.job header", single},
 	{"rejects", "rejects.topic", "move letters that still fail to this `TOPIC`, in place of leaving them pending", single},
 	{"create", "target.create", "create the topics of --to, unless it has {topic}, and --rejects if they are missing", switchOn},
-}).with(replayFlags, "rate", "partitioner", "timestamps", "no-provenance", "register", "max-rejects")
+}).with(replayFlags, "rate", "partitioner", "timestamps", "no-provenance", "register", "max-rejects", "sample", "observe")
 
 func (in *invocation) dlqDrainCommand() *cli.Command {
 	limit := &cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a canary"}

@@ -20,6 +20,8 @@ var replayFlags = planFlags{
 	{"until", "source.until", "the first `TIME` excluded", single},
 	{"offsets", "source.offsets", "only this `PARTITION:FROM..UNTIL`, end excluded; repeat it for several", repeated},
 	{"where", "source.where", "publish only what this `CEL` expression is true of", single},
+	{"sample", "source.sample", "take only this `SHARE` of the records, the same ones each time: 1%, or '1% of keys'", single},
+	{"observe", "observe", "publish what breaks the contract, and only count it", switchOn},
 	{"to", "target.topic", "the `TOPIC` to publish to; {topic} stands for the source", single},
 	{"rate", "target.rate", "publish at most this `RATE`: 5000/s, 20MiB/s, one of each, or unlimited", repeated},
 	{"partitioner", "target.partitioner", "`HOW` to choose partitions: same (the default), murmur2, crc32 or fnv1a", single},

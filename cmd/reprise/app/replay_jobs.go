@@ -29,6 +29,10 @@ func printJobs(w io.Writer, r *replay.Report) {
 	}
 	row("(all)", "", string(r.State), r)
 	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
+	if r.Duplicates > 0 {
+		fmt.Fprintf(w, "\nLeft out %s.\n", units.Plural(r.Duplicates, "duplicate"))
+	}
+	printContracts(w, r.Contracts)
 	for _, job := range r.Jobs {
 		printFailures(w, job)
 	}

@@ -42,12 +42,22 @@ func printReport(w io.Writer, r *replay.Report) {
 		published += " as " + versionName(r.To)
 	}
 	row("published", units.Count(r.Published), published+", "+units.Bytes(r.Bytes))
-	row("filtered", units.Count(r.Filtered), "")
+	filtered := ""
+	if r.Sample != "" {
+		filtered = "with all that is outside the sample of " + r.Sample
+	}
+	row("filtered", units.Count(r.Filtered), filtered)
+	if r.Duplicates > 0 {
+		row("duplicates", units.Count(r.Duplicates), "by the contract's identity")
+	}
 	rejected := ""
 	if r.RejectsTopic != "" && r.Rejected > 0 {
 		rejected = "to " + r.RejectsTopic
 	}
 	row("rejected", units.Count(r.Rejected), strings.TrimSpace(rejected+byReason(r.RejectedByReason)))
+	for _, reason := range slices.Sorted(maps.Keys(r.ViolationsByReason)) {
+		row("observed", units.Count(r.ViolationsByReason[reason]), "published, in breach of "+reason)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.Repairs)) {
 		row("repaired", units.Count(r.Repairs[name]), "by "+name)
 	}
@@ -60,6 +70,7 @@ func printReport(w io.Writer, r *replay.Report) {
 		row("missing", units.Plural(int64(len(r.Gaps)), "gap"), "in the source, allowed; --json lists them")
 	}
 	printDestinations(w, r)
+	printContracts(w, r.Contracts)
 	printFailures(w, r)
 	printSamples(w, r)
 	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped) {
@@ -123,7 +134,11 @@ func printFailures(w io.Writer, r *replay.Report) {
 	if !r.DryRun { // the rejects topic has the rest
 		failures = slices.CompactFunc(failures, func(a, b replay.Failure) bool { return a.Reason == b.Reason })
 	}
-	fmt.Fprintln(w, "\nFirst rejects of each reason:")
+	what := "rejects"
+	if r.Observe {
+		what = "violations"
+	}
+	fmt.Fprintf(w, "\nFirst %s of each reason:\n", what)
 	for _, f := range failures {
 		parts := slices.DeleteFunc([]string{f.Reason, f.Field, f.Message}, func(s string) bool { return s == "" })
 		fmt.Fprintf(w, "  %s: %s\n", place(r, f.Partition, f.Offset, f.Version), clip(strings.Join(parts, ": "), 300))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/replay/internal/dedupe"
 	"github.com/reprise-stream/reprise/replay/internal/yamldoc"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -36,11 +37,14 @@ type Contract struct {
 	rulePos []yamldoc.Pos
 }
 
-// Hash is the mask that needs a key.
-const Hash = "hash"
+// The mask that needs a key, and the one that changes nothing.
+const (
+	Hash = "hash"
+	Keep = "keep"
+)
 
 // Masks lists what pii can do with a field.
-var Masks = []string{"redact", Hash, "clear", "keep"}
+var Masks = []string{"redact", Hash, "clear", Keep}
 
 // Identity is the idempotency key of events.
 type Identity struct {
@@ -142,10 +146,33 @@ func (c *Contract) check() (mistakes yamldoc.Mistakes) {
 	if c.doc.Find("identity") != nil && len(c.Identity.Key) == 0 {
 		mistakes.Addf(c.Locate("identity"), "identity needs a key: the fields that two copies of an event have in common")
 	}
+	if c.Identity.Window > dedupe.MaxSpan {
+		mistakes.Addf(c.Locate("identity", "window"), "a window takes up to %d offsets", int64(dedupe.MaxSpan))
+	}
 	if c.doc.Find("time") != nil && c.Time.Field == "" {
 		mistakes.Addf(c.Locate("time"), "time needs a field: the one that says when the event happened")
 	}
 	return mistakes
+}
+
+// CheckForKeys finds what cannot hold for keys, in a contract that may be nil.
+func (c *Contract) CheckForKeys() (mistakes yamldoc.Mistakes) {
+	for _, key := range [][]string{{"identity"}, {"time"}, {"sla", "max_event_bytes"}, {"sla", "rows_per_day"}, {"evolution", "deprecated"}} {
+		if c != nil && c.doc.Find(key...) != nil {
+			mistakes.Addf(c.Locate(key...), "%s is about events, and this contract is given for keys; move it to that of the values", strings.Join(key, "."))
+		}
+	}
+	return mistakes
+}
+
+// Masks reports whether the contract changes any field.
+func (c *Contract) Masks() bool {
+	for _, mask := range c.PII {
+		if mask != Keep {
+			return true
+		}
+	}
+	return false
 }
 
 // Hashes reports whether the contract, which may be nil, needs a hash key.

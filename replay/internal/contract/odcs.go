@@ -190,7 +190,7 @@ func (o *odcs) property(n *yamldoc.Node, s subject) {
 		if o.PII == nil {
 			o.PII = map[string]string{}
 		}
-		o.PII[s.path] = "keep"
+		o.PII[s.path] = Keep
 	}
 	if o.flag(n, "unique") {
 		o.skip(n.Child("unique"), "that %s is unique is true of the whole data set or not at all", s.path)

@@ -103,6 +103,20 @@ func (l *Ledger) Add(partition int32, offsets record.Range) {
 	}
 }
 
+// Merge settles all that other does, which may be nil.
+func (l *Ledger) Merge(other *Ledger) {
+	if other == nil {
+		return
+	}
+	for id := range other.pages {
+		for offset := id.from; offset < id.from+pageSize; offset++ {
+			if other.Has(id.partition, offset) {
+				l.set(id.partition, offset, true)
+			}
+		}
+	}
+}
+
 // Forget unsettles a partition's offsets from one on.
 func (l *Ledger) Forget(partition int32, from int64) {
 	for id := range l.pages {

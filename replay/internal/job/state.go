@@ -54,6 +54,8 @@ type Manifest struct {
 	// TargetIDs gives the id that records are published with, by their part, their
 	// id at the source and the hash of the schema they are published in.
 	TargetIDs map[string]string `json:"target_ids,omitempty"`
+	// HashKeyDigest tells whether a run has the hash key of the one before.
+	HashKeyDigest string `json:"hash_key_digest,omitempty"`
 }
 
 // A Pin is the label of the version that an upcast leads to, and the hash of each label.
@@ -102,7 +104,7 @@ type Checkpoint struct {
 	Done      bool            `json:"done"`
 }
 
-// Counts always balance: Read = Published + Filtered + Rejected.
+// Counts always balance: Read = Published + Filtered + Duplicates + Rejected.
 type Counts struct {
 	Read      int64 `json:"read"`
 	Published int64 `json:"published"`
@@ -115,6 +117,12 @@ type Counts struct {
 	Repairs  map[string]int64 `json:"repairs"`
 	Warnings map[string]int64 `json:"warnings_by_rule"`
 
+	// Of contracts: the duplicates; the violations that were only observed, by reason;
+	// and for rows_per_day, the records published, by date and contract.
+	Duplicates int64            `json:"duplicates,omitempty"`
+	Violations map[string]int64 `json:"violations,omitempty"`
+	Days       map[string]int64 `json:"days,omitempty"`
+
 	// In a drain: how many of the rejected stay pending; and by destination, the
 	// letters that were published and those that were not.
 	Held    int64            `json:"held,omitempty"`
@@ -125,7 +133,7 @@ type Counts struct {
 // Clone returns a copy that shares nothing with c, and has no nil map.
 func (c Checkpoint) Clone() Checkpoint {
 	c.Positions = clone(c.Positions)
-	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings, &c.Counts.Sent, &c.Counts.NotSent} {
+	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings, &c.Counts.Sent, &c.Counts.NotSent, &c.Counts.Violations, &c.Counts.Days} {
 		*m = clone(*m)
 	}
 	return c

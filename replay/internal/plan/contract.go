@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/replay/internal/contract"
@@ -10,6 +11,24 @@ import (
 
 // A Contract is the content of a contract file.
 type Contract = contract.Contract
+
+// Contracts returns those that are in force, each once.
+func (p *Plan) Contracts() (all []*Contract) {
+	if p.Contract != nil && !p.Upcasts(framing.Value) {
+		all = append(all, p.Contract)
+	}
+	for _, u := range p.Upcast {
+		if u.Contract != nil && !slices.Contains(all, u.Contract) {
+			all = append(all, u.Contract)
+		}
+	}
+	return all
+}
+
+// Private reports whether any contract has pii.
+func (p *Plan) Private() bool {
+	return slices.ContainsFunc(p.Contracts(), func(c *Contract) bool { return len(c.PII) > 0 })
+}
 
 // readContracts gives the plan's contract to each entry for values that has none of its own.
 func (p *Plan) readContracts() (mistakes yamldoc.Mistakes) {
@@ -20,6 +39,7 @@ func (p *Plan) readContracts() (mistakes yamldoc.Mistakes) {
 		u.Contract, mistakes = own, append(mistakes, more...)
 		switch {
 		case u.Part != framing.Value:
+			mistakes = append(mistakes, own.CheckForKeys()...)
 		case u.ContractFile == "":
 			u.Contract = p.Contract
 		case p.ContractFile != "" && !p.Selective():

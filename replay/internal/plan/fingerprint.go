@@ -7,11 +7,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/replay/internal/contract"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -26,6 +28,7 @@ type scope struct {
 	Until   *Time   `json:"until,omitempty"`
 	Offsets Offsets `json:"offsets,omitempty"`
 	Target  string  `json:"target"`
+	Sample  Sample  `json:"sample,omitzero"`
 }
 
 // output is all else that decides which bytes are written. Rate, error budget,
@@ -50,6 +53,12 @@ type output struct {
 	Message     string       `json:"message,omitempty"`
 	VersionFrom *VersionFrom `json:"version_from,omitempty"`
 	Entries     []output     `json:"entries,omitempty"` // of a list, or of keys
+
+	Observe  bool              `json:"observe,omitempty"`
+	Masks    map[string]string `json:"masks,omitempty"`
+	Identity []string          `json:"identity,omitempty"`
+	Window   int64             `json:"window,omitempty"`
+	MaxBytes int64             `json:"max_event_bytes,omitempty"`
 }
 
 // changes is a migration, a repair or an entry under `within`.
@@ -63,10 +72,10 @@ type changes struct {
 	Within  map[string]changes `json:"within,omitempty"`
 }
 
-// Scope identifies the source, the range as written and the target. A job's
+// Scope identifies the source, the range as written, the sample and the target. A job's
 // checkpoint means nothing under another scope.
 func (p *Plan) Scope() string {
-	return digest(scope{Source: p.Source.Topic, From: p.Source.From, Until: p.Source.Until, Offsets: p.Source.Offsets, Target: p.Target.Topic})
+	return digest(scope{Source: p.Source.Topic, From: p.Source.From, Until: p.Source.Until, Offsets: p.Source.Offsets, Target: p.Target.Topic, Sample: p.Source.Sample})
 }
 
 // Fingerprint identifies what the plan would write, whatever its layout and
@@ -76,8 +85,9 @@ func (p *Plan) Fingerprint() string {
 		Scope: p.Scope(), Where: strings.TrimSpace(p.Source.Where),
 		Registered: p.Target.Subject, Timestamps: p.Target.Timestamps, Partitioner: p.Target.Partitioner,
 		Provenance: p.Target.Provenance, RejectsTopic: p.Rejects.Topic,
+		Observe: p.Observe && (p.Contract != nil || p.Upcast != nil || p.Source.Where != ""), // or nothing is judged
 	}
-	out.addRules(p.Contract)
+	out.addContract(p.Contract)
 	for i := range p.Upcast {
 		if u := &p.Upcast[i]; p.Selective() || u.Part == framing.Key {
 			out.Entries = append(out.Entries, output{})
@@ -89,12 +99,15 @@ func (p *Plan) Fingerprint() string {
 	return digest(out)
 }
 
-func (out *output) addRules(c *Contract) {
-	out.Rules = nil
-	if c != nil {
-		for _, r := range c.Rules {
-			out.Rules = append(out.Rules, [3]string{r.Name, strings.TrimSpace(r.Check), strings.ToLower(cmp.Or(r.Severity, "reject"))})
-		}
+func (out *output) addContract(c *Contract) {
+	c = cmp.Or(c, &Contract{})
+	out.Rules, out.Masks, out.Window = nil, maps.Clone(c.PII), 0
+	for _, r := range c.Rules {
+		out.Rules = append(out.Rules, [3]string{r.Name, strings.TrimSpace(r.Check), strings.ToLower(cmp.Or(r.Severity, "reject"))})
+	}
+	maps.DeleteFunc(out.Masks, func(_, mask string) bool { return mask == contract.Keep })
+	if out.Identity, out.MaxBytes = slices.Sorted(slices.Values(c.Identity.Key)), int64(c.SLA.MaxEventBytes); out.Identity != nil {
+		out.Window = int64(c.Identity.Window)
 	}
 }
 
@@ -116,7 +129,7 @@ func compacted(s *registry.Schema) string {
 func (out *output) addUpcast(u *Upcast) {
 	out.Subject, out.To, out.Migrations = u.Subject, u.To, map[string]changes{}
 	out.Keys, out.Message, out.VersionFrom = u.Part == framing.Key, u.Message, u.VersionFrom
-	out.addRules(u.Contract)
+	out.addContract(u.Contract)
 	for _, v := range u.Versions {
 		out.Versions = append(out.Versions, fmt.Sprintf("%s/%s/%d/%s%s", v.Label, v.Subject, v.Version, compacted(v.Schema), v.Message))
 	}

@@ -19,6 +19,7 @@ type Plan struct {
 	ContractFile string   `json:"contract"`
 	Target       Target   `json:"target"`
 	Rejects      Rejects  `json:"rejects"`
+	Observe      bool     `json:"observe"`
 
 	// Contract is the content of the contract file, if there is one.
 	Contract *Contract `json:"-"`
@@ -45,6 +46,7 @@ type Source struct {
 	Until   *Time    `json:"until"`
 	Offsets Offsets  `json:"offsets"`
 	Where   string   `json:"where"`
+	Sample  Sample   `json:"sample"`
 
 	DLQ         string       `json:"dlq"`
 	Dialect     *dlq.Dialect `json:"dialect"`
