@@ -89,9 +89,9 @@ func TestUnsoundLogIsRefusedByReadersAndWriters(t *testing.T) {
 		"missing first": {func(w *world) { w.remove(w.path("_delta_log/*00.json")) }, fault.ErrHistory, "00.json is missing"},
 		"missing log":   {func(w *world) { w.remove(w.path("_delta_log")) }, fault.ErrHistory, "no log"},
 		"newer format": {func(w *world) {
-			w.edit(w.path("_delta_log/*00.json"), replace(`"reprise.format":"1"`, `"reprise.format":"2"`))
-			w.edit(w.path(second), replace("{", "what format 2 writes"))
-		}, fault.ErrRefused, "format 2"},
+			w.edit(w.path("_delta_log/*00.json"), replace(`"reprise.format":"1"`, `"reprise.format":"3"`))
+			w.edit(w.path(second), replace("{", "what format 3 writes"))
+		}, fault.ErrRefused, "format 3"},
 		"file removed for no reason": {func(w *world) {
 			w.commit(delta.Action{Remove: &delta.Remove{Path: firstFile(w).Path}})
 		}, fault.ErrHistory, "offset 0 of partition 0"},

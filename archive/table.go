@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/reprise-stream/reprise/archive/internal/table"
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/registry"
 )
@@ -14,6 +15,7 @@ import (
 // changes: open it again to see what was archived since.
 type Table struct {
 	topic    kafka.Topic
+	framing  framing.Kind
 	snapshot table.Snapshot
 	objects  table.Objects
 	schemas  *table.Schemas
@@ -25,11 +27,14 @@ func (a *Archive) newTable(t *table.Table) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Table{topic: t.Topic(), snapshot: snapshot, objects: t.Objects, schemas: t.Schemas(), fetcher: newFetcher(t.Objects, a.hold)}, nil
+	return &Table{topic: t.Topic(), framing: t.Framing(), snapshot: snapshot, objects: t.Objects, schemas: t.Schemas(), fetcher: newFetcher(t.Objects, a.hold)}, nil
 }
 
 // Cluster returns the id of the cluster that the topic was on.
 func (t *Table) Cluster() string { return t.topic.Cluster }
+
+// Framing returns whose schema ids the records carry.
+func (t *Table) Framing() framing.Kind { return t.framing }
 
 // Settings returns the settings made on the topic as of the last run, with its
 // cleanup.policy, retention.ms and max.message.bytes even if they were the
@@ -57,11 +62,13 @@ type File struct {
 	Tombstones int64
 	// Keys and Values count the records that seem to carry each schema id.
 	Keys, Values []SchemaCount
+	Unasked      bool // it was written without a registry
 }
 
 // A SchemaCount is the number of a file's keys or values that carry one id.
 type SchemaCount struct {
-	// ID is a number or a GUID. Binary data can look like any number of ids, so
+	// ID is a number or a UUID, after "globalId:", "contentId:" or "glue:" unless
+	// it is Confluent's. Binary data can look like any number of ids, so
 	// past 64 that have no schema, the others are counted together as "*".
 	ID      string
 	Hash    string // for [Table.Schema]; "" if the id has no schema here
@@ -83,6 +90,7 @@ func (t *Table) Files(partition int32, offsets Range) []File {
 				Tombstones: f.Tombstones,
 				Keys:       schemaCounts(f.Keys, f.Unasked),
 				Values:     schemaCounts(f.Values, f.Unasked),
+				Unasked:    f.Unasked,
 			})
 		}
 	}

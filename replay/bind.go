@@ -19,7 +19,19 @@ type binding struct {
 	subject string
 	schema  *registry.Schema
 	id      framing.ID
-	pending bool // it is not registered yet, and id is a stand-in
+	guid    framing.ID // if the registry gave one as well
+	pending bool       // it is not registered yet, and id is a stand-in
+}
+
+func (b *binding) settle(v registry.Version) { b.id, b.guid, b.pending = v.ID, v.GUID, false }
+
+// idFor returns the id that takes the place of another. A GUID stays one where it can,
+// though not always the same, since it covers the version numbers of references.
+func (b *binding) idFor(old framing.ID) framing.ID {
+	if old.IsGUID() && b.guid.IsGUID() {
+		return b.guid
+	}
+	return b.id
 }
 
 // bindUpcast finds the version that a program writes, which is one of versions.
@@ -30,6 +42,7 @@ func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *pr
 	if p.targetRegistry == nil {
 		return nil, errNoTargetRegistry
 	}
+	p.checkWritable(part, out.target.schema, framing.Confluent)
 	what := map[framing.Part]string{framing.Key: "keys", framing.Value: "events"}[part]
 	b, err := p.lookUp(ctx, p.targetSubject(part, out.name), out.target.schema, fmt.Sprintf("version %s of the %s", out.target.label, what))
 	if err != nil || !b.pending {
@@ -66,12 +79,12 @@ func (p *preparation) bindPassing(ctx context.Context, routes []*route) error {
 		return err
 	}
 	for _, r := range slices.SortedStableFunc(slices.Values(routes), func(a, b *route) int { return units.CompareNumbered(a.version, b.version) }) {
-		b, err := p.bindRoute(ctx, r)
-		if err != nil {
-			return err
+		if !p.checkWritable(r.Part, r.schema, r.id.Kind()) {
+			continue
 		}
-		if !r.id.IsGUID() { // a GUID is the same everywhere
-			r.binding = b
+		var err error
+		if r.binding, err = p.bindRoute(ctx, r); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -135,7 +148,7 @@ func (p *preparation) lookUp(ctx context.Context, subject string, schema *regist
 		return p.registrations[i], nil
 	}
 	v, err := p.targetRegistry.Lookup(ctx, subject, schema)
-	b := &binding{what: what, subject: subject, schema: schema, id: v.ID, pending: errors.Is(err, registry.ErrNotFound)}
+	b := &binding{what: what, subject: subject, schema: schema, id: v.ID, guid: v.GUID, pending: errors.Is(err, registry.ErrNotFound)}
 	if b.pending {
 		return b, nil
 	}
@@ -229,7 +242,7 @@ func (p *preparation) register(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.id, b.pending = v.ID, false
+		b.settle(v)
 		p.warnIfUnclear(v.ID)
 		p.log.Info("registered schema", "subject", b.subject, "version", v.Version, "id", v.ID.String())
 	}

@@ -81,6 +81,11 @@ func (p *preparation) misread() error {
 	if err := p.mistakes.Err(); err != nil {
 		return fault.Refusedf("%w", err)
 	}
+	for _, f := range p.report.Findings {
+		if p.unreadable && f.Check == checkFraming {
+			return fault.WithHint(fault.Refusedf("%s", f.Message), "%s", f.Hint)
+		}
+	}
 	return nil
 }
 

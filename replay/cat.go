@@ -139,6 +139,10 @@ func (l *listing) focus(ctx context.Context) error {
 		if r.upcaster != nil {
 			continue
 		}
+		if why := r.undecodable(); why != "" {
+			l.warnf("%ss with schema id %s are shown as bytes: they are %s", r.Part, r.ID, why)
+			continue
+		}
 		schema := source.ForUpcast(r.schema)
 		schema.Message = l.messagesOf(r.schema).at(r.Message)
 		if next.readers[r], err = upcast.Compile(upcast.Spec{To: readerLabel, Versions: []upcast.Version{{Label: readerLabel, Schema: schema}}}); err != nil {

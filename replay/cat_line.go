@@ -128,10 +128,10 @@ func (p *printer) result(o *outcome, line *catLine, key, value *route) *catResul
 	result := &catResult{Outcome: "published", Version: line.Version, Value: line.Value, Repairs: o.repairs, Warnings: o.warnings}
 	written := &record.Record{Key: o.message.Key, Value: o.message.Value, Headers: o.message.Headers}
 	if key != nil && key.program != nil {
-		result.Key = key.showWritten(written, framing.Key)
+		result.Key = key.showWritten(written, p.style.Kind, framing.Key)
 	}
 	if value != nil && value.program != nil {
-		result.Version, result.Value = value.program.target.label, value.showWritten(written, framing.Value)
+		result.Version, result.Value = value.program.target.label, value.showWritten(written, p.style.Kind, framing.Value)
 	}
 	if result.Value == nil {
 		result.Value = json.RawMessage("null")
@@ -155,7 +155,11 @@ func (p *printer) show(in payload) (shown json.RawMessage, encoding, failure str
 			reader, label = p.readers[rt], readerLabel
 		}
 		if reader != nil {
-			decoded, err := reader.JSON(label, in.body)
+			var decoded []byte
+			err := in.inflate()
+			if err == nil {
+				decoded, err = reader.JSON(label, in.body)
+			}
 			if err == nil {
 				return decoded, strings.ToLower(rt.schema.Type), ""
 			}

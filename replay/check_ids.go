@@ -136,7 +136,7 @@ func (p *preparation) checkBindings(ctx context.Context) error {
 func (r *route) published() (key string, id framing.ID, schema *registry.Schema) {
 	schema, id = r.schema, r.id
 	if r.binding != nil {
-		schema, id = r.binding.schema, r.binding.id
+		schema, id = r.binding.schema, r.binding.idFor(r.id)
 	}
 	return fmt.Sprintf("%s/%s/%s", r.Part, r.ID, schema.Hash), id, schema
 }

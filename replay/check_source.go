@@ -12,6 +12,9 @@ import (
 
 func (r *runner) sourceConfig() (config source.Config, err error) {
 	config = source.Config{Topic: r.plan.Source.Topic, Registry: r.sourceRegistry}
+	for _, u := range r.plan.Upcast { // a record's id belongs to its subject's context
+		config.Registry = config.Registry.In(u.Subject)
+	}
 	if config.Cluster, err = r.sourceCluster(); err == nil {
 		config.Archive, err = r.sourceArchive()
 	}

@@ -62,6 +62,8 @@ type input struct {
 type converter struct {
 	plan            *plan.Plan
 	routing         *routing
+	source          *source.Source
+	style           framing.Style // the target's
 	output, rejects *destination
 
 	workers   map[*upcast.Upcaster]*upcast.Worker
@@ -84,7 +86,7 @@ func (p *preparation) newConverter() func(*source.Batch, []outcome) {
 
 func (p *preparation) converter() *converter {
 	return &converter{
-		plan: p.plan, routing: &p.routing, output: p.output, rejects: p.rejects,
+		plan: p.plan, routing: &p.routing, source: p.source, style: p.targetRegistry.Style(), output: p.output, rejects: p.rejects,
 
 		workers:   map[*upcast.Upcaster]*upcast.Worker{},
 		routes:    map[framedBy]*route{},

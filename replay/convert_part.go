@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -38,12 +39,35 @@ func (c *converter) convertPart(part framing.Part, o *outcome) (*route, *upcast.
 		return rt, rt.blocked
 	case rt.upcaster == nil:
 		return rt, c.pass(&p, o)
-	case rt.program == nil:
-		c.translate(&o.message, &p)
-		return rt, c.judge(&p, o)
 	default:
-		return rt, c.rewrite(&p, o)
+		return rt, c.decode(&p, o)
 	}
+}
+
+// decode gives a payload to its route's upcaster.
+func (c *converter) decode(p *payload, o *outcome) *upcast.Rejection {
+	if err := p.inflate(); err != nil {
+		return p.unreadable(err)
+	}
+	if p.route.program != nil {
+		return c.rewrite(p, o)
+	}
+	if rejection := c.judge(p, o); rejection != nil || o.filtered {
+		return rejection
+	}
+	return c.translate(&o.message, p)
+}
+
+// inflate makes body the event, where the frame does not hold it as it is.
+func (p *payload) inflate() (err error) {
+	if p.frame.Zlib || p.frame.AvroJSON {
+		p.body, err = p.frame.Event()
+	}
+	return err
+}
+
+func (p *payload) unreadable(err error) *upcast.Rejection {
+	return because(reasonDecode, "the %s cannot be read: %v", p.part, err)
 }
 
 // open finds a part's route. A marker in the event wins over what may only look like
@@ -88,7 +112,7 @@ func (m *marker) find(r *record.Record, body []byte) *route {
 
 func (c *converter) openFrame(part framing.Part) payload {
 	p := payload{part: part, body: part.Of(c.in.Record)}
-	if p.frame, p.framed = framing.Parse(c.in.Record, part); !p.framed {
+	if p.frame, p.framed = c.source.Framing(c.in.schemas).Parse(c.in.Record, part); !p.framed {
 		return p
 	}
 	key := framedBy{part: part, id: p.frame.ID}
@@ -129,11 +153,12 @@ func (c *converter) unroutable(side *side, p *payload) *upcast.Rejection {
 
 // pass keeps a payload's bytes, but for its id.
 func (c *converter) pass(p *payload, o *outcome) *upcast.Rejection {
-	if c.translate(&o.message, p); p.part == framing.Key || c.routing.plain == nil {
-		return nil
+	if p.part == framing.Value && c.routing.plain != nil {
+		if _, rejection := c.apply(c.routing.plain, c.arena, p, o); rejection != nil || o.filtered {
+			return rejection
+		}
 	}
-	_, rejection := c.apply(c.routing.plain, c.arena, p, o)
-	return rejection
+	return c.translate(&o.message, p)
 }
 
 // convertRendered takes the first version that can read the JSON.
@@ -152,32 +177,29 @@ func (c *converter) convertRendered(routes []*route, p *payload, o *outcome) (_ 
 	return nil, first
 }
 
-// rewrite puts the upcast payload in the arena, with its id where the old one's was.
+// rewrite puts the upcast payload in the arena, framed for the target.
 func (c *converter) rewrite(p *payload, o *outcome) *upcast.Rejection {
 	m, rt, dst := &o.message, p.route, c.arena
-	if rt.binding != nil && !p.frame.InHeader {
-		dst = rt.program.appendMark(dst)
+	var out framing.Frame
+	if rt.binding != nil {
+		out = c.style.Frame(p.frame, rt.binding.idFor(p.frame.ID))
+		if dst = out.AppendPrefix(dst); rt.program.index != "" && !out.InHeader {
+			dst = rt.program.index.Append(dst)
+		}
 	}
+	start := len(dst)
 	dst, rejection := c.apply(rt.upcaster, dst, p, o)
 	if rejection != nil || o.filtered {
 		return rejection
 	}
-	put(m, p.part, c.keep(dst))
-	if rt.binding != nil && p.frame.InHeader {
-		m.Headers = withHeader(m.Headers, p.part.Header(), c.keep(rt.program.appendMark(c.arena)))
+	put(m, p.part, c.keep(out.Seal(dst, start)))
+	if rt.binding != nil {
+		m.Headers = out.Headers(m.Headers, p.part, p.frame, rt.program.index)
 	}
 	if rt.rewrites != "" {
 		m.Headers = withHeader(m.Headers, rt.rewrites, c.keep(append(c.arena, rt.program.target.label...)))
 	}
 	return nil
-}
-
-// appendMark appends what says which schema, and which of its messages, an event has.
-func (out *program) appendMark(dst []byte) []byte {
-	if dst = out.binding.id.Append(dst); out.index != "" {
-		dst = out.index.Append(dst)
-	}
-	return dst
 }
 
 func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome) ([]byte, *upcast.Rejection) {
@@ -212,17 +234,27 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 	return result.Out, nil
 }
 
-// translate gives a part of m the id that its schema has at the target.
-func (c *converter) translate(m *kafka.Message, p *payload) {
-	if p.route == nil || p.route.binding == nil || p.route.binding.id == p.frame.ID {
-		return
+// translate gives a part of m the id that its schema has at the target, in the target's framing.
+func (c *converter) translate(m *kafka.Message, p *payload) *upcast.Rejection {
+	rt, style := p.route, c.style
+	if rt == nil || rt.binding == nil {
+		return nil
 	}
-	if id := p.route.binding.id; p.frame.InHeader {
-		old, _ := c.in.Record.Header(p.part.Header())
-		m.Headers = withHeader(m.Headers, p.part.Header(), framing.Relabel(old, id))
-	} else {
-		put(m, p.part, c.keep(append(id.Append(c.arena), p.frame.Body...)))
+	// Where Apicurio names a Protobuf message depends on the layout.
+	style.Fixed = style.Fixed && (!style.Kind.Apicurio() || rt.schema.Type != registry.Protobuf)
+	out := style.Frame(p.frame, rt.binding.idFor(p.frame.ID))
+	if out.ID == p.frame.ID && out.Layout == p.frame.Layout {
+		return nil
 	}
+	if !out.InHeader || !p.frame.InHeader {
+		dst, err := out.AppendFrom(c.arena, p.frame)
+		if err != nil {
+			return p.unreadable(err)
+		}
+		put(m, p.part, c.keep(dst))
+	}
+	m.Headers = out.Headers(m.Headers, p.part, p.frame, "")
+	return nil
 }
 
 func put(m *kafka.Message, part framing.Part, payload []byte) {

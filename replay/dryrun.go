@@ -86,30 +86,31 @@ func (p *preparation) sample(s step) {
 	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
 	// The upcaster has just read the one and written the other, so neither can fail.
 	if !rt.json {
-		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, framing.Value, rt.schema != nil, rt.Message != ""))
+		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, rt.id.Kind(), framing.Value, rt.schema != nil, rt.Message != ""))
 	}
 	if sample.After = sample.Before; rt.program != nil {
 		written := &record.Record{Value: o.message.Value, Headers: o.message.Headers}
-		sample.After = rt.showWritten(written, framing.Value)
+		sample.After = rt.showWritten(written, p.targetRegistry.Style().Kind, framing.Value)
 	}
 	p.report.Samples = append(p.report.Samples, sample)
 	slices.SortFunc(p.report.Samples, func(a, b Sample) int { return units.CompareNumbered(a.Version, b.Version) })
 }
 
 // showWritten decodes what the route's program has just written, which cannot fail.
-func (r *route) showWritten(written *record.Record, part framing.Part) []byte {
-	shown, _ := r.upcaster.JSON(r.program.target.label, bodyOf(written, part, r.binding != nil, r.program.index != ""))
+func (r *route) showWritten(written *record.Record, kind framing.Kind, part framing.Part) []byte {
+	shown, _ := r.upcaster.JSON(r.program.target.label, bodyOf(written, kind, part, r.binding != nil, r.program.index != ""))
 	return shown
 }
 
 // bodyOf returns a payload without the id and the message index that it is known to have.
-func bodyOf(r *record.Record, part framing.Part, framed, indexed bool) []byte {
-	frame, _ := framing.Parse(r, part)
+func bodyOf(r *record.Record, kind framing.Kind, part framing.Part, framed, indexed bool) []byte {
+	frame, _ := kind.Parse(r, part)
 	switch {
 	case !framed:
 		return part.Of(r)
 	case indexed:
 		_, frame.Body = frame.Message(r, part)
 	}
-	return frame.Body
+	event, _ := frame.Event()
+	return event
 }

@@ -26,6 +26,7 @@ type Finding struct {
 const (
 	checkColdStorage     = "cold-storage"
 	checkDamaged         = "damaged"
+	checkFraming         = "framing"
 	checkGap             = "gap"
 	checkHashKey         = "hash-key"
 	checkJobTopic        = "job-topic"
@@ -55,7 +56,7 @@ const (
 )
 
 var checks = []string{
-	checkColdStorage, checkDamaged, checkGap, checkJobTopic, checkKeysChange, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
+	checkColdStorage, checkDamaged, checkFraming, checkGap, checkJobTopic, checkKeysChange, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,

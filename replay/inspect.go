@@ -85,7 +85,7 @@ const (
 func Inspect(ctx context.Context, p *Plan, o Options, exact bool) ([]Inspection, error) {
 	all := []Inspection{}
 	err := browse(ctx, p.plan, o, func(p *preparation) error {
-		seen := newTimeline(exact)
+		seen := newTimeline(p.source, exact)
 		schemas, err := p.takeCensus(ctx, seen)
 		if err == nil {
 			all = append(all, p.inspection(seen, schemas))

@@ -22,13 +22,14 @@ type (
 	// A meaning is what is known of a payload's schema.
 	meaning struct {
 		label   string
+		kind    framing.Kind
 		decoder *upcast.Upcaster // nil if there is none; its one version has the label
 	}
 )
 
 // meaningOf labels a payload by its version of its origin's subject, or else by its id.
 func (s *stock) meaningOf(ctx context.Context, l *letter, part framing.Part) (meaning, error) {
-	frame, framed := framing.Parse(&l.view, part)
+	frame, framed := l.way.via.Framing(l.schemas).Parse(&l.view, part)
 	switch {
 	case l.Hollow:
 		return meaning{label: "(no payload)"}, nil
@@ -44,7 +45,7 @@ func (s *stock) meaningOf(ctx context.Context, l *letter, part framing.Part) (me
 	} else if len(s.meanings) >= maxGroups { // binary data can look like any number of ids
 		return meaning{label: otherGroup}, nil
 	}
-	m.label = "id " + frame.ID.String()
+	m.label, m.kind = "id "+frame.ID.String(), frame.ID.Kind()
 	schema, err := l.way.via.Meaning(ctx, frame.ID, l.schemas)
 	if schema == nil {
 		s.meanings[key] = m
@@ -88,8 +89,9 @@ func (m meaning) show(r *record.Record, part framing.Part) *string {
 	if payload == nil {
 		return nil
 	}
-	if frame, _ := framing.Parse(r, part); m.decoder != nil {
-		if decoded, err := m.decoder.JSON(m.label, frame.Body); err == nil {
+	frame, _ := m.kind.Parse(r, part)
+	if event, err := frame.Event(); err == nil && m.decoder != nil {
+		if decoded, err := m.decoder.JSON(m.label, event); err == nil {
 			payload = decoded
 		}
 	}

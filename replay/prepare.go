@@ -38,6 +38,7 @@ type preparation struct {
 
 	routing       routing
 	published     []*route // those that have a schema
+	unreadable    bool     // the plan decodes what cannot be in its framing, so routing is incomplete
 	registrations []*binding
 	restoration   *restoration // nil unless the job restores its topic's subjects
 	drain         *drain       // nil in a replay, and in a drain's legs

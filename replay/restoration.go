@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -57,8 +58,8 @@ func (r *restoration) compare(subject string, present []registry.Version) (entri
 		}
 		inOrder = inOrder && (j == 0 || i >= len(present))
 		if j >= 0 {
-			b.id, b.pending, entries[i].version = unclaimed[j].ID, false, unclaimed[j].Version
-			entries[i].active = !unclaimed[j].Deleted
+			b.settle(unclaimed[j])
+			entries[i].version, entries[i].active = unclaimed[j].Version, !unclaimed[j].Deleted
 			unclaimed = slices.Delete(unclaimed, j, j+1)
 		}
 	}
@@ -79,6 +80,10 @@ func (r *restoration) bindingOf(preferred string, schema *registry.Schema) *bind
 		return nil
 	}
 	for _, subject := range slices.Concat([]string{preferred}, slices.Sorted(maps.Keys(r.entries))) {
+		// An id in another context would mean nothing to the target's consumers.
+		if elsewhere, _ := registry.SplitContext(subject); elsewhere != "" {
+			continue
+		}
 		if e := r.find(subject, schema); e != nil {
 			return e.binding
 		}
@@ -159,7 +164,7 @@ func (r *restoration) carryOut(ctx context.Context) error {
 	// Others had to be registered while these were there to refer to.
 	for _, e := range slices.Backward(slices.Concat(r.undeleted, missing)) {
 		if e.deleted && r.referredTo(e) {
-			if err := r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version}); err != nil {
+			if err := r.retire(ctx, e); err != nil {
 				r.warnf("%v; it was deleted at the source", err)
 			}
 		}
@@ -206,7 +211,8 @@ func (r *restoration) register(ctx context.Context, e *placement) error {
 	if err != nil {
 		return err
 	}
-	e.binding.id, e.version = v.ID, v.Version
+	e.settle(v)
+	e.version = v.Version
 	r.log.Info("registered schema", "subject", e.subject, "version", v.Version, "id", v.ID.String())
 	if e.number != 0 && e.number != v.Version {
 		r.warnf("version %d of subject %s is version %d at the target", e.number, e.subject, v.Version)
@@ -222,7 +228,16 @@ func (r *restoration) retireEarly(ctx context.Context, e *placement) error {
 	if !e.deleted || r.referredTo(e) {
 		return nil
 	}
-	return r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version})
+	return r.retire(ctx, e)
+}
+
+func (r *restoration) retire(ctx context.Context, e *placement) error {
+	err := r.registry.Retire(ctx, registry.Use{Subject: e.subject, Version: e.version})
+	if errors.Is(err, errors.ErrUnsupported) {
+		r.warnf("version %d of subject %s was deleted at the source; the target could not delete it and still give out its schema, so it stays", e.version, e.subject)
+		return nil
+	}
+	return err
 }
 
 func (r *restoration) referredTo(e *placement) bool {

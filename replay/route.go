@@ -94,7 +94,7 @@ func (rt *routing) find(key framedBy, schemas map[string]string) *route {
 // route fills in p.routing.
 func (p *preparation) route(ctx context.Context) error {
 	passing, err := p.routeCensus(ctx)
-	if err != nil {
+	if err != nil || p.unreadable {
 		return err
 	}
 	if err := p.routeRendered(ctx); err != nil {
@@ -122,6 +122,9 @@ func (p *preparation) route(ctx context.Context) error {
 func (p *preparation) routeCensus(ctx context.Context) (passing []*route, err error) {
 	if p.published, err = p.findRoutes(ctx); err != nil {
 		return nil, err
+	}
+	if p.checkReadable(p.published); p.unreadable {
+		return nil, nil
 	}
 	if passing, err = p.routeUpcasts(ctx, p.published); err == nil {
 		p.routeChecked(slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
@@ -181,21 +184,32 @@ func (p *preparation) countedAs(subject, label string) string {
 	return label
 }
 
+// judgesValues reports whether where or the contract has to see inside each value.
+func (p *preparation) judgesValues() bool {
+	return p.whereNeedsEvent() || (!p.plan.Upcasts(framing.Value) && p.plan.Contract.Spec() != nil)
+}
+
+func (p *preparation) whereNeedsEvent() bool {
+	if p.plan.Source.Where == "" {
+		return false
+	}
+	_, err := upcast.Compile(upcast.Spec{Where: p.plan.Source.Where, Drain: p.plan.Drains()})
+	return err != nil
+}
+
 // routeChecked sets up `where` and the contract for values that are not upcast.
 // Each is judged in its own version, unless the record's metadata is all it takes.
 func (p *preparation) routeChecked(values []*route) {
 	rt, spec := &p.routing, upcast.Spec{Where: p.plan.Source.Where, Drain: p.plan.Drains()}
-	var needsEvent error
 	if spec.Where != "" {
-		_, needsEvent = upcast.Compile(spec)
 		rt.plain, _ = upcast.Compile(upcast.Spec{Where: spec.Where, Drain: spec.Drain, Schemaless: true}) // a typed compilation says what is wrong
 	}
 	if !p.plan.Upcasts(framing.Value) {
 		spec.Contract = p.plan.Contract.Spec()
 		rt.values.schemaless = (p.plan.Drains() || p.plan.RangeOnly) && spec.Contract == nil
-		rt.values.lenient = p.plan.Observe && spec.Contract != nil && needsEvent == nil && !p.plan.Contract.Masks()
+		rt.values.lenient = p.plan.Observe && spec.Contract != nil && !p.whereNeedsEvent() && !p.plan.Contract.Masks()
 	}
-	if needsEvent == nil && spec.Contract == nil {
+	if !p.judgesValues() {
 		return
 	}
 	rt.values.decodes = true

@@ -257,7 +257,7 @@ func (p *preparation) checkKeys() {
 	for _, e := range p.entries {
 		changes := func(r *route) bool {
 			repaired := slices.ContainsFunc(e.Repairs, func(repair upcast.Repair) bool { return repair.Version == r.version })
-			reframed := r.binding != nil && (r.binding.pending || r.binding.id != r.id)
+			reframed := r.binding != nil && (r.binding.pending || r.binding.idFor(r.id) != r.id)
 			return r.Part == framing.Key && r.program != nil && r.blocked == nil && (r.version != r.program.target.label || repaired || reframed)
 		}
 		if e.Part == framing.Key && p.plan.Target.Partitioner == plan.SamePartition && slices.ContainsFunc(routes, changes) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
@@ -66,7 +67,8 @@ func (p *preparation) archivedSubjects(ctx context.Context) (histories, error) {
 			for i := range h.editions {
 				h.editions[i].deleted = h.editions[i].deleted || h.editions[i].schema.Hash == v.Hash
 			}
-			id, _ := strconv.Atoi(v.ID) // it only orders the work
+			parsed, _ := framing.ParseID(v.ID)
+			id, _ := strconv.Atoi(parsed.Bare()) // it only orders the work
 			h.editions = append(h.editions, edition{number: v.Version, id: id, schema: schema, deleted: v.Deleted})
 		}
 		all[subject] = h

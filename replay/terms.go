@@ -102,12 +102,17 @@ func (c *converter) convertValue(o *outcome) (*route, *upcast.Rejection) {
 // judge holds a value that keeps its schema to where and the contract, and masks it.
 func (c *converter) judge(p *payload, o *outcome) *upcast.Rejection {
 	m, dst, masks := &o.message, c.arena, p.route.terms != nil && p.route.terms.masks
-	if masks {
-		dst = append(dst, m.Value[:len(m.Value)-len(p.body)]...) // its framing
+	prefix := len(m.Value) - len(p.frame.Body)
+	if masks && p.frame.Zlib {
+		dst = append(dst, m.Value[:prefix]...)
+	} else if masks {
+		dst = append(dst, m.Value[:len(m.Value)-len(p.body)]...) // with any message index
 	}
+	start := len(dst)
 	dst, rejection := c.apply(p.route.upcaster, dst, p, o)
 	if masks && rejection == nil && !o.filtered {
-		m.Value = c.keep(dst)
+		m.Value = c.keep(p.frame.Seal(dst, start))
+		p.frame.Body = m.Value[prefix:] // so that a change of framing starts from what is masked
 	}
 	return rejection
 }

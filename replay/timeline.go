@@ -35,6 +35,7 @@ type sighting struct {
 // A timeline watches a survey, and counts values by period. Only periods that hold
 // records count towards maxPeriods, so a stray timestamp costs one, and not the detail of the rest.
 type timeline struct {
+	source  *source.Source
 	exact   bool
 	length  int                          // in periodLengths
 	counts  map[int64]map[sighting]int64 // by the start of their period
@@ -44,8 +45,8 @@ type timeline struct {
 	first map[sighting]source.Gap
 }
 
-func newTimeline(exact bool) *timeline {
-	return &timeline{exact: exact, counts: map[int64]map[sighting]int64{}, records: map[int32]int64{}, first: map[sighting]source.Gap{}}
+func newTimeline(s *source.Source, exact bool) *timeline {
+	return &timeline{source: s, exact: exact, counts: map[int64]map[sighting]int64{}, records: map[int32]int64{}, first: map[sighting]source.Gap{}}
 }
 
 func (t *timeline) Exact() bool { return t.exact }
@@ -78,13 +79,13 @@ func (t *timeline) Batch(batch *source.Batch) {
 	for i := range batch.Records {
 		r := &batch.Records[i]
 		at := source.Gap{Partition: r.Partition, Range: record.Range{From: r.Offset, Until: batch.Next}}
-		t.add(r.Timestamp, t.sight(readAs(framing.Value, r, batch), at), 1)
-		t.sight(readAs(framing.Key, r, batch), at)
+		t.add(r.Timestamp, t.sight(t.readAs(framing.Value, r, batch), at), 1)
+		t.sight(t.readAs(framing.Key, r, batch), at)
 	}
 }
 
-func readAs(part framing.Part, r *record.Record, batch *source.Batch) sighting {
-	switch frame, framed := framing.Parse(r, part); {
+func (t *timeline) readAs(part framing.Part, r *record.Record, batch *source.Batch) sighting {
+	switch frame, framed := t.source.Framing(batch.Schemas).Parse(r, part); {
 	case part.Of(r) == nil:
 		return sighting{label: labelTombstone}
 	case !framed:

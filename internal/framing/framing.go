@@ -1,14 +1,15 @@
-// Package framing finds and writes the schema id that goes with a key or a value.
+// Package framing finds and writes the schema id that goes with a key or a value,
+// in the ways of Confluent's, Apicurio's and AWS Glue's serializers.
 //
-// It knows Confluent's layouts: a zero byte and a 32-bit id, or a one and a
-// 16-byte GUID, either in front of the payload or in a header. Looking framed
-// proves nothing, since a big-endian number also starts with a zero byte: only a
-// registry can say whether the id exists, and only a decoder whether it fits.
+// Looking framed proves nothing, since a big-endian number also starts with a zero
+// byte: only a registry can say whether the id exists, and only a decoder whether it
+// fits. Nor do the bytes say whose id it is, so the caller names a [Kind].
 package framing
 
 import (
 	"encoding/binary"
-	"strconv"
+	"math"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -38,74 +39,79 @@ func (p Part) Of(r *record.Record) []byte {
 // Subject returns the subject that holds the part's schemas by default.
 func (p Part) Subject(topic string) string { return topic + "-" + string(p) }
 
-// Header returns the name of the header that may carry the part's schema id.
-func (p Part) Header() string {
-	if p == Key {
-		return "__key_schema_id"
+// A Kind says whose ids records carry. Archives store these names.
+type Kind string
+
+// Apicurio numbers versions and contents apart, and a prefix does not say which it holds.
+const (
+	Confluent Kind = ""
+	GlobalID  Kind = "apicurio-globalId"
+	ContentID Kind = "apicurio-contentId"
+	Glue      Kind = "glue"
+)
+
+// Known reports whether k is one of the kinds above.
+func (k Kind) Known() bool { return k == Confluent || k == Glue || k.Apicurio() }
+
+// Apicurio reports whether k is either of Apicurio's kinds.
+func (k Kind) Apicurio() bool { return k == GlobalID || k == ContentID }
+
+// String names the framing in a message.
+func (k Kind) String() string {
+	switch k {
+	case Confluent:
+		return "Confluent's framing"
+	case Glue:
+		return "Glue's framing"
+	default:
+		return "Apicurio's " + k.tag() + " framing"
 	}
-	return "__value_schema_id"
+}
+
+// A Layout is where and how the id is written. The zero value is a kind's plain prefix.
+type Layout struct {
+	InHeader bool // the id is in a header, and the payload has no prefix
+	Wide     bool // Apicurio's prefix has eight bytes of id, not four
+	Zlib     bool // Glue's body is compressed
+}
+
+// A Frame is a key or value taken apart.
+type Frame struct {
+	ID   ID
+	Body []byte // what follows the prefix; see Event
+	Layout
+	// AvroJSON means that Apicurio's encoding header says the body is Avro as JSON text.
+	AvroJSON bool
 }
 
 const (
 	magicNumber = 0
 	magicGUID   = 1
+	magicGlue   = 3
+
+	gluePlain = 0
+	glueZlib  = 5
 )
 
-// An ID names a schema in a registry, by number or by GUID. IDs are comparable.
-type ID struct {
-	number int32
-	guid   uuid.UUID
-}
-
-// Number returns the ID with that number.
-func Number(n int32) ID { return ID{number: n} }
-
-// ParseID is the inverse of String.
-func ParseID(s string) (ID, bool) {
-	if n, err := strconv.ParseInt(s, 10, 32); err == nil {
-		return Number(int32(n)), true
-	}
-	guid, err := uuid.Parse(s)
-	return ID{guid: guid}, err == nil
-}
-
-// IsGUID reports whether id derives from the schema's content, and so means the
-// same in every registry.
-func (id ID) IsGUID() bool { return id.guid != uuid.Nil }
-
-// String returns the number in decimal, or the GUID with its hyphens.
-func (id ID) String() string {
-	if id.IsGUID() {
-		return id.guid.String()
-	}
-	return strconv.Itoa(int(id.number))
-}
-
-// Append appends the id's wire form, magic byte included.
-func (id ID) Append(dst []byte) []byte {
-	if id.IsGUID() {
-		return append(append(dst, magicGUID), id.guid[:]...)
-	}
-	return binary.BigEndian.AppendUint32(append(dst, magicNumber), uint32(id.number))
-}
-
-// A Frame is a key or value taken apart.
-type Frame struct {
-	ID       ID
-	Body     []byte // the encoded event
-	InHeader bool   // the id is in Part.Header, and Body is the whole payload
-}
-
-// Parse takes a part of r apart, and reports whether it looks framed. As in
-// Confluent's deserializers, a header wins over a prefix. Null is never framed.
-func Parse(r *record.Record, p Part) (Frame, bool) {
-	payload := p.Of(r)
-	if payload == nil {
+// Parse takes a part of r apart, and reports whether it looks framed. As in the
+// deserializers, a header wins over a prefix. Null is never framed.
+func (k Kind) Parse(r *record.Record, p Part) (Frame, bool) {
+	switch payload := p.Of(r); {
+	case payload == nil:
 		return Frame{}, false
+	case k == Confluent:
+		return parseConfluent(r, p, payload)
+	case k == Glue:
+		return parseGlue(payload)
+	default:
+		return k.parseApicurio(r, p, payload)
 	}
+}
+
+func parseConfluent(r *record.Record, p Part, payload []byte) (Frame, bool) {
 	if header, _ := r.Header(p.Header()); header != nil {
 		id, _, ok := cut(header)
-		return Frame{ID: id, Body: payload, InHeader: true}, ok
+		return Frame{ID: id, Body: payload, Layout: Layout{InHeader: true}}, ok
 	}
 	// Serializers put GUIDs in headers only. Taking a leading one for a GUID
 	// would make a registry request of every 256th random key.
@@ -122,15 +128,48 @@ func cut(b []byte) (id ID, rest []byte, ok bool) {
 		n := int32(binary.BigEndian.Uint32(b[1:]))
 		return Number(n), b[5:], n >= 0
 	case len(b) >= 17 && b[0] == magicGUID:
-		id = ID{guid: uuid.UUID(b[1:17])}
+		id = Confluent.UUID(uuid.UUID(b[1:17]))
 		return id, b[17:], id.IsGUID()
 	}
 	return ID{}, nil, false
 }
 
-// Relabel returns a schema id header's value with id in place of its own. What
-// follows the id, which in Protobuf is the message's index, is kept.
-func Relabel(header []byte, id ID) []byte {
-	_, rest, _ := cut(header)
-	return append(id.Append(nil), rest...)
+func parseGlue(payload []byte) (Frame, bool) {
+	if len(payload) < 18 || payload[0] != magicGlue || (payload[1] != gluePlain && payload[1] != glueZlib) {
+		return Frame{}, false
+	}
+	return Frame{ID: Glue.UUID(uuid.UUID(payload[2:18])), Body: payload[18:], Layout: Layout{Zlib: payload[1] == glueZlib}}, true
+}
+
+// parseApicurio takes k for the kind of a prefix. A header names its own.
+func (k Kind) parseApicurio(r *record.Record, p Part, payload []byte) (Frame, bool) {
+	names := p.apicurioHeaders()
+	encoding, _ := r.Header(names.encoding)
+	f := Frame{Body: payload, Layout: Layout{InHeader: true}, AvroJSON: string(encoding) == "JSON"}
+	for _, kind := range [...]Kind{ContentID, GlobalID} {
+		if header, _ := r.Header(names.id(kind)); len(header) == 8 {
+			f.ID = kind.Number(int64(binary.BigEndian.Uint64(header)))
+			return f, f.ID.number >= 0
+		}
+	}
+	if len(payload) < 5 || payload[0] != magicNumber || slices.ContainsFunc(r.Headers, func(h record.Header) bool { return h.Key == names.artifact }) {
+		return Frame{}, false
+	}
+	// No id is zero, so four zeros are the first half of eight bytes.
+	n := binary.BigEndian.Uint32(payload[1:])
+	f.Body, f.Layout = payload[5:], Layout{}
+	if n == 0 && len(payload) >= 9 {
+		n, f.Body, f.Wide = binary.BigEndian.Uint32(payload[5:]), payload[9:], true
+	}
+	f.ID = k.Number(int64(n))
+	return f, n > 0 && (f.Wide || n <= math.MaxInt32)
+}
+
+// Suspect returns the kind that r's value has unmistakable marks of, if k would miss them.
+func (k Kind) Suspect(r *record.Record) (Kind, bool) {
+	if f, ok := GlobalID.Parse(r, Value); ok && f.InHeader {
+		return f.ID.kind, !k.Apicurio()
+	}
+	f, ok := Glue.Parse(r, Value)
+	return Glue, ok && k != Glue && f.ID.uuid.Version() == 4 && f.ID.uuid.Variant() == uuid.RFC4122
 }

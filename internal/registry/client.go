@@ -1,4 +1,5 @@
-// Package registry is a client for Confluent-compatible schema registries.
+// Package registry is a client for schema registries: Confluent's and those
+// compatible with it, Apicurio's, and AWS Glue's. All are seen as subjects with versions.
 //
 // It tells a definite "not found" from every other failure. Only the first makes
 // a schema unknown; an outage is retried for a few seconds and is then an error.
@@ -8,139 +9,208 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
+	"strings"
 	"sync"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/sr"
-
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
-	"github.com/reprise-stream/reprise/internal/retry"
 	"github.com/reprise-stream/reprise/internal/security"
 )
 
 // ErrNotFound is the registry's own word that it has no such schema or subject.
 var ErrNotFound = errors.New("not in the registry")
 
-const (
-	requestTimeout = 5 * time.Second
-	patience       = 4 * time.Second
-)
-
 // Config says how to reach a registry.
 type Config struct {
-	URL string // may have a path, and a user and password; commas separate the servers of one registry
+	// URL may have a path, and a user and password; commas separate the servers of
+	// one registry. Its form says which registry it is: see docs/registries.md.
+	URL string
 	// Properties are Java's or librdkafka's client properties, for TLS and credentials.
 	Properties map[string]string
+}
+
+// A Use is one place where a schema is registered.
+type Use struct {
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+// A Version is one version of a subject.
+type Version struct {
+	Use
+	ID     framing.ID
+	GUID   framing.ID // Confluent's other id for it, if the registry gave one
+	Schema *Schema
+	// Deleted, which only Versions sets, means soft-deleted.
+	Deleted bool
+	// Foreign means that the subject is in another context, so that ID means something else here.
+	Foreign bool
+}
+
+// An api is what each kind of registry answers in its own way.
+type api interface {
+	// Ping checks that a schema registry answers at the address.
+	Ping(ctx context.Context) error
+	// IDs returns the numeric id of every version of every subject, soft-deleted ones
+	// included. It is slow, so it is for callers that would otherwise ask about far
+	// more ids. It fails if the list may be incomplete.
+	IDs(ctx context.Context) (map[framing.ID]bool, error)
+	// Uses lists where the schema with that id is registered. A registry that cannot
+	// say, as none can for a GUID, lists nothing.
+	Uses(ctx context.Context, id framing.ID) ([]Use, error)
+	// Versions returns a subject's versions in order, soft-deleted ones included
+	// since records outlive them. It returns none for a subject that does not exist.
+	Versions(ctx context.Context, subject string) ([]Version, error)
+	// Version returns one version of a subject, soft-deleted or not, or ErrNotFound.
+	Version(ctx context.Context, use Use) (Version, error)
+	// Latest returns the number of a subject's newest version that is not deleted,
+	// or ErrNotFound.
+	Latest(ctx context.Context, subject string) (int, error)
+	// Compatibility returns the level in force for a subject, such as "BACKWARD", and
+	// whether it is the subject's own or the global one. The level is "" if the registry
+	// answers but will not say: not all have the route, and it takes a right of its own.
+	Compatibility(ctx context.Context, subject string) (level string, own bool, err error)
+
+	// Lookup finds s, which may come from another registry, among a subject's
+	// versions. It writes nothing, and returns ErrNotFound if s or one of its
+	// references is missing.
+	Lookup(ctx context.Context, subject string, s *Schema) (Version, error)
+	// Register adds s to a subject unless it is there, after doing the same for its
+	// references under their own subjects.
+	Register(ctx context.Context, subject string, s *Schema) (Version, error)
+	// Compatible reports whether the registry would accept s after the subject's
+	// latest version, and if not, why. It says yes where it cannot ask: for a new
+	// subject, for a schema whose references are not registered yet, and in Glue.
+	Compatible(ctx context.Context, subject string, s *Schema) (ok bool, reasons []string, err error)
+	// SetCompatibility gives a subject a compatibility level of its own, or with "",
+	// takes it away.
+	SetCompatibility(ctx context.Context, subject, level string) error
+	// Retire soft-deletes a version, so that the registry still gives out its schema
+	// by id. Where there is no such thing, it returns errors.ErrUnsupported.
+	Retire(ctx context.Context, use Use) error
+
+	schema(ctx context.Context, id framing.ID) (*Schema, error)
+	forget()
 }
 
 // A Client talks to one registry, and remembers the schemas that it was given.
 // It is safe for concurrent use.
 type Client struct {
-	sr       *sr.Client
-	name     string
-	security *security.Registry
-	throttle *throttle
-
-	mu       sync.Mutex
-	byID     map[framing.ID]*Schema // nil for an id that the registry does not have
-	versions map[Use]Version
+	api
+	link  *link
+	style framing.Style
+	byID  memory[framing.ID, *Schema] // nil for an id that the registry does not have
 }
 
 // New returns a client. It makes no request.
 func New(config Config) (*Client, error) {
+	if strings.HasPrefix(config.URL, glueScheme) {
+		return newGlue(config.URL)
+	}
 	secured, err := security.ForRegistry(config.URL, config.Properties)
 	if err != nil {
 		return nil, err
 	}
-	var urls []string
-	for _, u := range secured.URLs {
-		urls = append(urls, u.String())
+	if apicurioPath.MatchString(secured.URLs[0].Path) {
+		return newApicurio(secured)
 	}
-	transport := &throttle{RoundTripper: secured.Transport()}
-	httpClient := &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(req *http.Request, via []*http.Request) error {
-		if from := via[0].URL; req.URL.Host != from.Host || (from.Scheme == "https" && req.URL.Scheme != "https") || len(via) > 5 {
-			return http.ErrUseLastResponse // contact nothing that the user did not name
-		}
-		return nil
-	}}
-	client, err := sr.NewClient(sr.URLs(urls...), sr.HTTPClient(httpClient), sr.UserAgent("reprise"), sr.PreReq(secured.Authorize))
-	if err != nil {
-		return nil, fault.Refusedf("schema registry: %w", err)
-	}
-	return &Client{
-		sr:       client,
-		name:     security.Public(secured.URLs[0]),
-		security: secured,
-		throttle: transport,
-		byID:     map[framing.ID]*Schema{},
-		versions: map[Use]Version{},
-	}, nil
+	return newConfluent(secured)
 }
 
 // String returns the registry's URL without credentials.
-func (c *Client) String() string { return c.name }
+func (c *Client) String() string { return c.link.String() }
 
-// Ping checks that a schema registry answers at the address.
-func (c *Client) Ping(ctx context.Context) error {
-	_, err := c.versionNumbers(ctx, "reprise-ping")
-	if errors.Is(err, ErrNotFound) || errors.Is(err, errForbidden) { // nobody is granted that subject
+// Style returns how the registry's clients frame their records. With no registry,
+// that is as Confluent's do.
+func (c *Client) Style() framing.Style {
+	if c == nil {
+		return framing.Style{}
+	}
+	return c.style
+}
+
+// Issues reports whether id is of a kind that the registry gives out.
+func (c *Client) Issues(id framing.ID) bool {
+	return id.Kind() == c.style.Kind || (id.Kind().Apicurio() && c.style.Kind.Apicurio())
+}
+
+// Schema returns the schema that has the id, soft-deleted or not, or ErrNotFound.
+func (c *Client) Schema(ctx context.Context, id framing.ID) (s *Schema, err error) {
+	s, asked := c.byID.get(id)
+	if !asked && c.Issues(id) {
+		if s, err = c.schema(ctx, id); err != nil && !errors.Is(err, ErrNotFound) {
+			return nil, fmt.Errorf("schema id %s: %w", id, err)
+		}
+		c.byID.put(id, s)
+	}
+	if s == nil {
+		return nil, fmt.Errorf("schema id %s: %w", id, ErrNotFound)
+	}
+	return s, nil
+}
+
+// Forget drops what the client remembers, so that it sees schemas registered
+// since, and ids that changed their meaning.
+func (c *Client) Forget() {
+	c.byID.clear()
+	c.forget()
+}
+
+func (u Use) missing() error {
+	return fmt.Errorf("subject %s version %d: %w", u.Subject, u.Version, ErrNotFound)
+}
+
+func inSubject(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("subject %s: %w", subject, err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
 	return err
 }
 
-// A request is a body that the REST API takes.
-type request interface{ isRequest() }
-
-func (*document) isRequest()     {}
-func (subjectConfig) isRequest() {}
-
-// call makes a request, and decodes the reply into *into. Every request of this
-// package can be repeated safely.
-func call[T any](ctx context.Context, c *Client, method, path string, body request, into *T) error {
-	outage, throttled := retry.Backoff{Patience: patience}, retry.Backoff{Patience: throttlePatience}
-	for {
-		if err := c.throttle.wait(ctx); err != nil {
-			return err
-		}
-		err := c.sr.Do(ctx, method, path, body, into)
-		if err == nil {
-			return nil
-		}
-		reply, answered := errors.AsType[*sr.ResponseError](err)
-		backoff := &outage
-		if answered && (reply.StatusCode == http.StatusTooManyRequests || c.throttle.left() > 0) {
-			backoff = &throttled
-		}
-		switch {
-		case answered && notFound(reply):
-			return ErrNotFound
-		case errors.Is(err, security.ErrNoCredentials):
-			return fmt.Errorf("logging in to the schema registry: %w", errors.Unwrap(err))
-		case answered && !passing(reply.StatusCode):
-			return c.refusal(reply, path)
-		case c.tlsAdvice(err) == "" && backoff.Wait(ctx):
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case answered:
-			return c.refusal(reply, path)
-		default:
-			return c.unreachable(err)
-		}
+// follow fetches what a reference at that depth refers to.
+func follow(depth int, fetch func() (Version, error)) (*Schema, error) {
+	const deepest = 100 // ends a cycle, which no registry should allow
+	if depth >= deepest {
+		return nil, fmt.Errorf("references nest more than %d deep", deepest)
 	}
+	v, err := fetch()
+	if errors.Is(err, ErrNotFound) {
+		// The schema itself exists, so it must not pass for an unknown one.
+		err = errors.New("the registry no longer has it")
+	}
+	return v.Schema, err
 }
 
-// notFound wants the registry's own error code: a proxy or a wrong base path
-// answers 404 too.
-func notFound(reply *sr.ResponseError) bool {
-	return reply.StatusCode == http.StatusNotFound && reply.ErrorCode > 40400 && reply.ErrorCode < 40500
+// A memory is a map that is safe for concurrent use. The zero value is empty.
+type memory[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
 }
 
-func passing(status int) bool {
-	return status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+func (m *memory[K, V]) get(key K) (V, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, ok := m.values[key]
+	return value, ok
 }
 
-func subjectPath(subject string) string { return "/subjects/" + url.PathEscape(subject) }
+func (m *memory[K, V]) put(key K, value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values = map[K]V{}
+	}
+	m.values[key] = value
+}
+
+func (m *memory[K, V]) clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.values = nil
+}

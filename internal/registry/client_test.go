@@ -40,7 +40,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, began := connect(t, "http://localhost"), time.Now()
-			client.throttle.RoundTripper = inProcess(func(w http.ResponseWriter, _ *http.Request) {
+			client.link.throttle.RoundTripper = inProcess(func(w http.ResponseWriter, _ *http.Request) {
 				if c.refusals--; c.refusals >= 0 {
 					maps.Copy(w.Header(), c.header)
 					w.WriteHeader(http.StatusTooManyRequests)
@@ -91,7 +91,7 @@ func TestASecuredRegistry(t *testing.T) {
 			err = client.Ping(t.Context())
 		}
 		if err == nil {
-			_, err = client.versionNumbers(t.Context(), "a/b")
+			_, err = client.api.(*confluent).versionNumbers(t.Context(), "a/b")
 		}
 		if (err == nil) != (c.hint == "") || !strings.Contains(fault.Hint(err), c.hint) || strings.Contains(fmt.Sprint(err), "canary") {
 			t.Errorf("%s: got %v and %q, want %q", c.url, err, fault.Hint(err), c.hint)

@@ -130,6 +130,15 @@ func (s *Schema) Equivalent(o *Schema) bool {
 	return s.Text == o.Text || (errA == nil && errB == nil && bytes.Equal(a, b))
 }
 
+// IsBytes reports whether s is Avro's bytes and nothing more.
+func (s *Schema) IsBytes() bool {
+	var top struct{ Type string }
+	if json.Unmarshal([]byte(s.Text), &top) != nil {
+		_ = json.Unmarshal([]byte(s.Text), &top.Type) // or else it is a union
+	}
+	return s.Type == Avro && top.Type == "bytes"
+}
+
 // RecordName returns the name that the record-name subject strategies use: an
 // Avro type's full name or a JSON Schema's title. Other schemas have none here.
 func (s *Schema) RecordName() string {

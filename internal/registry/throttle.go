@@ -30,7 +30,7 @@ type throttle struct {
 
 func (t *throttle) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := t.RoundTripper.RoundTrip(req)
-	if err == nil && passing(resp.StatusCode) {
+	if err == nil && byStatus(resp.StatusCode) != refused {
 		until := time.Now().Add(retryAfter(resp.Header))
 		t.mu.Lock()
 		defer t.mu.Unlock()

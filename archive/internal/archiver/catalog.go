@@ -196,10 +196,16 @@ func (c *catalog) visit(ctx context.Context, subject string) (referred []string,
 		entries[i].Deleted = true
 	}
 	for _, v := range versions {
-		if err := c.keep(ctx, v.ID, v.Schema); err != nil {
+		entry := table.Version{Version: v.Version, Hash: v.Schema.Hash, Deleted: v.Deleted}
+		if v.Foreign {
+			err = c.store(ctx, v.Schema)
+		} else {
+			entry.ID, err = v.ID.String(), c.keep(ctx, v.ID, v.Schema)
+		}
+		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, table.Version{Version: v.Version, ID: v.ID.String(), Hash: v.Schema.Hash, Deleted: v.Deleted})
+		entries = append(entries, entry)
 		referred = append(referred, referredTo(v.Schema)...)
 	}
 	after := before.With(entries)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -27,6 +28,7 @@ type life struct {
 	topic      kafka.Topic
 	table      *table.Appender // nil until it is opened, and after a failure
 	number     int
+	framing    framing.Kind
 	partitions map[int32]table.Partition // as last read or committed
 	inherited  []record.Range            // what Kafka had when this job found no table
 	caughtUp   time.Time                 // the table holds all that Kafka had then

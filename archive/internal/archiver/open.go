@@ -57,6 +57,12 @@ func (j *job) claim(ctx context.Context, after int) error {
 	if err != nil || !own.Topic().Same(j.topic) {
 		return err
 	}
+	if j.Registry != nil {
+		if err := own.SetFraming(ctx, j.Registry.Style().Kind); err != nil {
+			return err
+		}
+	}
+	j.framing = own.Framing()
 	for _, files := range snapshot.Files {
 		if len(files) > 0 {
 			j.density.add(files[len(files)-1])

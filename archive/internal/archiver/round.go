@@ -120,7 +120,7 @@ func (j *job) commitAll(ctx context.Context, sweep string, extents <-chan table.
 }
 
 func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) error {
-	change := table.Change{Partitions: j.topic.Partitions, Replicas: j.replicas, Settings: j.archivedSettings, Groups: j.groups, Extents: extents, Sweep: sweep}
+	change := table.Change{Partitions: j.topic.Partitions, Replicas: j.replicas, Settings: j.archivedSettings, Groups: j.groups, Framing: j.framing, Extents: extents, Sweep: sweep}
 	change.Catalog, change.Rebound = j.catalog.learned()
 	taken, err := j.table.Commit(ctx, change)
 	if err != nil {

@@ -42,6 +42,11 @@ func newTally(c *catalog) *tally {
 // good until the next call.
 func (t *tally) label(ctx context.Context, records []record.Record) ([]datafile.Label, error) {
 	t.labels = t.labels[:0]
+	if j := t.values.catalog.job; len(records) > 0 {
+		if kind, ok := j.framing.Suspect(&records[0]); ok {
+			j.warn(ctx, "values seem to be framed for another kind of registry, so their schemas are not archived; docs/registries.md says how to name it", "framing", kind.String())
+		}
+	}
 	for i := range records {
 		keyID, _, err := t.keys.count(ctx, &records[i])
 		if err != nil {
@@ -57,7 +62,7 @@ func (t *tally) label(ctx context.Context, records []record.Record) ([]datafile.
 }
 
 func (t *partTally) count(ctx context.Context, r *record.Record) (id []byte, version int32, err error) {
-	frame, framed := framing.Parse(r, t.part)
+	frame, framed := t.catalog.job.framing.Parse(r, t.part)
 	if !framed {
 		return nil, 0, nil
 	}

@@ -1,10 +1,11 @@
 package delta
 
 import (
+	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/framing"
 )
 
 // An Action is a line of a log entry or a row of a checkpoint. One field is set,
@@ -67,8 +68,11 @@ type Remove struct {
 }
 
 const (
-	formatProperty = "reprise.format"
-	format         = 1
+	formatProperty  = "reprise.format"
+	framingProperty = "reprise.framing"
+	// A table has the lowest format that its readers need, so that older releases can read most.
+	firstFormat   = "1"
+	framingFormat = "2"
 
 	readerVersion = 1
 	writerVersion = 7
@@ -91,10 +95,24 @@ func (a Action) readable(table string) error {
 	if !ours {
 		return fault.Refusedf("%s is a Delta table, but not one that reprise wrote", table)
 	}
-	if stated != strconv.Itoa(format) {
-		return tooNew("%s is in archive format %s, and this release reads format %d", table, stated, format)
+	if stated != firstFormat && stated != framingFormat {
+		return tooNew("%s is in archive format %s, and this release reads up to format %s", table, stated, framingFormat)
+	}
+	if kind := a.Metadata.Framing(); !kind.Known() {
+		return tooNew("%s has the framing %q, which this release does not know", table, string(kind))
 	}
 	return nil
+}
+
+// Framing returns whose schema ids the table's records carry.
+func (m *Metadata) Framing() framing.Kind { return framing.Kind(m.Properties[framingProperty]) }
+
+// WithFraming returns the metadata of the same table in a framing other than Confluent's.
+func (m *Metadata) WithFraming(kind framing.Kind) *Metadata {
+	changed := *m
+	changed.Properties = maps.Clone(m.Properties)
+	changed.Properties[formatProperty], changed.Properties[framingProperty] = framingFormat, string(kind)
+	return &changed
 }
 
 func (p *Protocol) writable(table string) error {

@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -186,7 +185,7 @@ func (l *Log) Commit(ctx context.Context, propose func() ([]Action, error)) erro
 // Genesis returns the actions that create a table with that Delta schema.
 func Genesis(schema string, properties map[string]string) []Action {
 	all := map[string]string{
-		formatProperty: strconv.Itoa(format),
+		formatProperty: firstFormat,
 		// Engines that cannot commit can still tidy a log, and must leave this one whole.
 		"delta.enableExpiredLogCleanup": "false",
 		"delta.logRetentionDuration":    "interval 15000 days",

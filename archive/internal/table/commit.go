@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -34,6 +35,8 @@ type Change struct {
 	Replicas   int       // 0 keeps the table's
 	Settings   *Settings // nil keeps the table's
 	Catalog    Catalog   // whose schemas have been stored
+	// Framing is the one that ids were read in. It must be the table's.
+	Framing framing.Kind
 	// Rebound holds, by id, the meanings that those of Catalog are allowed to replace.
 	Rebound map[string]Meaning
 	Groups  *Observation // nil keeps the table's
@@ -46,7 +49,7 @@ type Change struct {
 func (t *Table) Commit(ctx context.Context, c Change) (taken []Extent, err error) {
 	err = t.log.Commit(ctx, func() ([]delta.Action, error) {
 		state, err := t.State()
-		if err != nil {
+		if err := cmp.Or(err, t.checkFraming(c.Framing)); err != nil {
 			return nil, err
 		}
 		e := edit{log: t.log, state: state}

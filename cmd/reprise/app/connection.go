@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/properties"
+	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/security"
 	"github.com/reprise-stream/reprise/replay"
 )
@@ -18,7 +19,7 @@ const connections = "Connections:"
 func sourceFlags() []cli.Flag {
 	return []cli.Flag{
 		list(&cli.StringSliceFlag{Name: "brokers", Aliases: []string{"b"}, Category: connections, Usage: "Kafka's `HOST:PORT`, with commas between several [$REPRISE_BROKERS]"}),
-		&cli.StringFlag{Name: "registry", Category: connections, Usage: "the schema registry's `URL` [$REPRISE_REGISTRY]"},
+		&cli.StringFlag{Name: "registry", Category: connections, Usage: "the schema registry's `URL`: Confluent's, Apicurio's, or glue://REGION/REGISTRY [$REPRISE_REGISTRY]"},
 		&cli.StringFlag{Name: "command-config", Aliases: []string{"F"}, Category: connections, Usage: "a `FILE` of Java or librdkafka client properties, for TLS and logins [$REPRISE_COMMAND_CONFIG]"},
 		list(&cli.StringSliceFlag{Name: "property", Aliases: []string{"X"}, Category: connections, Usage: "a client property as `KEY=VALUE`, over the file's; repeat it for several [$REPRISE_PROPERTY]"}),
 	}
@@ -45,13 +46,13 @@ func (in *invocation) cluster(c *cli.Context, prefix string) (replay.Cluster, er
 	if err != nil {
 		return replay.Cluster{}, err
 	}
-	registry := own.registry
+	address := own.registry
 	if prefix != "" {
 		source, err := in.connection(c, "")
 		if err != nil {
 			return replay.Cluster{}, err
 		}
-		registry = cmp.Or(registry, source.registry)
+		address = cmp.Or(address, source.registry)
 		if own.borrowsLogin(source) {
 			in.console.logger().Warn("the target is another server, and is sent the source's credentials; to prevent that, pass --target-command-config")
 		}
@@ -59,8 +60,8 @@ func (in *invocation) cluster(c *cli.Context, prefix string) (replay.Cluster, er
 	}
 	// The library makes the same checks, but cannot say on which line a mistake is.
 	values := own.properties.Values()
-	if _, err = security.ForKafka(values); err == nil && registry != "" {
-		_, err = security.ForRegistry(registry, values)
+	if _, err = security.ForKafka(values); err == nil && address != "" {
+		_, err = registry.New(registry.Config{URL: address, Properties: values})
 	}
 	return replay.Cluster{Brokers: own.brokers, Registry: own.registry, Properties: values}, own.properties.Locate(err)
 }
@@ -140,8 +141,8 @@ func (t *connection) borrowsLogin(source *connection) bool {
 	if !t.otherRegistry(source) || strings.Contains(t.registry, "@") {
 		return false
 	}
-	registry, err := security.ForRegistry(t.registry, values)
-	return err == nil && registry.HasLogin()
+	secured, err := security.ForRegistry(t.registry, values)
+	return err == nil && secured.HasLogin()
 }
 
 // variable returns the environment's value for a connection flag. It is not left

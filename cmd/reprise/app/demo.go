@@ -120,7 +120,7 @@ func (in *invocation) showOrder(r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	frame, _ := framing.Parse(r, framing.Value)
+	frame, _ := framing.Confluent.Parse(r, framing.Value)
 	event, err := v3.JSON("3", frame.Body)
 	fmt.Fprintf(in.stdout, "  value  %s\n", event)
 	return err

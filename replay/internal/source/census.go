@@ -22,6 +22,8 @@ type Census struct {
 	Largest int64 `json:"largest_partition_bytes"`
 
 	Schemas []SchemaUse `json:"schemas"`
+	// Suspect is a framing that values seem to be in and were not read in. It is never Confluent's.
+	Suspect framing.Kind `json:"-"`
 }
 
 // A SchemaUse is a schema id that some of the keys or values seem to carry.
@@ -96,7 +98,7 @@ func (c *Counter) AddBatch(ctx context.Context, batch *Batch) error {
 
 // Census returns what has been counted.
 func (c *Counter) Census() Census {
-	c.census.Schemas = c.ids.uses()
+	c.census.Schemas, c.census.Suspect = c.ids.uses(), c.ids.suspect
 	return c.census
 }
 

@@ -6,16 +6,20 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
 // fitter returns a test of whether a payload could have been written with schema.
-func fitter(schema *registry.Schema) func(body []byte) bool {
+func fitter(schema *registry.Schema, kind framing.Kind) func(body []byte) bool {
 	switch schema.Type {
 	case registry.JSON:
 		return json.Valid
 	case registry.Protobuf:
+		if kind.Apicurio() {
+			return func(body []byte) bool { return namedProtobuf(body) || wellFormedProtobuf(body) }
+		}
 		return wellFormedProtobuf
 	}
 	validate, err := upcast.Validate(ForUpcast(schema))
@@ -34,13 +38,24 @@ func wellFormedProtobuf(body []byte) bool {
 			return false
 		}
 	}
-	for n > 0 && depth == 0 {
-		if body = body[n:]; len(body) == 0 {
-			return true
+	return n > 0 && depth == 0 && wholeFields(body[n:])
+}
+
+// namedProtobuf checks for the message in which Apicurio names the type, and then whole fields.
+func namedProtobuf(body []byte) bool {
+	name, n := protowire.ConsumeBytes(body)
+	return n > 1 && wholeFields(name) && wholeFields(body[n:])
+}
+
+func wholeFields(b []byte) bool {
+	for len(b) > 0 {
+		_, _, n := protowire.ConsumeField(b)
+		if n < 0 {
+			return false
 		}
-		_, _, n = protowire.ConsumeField(body)
+		b = b[n:]
 	}
-	return false
+	return true
 }
 
 // ForUpcast converts a schema for the upcast package.

@@ -39,6 +39,7 @@ type idTally struct {
 	unknown  map[framing.Part]int
 	expected map[expectation][]Version
 
+	suspect    framing.Kind // see Census.Suspect
 	misses     int
 	registered map[framing.ID]bool // nil unless the registry's list was fetched
 }
@@ -77,10 +78,16 @@ func newIDTally(s *Source, expected Expected) *idTally {
 func (t *idTally) addBatch(ctx context.Context, batch *Batch) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	kind := t.source.Framing(batch.Schemas)
+	if len(batch.Records) > 0 {
+		if other, ok := kind.Suspect(&batch.Records[0]); ok {
+			t.suspect = other
+		}
+	}
 	for _, part := range framing.Parts {
 		counts := map[framing.ID]*idCount{}
 		for i := range batch.Records {
-			frame, framed := framing.Parse(&batch.Records[i], part)
+			frame, framed := kind.Parse(&batch.Records[i], part)
 			if !framed {
 				continue
 			}
@@ -111,7 +118,7 @@ func (c *idCount) add(frame framing.Frame) {
 		return
 	}
 	c.tried++
-	if frame.InHeader || c.fits(frame.Body) {
+	if frame.InHeader || frame.AvroJSON || c.fits(frame.Body) {
 		c.fit++
 	}
 	if c.fit >= enoughFits && 10*c.fit >= 9*c.tried {
@@ -130,6 +137,10 @@ func (c *idCount) addMessage(index framing.Index) {
 func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// Its ids may have been looked for in another framing than they are now.
+	if f.Unasked && (t.source.Framing(nil) != framing.Confluent || t.source.table.Load().Framing() != framing.Confluent) {
+		return false, nil
+	}
 	additions := map[*idCount]int64{}
 	for part, logged := range map[framing.Part][]archive.SchemaCount{framing.Key: f.Keys, framing.Value: f.Values} {
 		for _, sc := range logged {
@@ -214,10 +225,10 @@ func (t *idTally) newCount(ctx context.Context, m meaning, schema *registry.Sche
 		count.Unasked = m.live && t.source.registry == nil
 	} else if own, err := t.expects(ctx, m); err != nil {
 		return nil, err
-	} else if !own {
-		count.fits = fitter(schema)
+	} else if !own && m.id.Kind() != framing.Glue { // no bytes are one of its UUIDs by chance
+		count.fits = fitter(schema, m.id.Kind())
 	}
-	if t.Messages && schema != nil && schema.Type == registry.Protobuf {
+	if t.Messages && schema != nil && schema.Type == registry.Protobuf && m.id.Kind() == framing.Confluent {
 		count.messages = map[framing.Index]int64{}
 	}
 	t.counts[m] = count

@@ -93,11 +93,11 @@ func (o *Origins) Archived(ctx context.Context, at header.Place, timestamp int64
 	if len(files) == 0 || !files[0].Times.Contains(timestamp) {
 		return found.source, nil, nil
 	}
+	if files[0].Unasked {
+		return found.source, nil, nil
+	}
 	schemas := map[string]string{}
 	for _, count := range slices.Concat(files[0].Keys, files[0].Values) {
-		if count.Unasked {
-			return found.source, nil, nil
-		}
 		schemas[count.ID] = count.Hash
 	}
 	return found.source, schemas, nil

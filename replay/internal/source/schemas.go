@@ -21,6 +21,14 @@ type Version struct {
 // HasRegistry reports whether the source's registry was named.
 func (s *Source) HasRegistry() bool { return s.registry != nil }
 
+// Framing returns whose schema ids the records of a batch with those Schemas carry.
+func (s *Source) Framing(schemas map[string]string) framing.Kind {
+	if table := s.table.Load(); table != nil && (schemas != nil || s.registry == nil) {
+		return table.Framing()
+	}
+	return s.registry.Style().Kind
+}
+
 // Versions returns a subject's versions in order, as the archive has them. With
 // fresh, or with no archive, the registry adds its own; but not if it disagrees
 // with the archive, since a rebuilt registry numbers them anew.
@@ -50,8 +58,12 @@ func (s *Source) archivedVersions(ctx context.Context, subject string) ([]Versio
 	if table == nil {
 		return nil, nil
 	}
+	subjects := table.Subjects()
+	if _, plain := registry.SplitContext(subject); subjects[subject] == nil {
+		subject = plain // as an archiver in that context names it
+	}
 	var versions []Version
-	for _, v := range table.Subjects()[subject] {
+	for _, v := range subjects[subject] {
 		schema, err := table.Schema(ctx, v.Hash)
 		if err != nil {
 			return nil, err
@@ -96,13 +108,16 @@ var ErrSchemaChanged = errors.New("it no longer names the schema that it did whe
 
 // Schema returns the schema that a census found in use.
 func (s *Source) Schema(ctx context.Context, use SchemaUse) (*registry.Schema, error) {
+	id, _ := framing.ParseID(use.ID)
+	if use.Live && s.registry != nil && !s.registry.Issues(id) {
+		return nil, fmt.Errorf("schema id %s: %w", id, ErrSchemaChanged)
+	}
 	if table := s.table.Load(); table != nil {
 		// What was live at the job's first start may have been archived since.
 		if schema, err := table.Schema(ctx, use.Hash); err == nil || !use.Live {
 			return schema, err
 		}
 	}
-	id, _ := framing.ParseID(use.ID)
 	if s.registry == nil {
 		return nil, fmt.Errorf("schema id %s: %w", id, ErrNoRegistry)
 	}

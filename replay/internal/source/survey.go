@@ -60,7 +60,7 @@ func (s *Source) Survey(ctx context.Context, sel Selection, o SurveyOptions) (Ce
 		})
 	}
 	err := group.Wait()
-	v.census.Schemas, sel.Offsets = v.ids.uses(), trimmed
+	v.census.Schemas, v.census.Suspect, sel.Offsets = v.ids.uses(), v.ids.suspect, trimmed
 	return v.census, sel, err
 }
 

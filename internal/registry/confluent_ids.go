@@ -15,13 +15,11 @@ import (
 // listCap is where some registries cut a list short without saying so.
 const listCap = 1000
 
-// IDs returns the numeric id of every version of every subject, soft-deleted ones
-// included. That takes a request for each, so it is for callers that would
-// otherwise ask about far more ids. It fails if the list may be incomplete.
-func (c *Client) IDs(ctx context.Context) (map[framing.ID]bool, error) {
+// IDs takes a request for each version.
+func (c *confluent) IDs(ctx context.Context) (map[framing.ID]bool, error) {
 	ctx = withDeleted(ctx)
 	var subjects []string
-	if err := call(ctx, c, http.MethodGet, "/subjects", nil, &subjects); err != nil {
+	if err := call(ctx, c.link, http.MethodGet, "/subjects", nil, &subjects); err != nil {
 		return nil, fmt.Errorf("listing subjects: %w", err)
 	}
 	if len(subjects) > 0 && len(subjects)%listCap == 0 {
@@ -49,7 +47,7 @@ func (c *Client) IDs(ctx context.Context) (map[framing.ID]bool, error) {
 }
 
 // subjectIDs passes over what is deleted for good while it looks.
-func (c *Client) subjectIDs(ctx context.Context, subject string) ([]framing.ID, error) {
+func (c *confluent) subjectIDs(ctx context.Context, subject string) ([]framing.ID, error) {
 	numbers, err := c.versionNumbers(ctx, subject)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return nil, err
@@ -57,7 +55,7 @@ func (c *Client) subjectIDs(ctx context.Context, subject string) ([]framing.ID, 
 	var ids []framing.ID
 	for _, n := range numbers {
 		var reply registered
-		switch err := call(ctx, c, http.MethodGet, fmt.Sprintf("%s/versions/%d", subjectPath(subject), n), nil, &reply); {
+		switch err := call(ctx, c.link, http.MethodGet, fmt.Sprintf("%s/versions/%d", subjectPath(subject), n), nil, &reply); {
 		case err == nil:
 			ids = append(ids, framing.Number(reply.ID))
 		case !errors.Is(err, ErrNotFound):

@@ -1,0 +1,94 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+)
+
+func (c *confluent) Lookup(ctx context.Context, subject string, s *Schema) (Version, error) {
+	doc, err := localize(ctx, s, c.Lookup)
+	if err != nil {
+		return Version{}, err
+	}
+	var reply registered
+	if err := call(ctx, c.link, http.MethodPost, subjectPath(subject), doc, &reply); err != nil {
+		return Version{}, fmt.Errorf("looking up a schema under subject %s: %w", subject, err)
+	}
+	return c.versionOf(Use{Subject: subject, Version: reply.Version}, reply, s), nil
+}
+
+func (c *confluent) Register(ctx context.Context, subject string, s *Schema) (Version, error) {
+	if v, err := c.Lookup(ctx, subject, s); !errors.Is(err, ErrNotFound) {
+		return v, err
+	}
+	doc, err := localize(ctx, s, c.Register)
+	if err != nil {
+		return Version{}, err
+	}
+	if err := call(ctx, c.link, http.MethodPost, subjectPath(subject)+"/versions", doc, new(registered)); err != nil {
+		return Version{}, fmt.Errorf("registering a schema under subject %s: %w", subject, err)
+	}
+	return c.Lookup(ctx, subject, s)
+}
+
+func (c *confluent) Compatible(ctx context.Context, subject string, s *Schema) (ok bool, reasons []string, err error) {
+	var reply struct {
+		Compatible bool     `json:"is_compatible"`
+		Messages   []string `json:"messages"`
+	}
+	doc, err := localize(ctx, s, c.Lookup)
+	if err == nil {
+		err = call(withVerbose(ctx), c.link, http.MethodPost, "/compatibility"+subjectPath(subject)+"/versions/latest", doc, &reply)
+	}
+	if errors.Is(err, ErrNotFound) {
+		return true, nil, nil
+	}
+	return reply.Compatible, reply.Messages, err
+}
+
+type subjectConfig struct {
+	Compatibility string `json:"compatibility"`
+}
+
+func (c *confluent) SetCompatibility(ctx context.Context, subject, level string) (err error) {
+	path := "/config/" + url.PathEscape(subject)
+	if level == "" {
+		err = call(ctx, c.link, http.MethodDelete, path, nil, new(json.RawMessage))
+	} else {
+		err = call(ctx, c.link, http.MethodPut, path, subjectConfig{level}, new(json.RawMessage))
+	}
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("setting the compatibility of subject %s: %w", subject, err)
+	}
+	return nil
+}
+
+func (c *confluent) Retire(ctx context.Context, use Use) error {
+	err := call(ctx, c.link, http.MethodDelete, fmt.Sprintf("%s/versions/%d", subjectPath(use.Subject), use.Version), nil, new(json.RawMessage))
+	if err != nil && !errors.Is(err, ErrNotFound) { // as it is when an attempt lost only its reply
+		return fmt.Errorf("soft-deleting version %d of subject %s: %w", use.Version, use.Subject, err)
+	}
+	return nil
+}
+
+// localize writes s as a request, with the version numbers that its references
+// have in this registry.
+func localize(ctx context.Context, s *Schema, find func(context.Context, string, *Schema) (Version, error)) (*document, error) {
+	doc := &document{Text: s.Text, Metadata: s.metadata, RuleSet: s.ruleSet}
+	if s.Type != Avro {
+		doc.Type = s.Type
+	}
+	for _, ref := range s.References {
+		v, err := find(ctx, ref.Subject, ref.Schema)
+		if err != nil {
+			return nil, fmt.Errorf("reference %s: %w", ref.Name, err)
+		}
+		ref.Version = v.Version
+		doc.References = append(doc.References, ref)
+	}
+	return doc, nil
+}
