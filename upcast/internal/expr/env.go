@@ -118,7 +118,7 @@ func (e *Env) compile(source string) (*Program, error) {
 	if issues.Err() != nil {
 		return nil, e.explain(issues)
 	}
-	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil || e.schemaless), e.types.checkEquality(checked.NativeRep())); err != nil {
+	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil || e.schemaless), e.types.checkEquality(checked.NativeRep()), checkSteps(checked.NativeRep())); err != nil {
 		return nil, err
 	}
 	if settle(checked.NativeRep()) {
@@ -126,7 +126,8 @@ func (e *Env) compile(source string) (*Program, error) {
 			return nil, e.explain(issues)
 		}
 	}
-	program, err := e.cel.Program(checked, cel.EvalOptions(cel.OptOptimize), cel.CustomDecoratorV2(e.types.direct(checked.NativeRep())))
+	program, err := e.cel.Program(checked, cel.EvalOptions(cel.OptOptimize),
+		cel.CustomDecoratorV2(e.types.direct(checked.NativeRep())), cel.CustomDecoratorV2(meter(checked.NativeRep())))
 	if err != nil {
 		return nil, err
 	}

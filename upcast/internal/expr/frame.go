@@ -20,6 +20,7 @@ type Frame struct {
 	origin      Origin
 	event, self ref.Val
 	lastNull    string // the field last read as null, to explain an error
+	steps       int    // that the expression in hand has taken
 	cel         *interpreter.ExecutionFrame
 	records     slab[recordView]
 	lists       slab[listView]
@@ -60,6 +61,8 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return a.event, true
 	case Self:
 		return a.self, true
+	case frameVar:
+		return (*Frame)(a), true
 	case originVar:
 		if a.origin.Record == nil {
 			return unknown, true
@@ -89,7 +92,7 @@ func (p *Program) eval(f *Frame, event, self ref.Val) (ref.Val, error) {
 			return nil, err
 		}
 	}
-	f.event, f.self, f.lastNull = event, self, ""
+	f.event, f.self, f.lastNull, f.steps = event, self, "", 0
 	v, _, err := p.program.Eval(f.cel)
 	if err != nil && f.lastNull != "" && (strings.Contains(err.Error(), "overload") || strings.Contains(err.Error(), "null")) {
 		return nil, fmt.Errorf("%w (%s is null)", err, f.lastNull)
