@@ -38,7 +38,7 @@ func browse(ctx context.Context, p *plan.Plan, o Options, visit func(*preparatio
 	defer s.close()
 	plans := []*plan.Plan{p}
 	if p.Several() {
-		if plans, err = (&fleet{servers: s, plan: p, report: newReport(p, true)}).choose(ctx); err != nil {
+		if plans, err = (&fleet{servers: s, plan: p, report: newReport(p, Options{DryRun: true})}).choose(ctx); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func connectSource(ctx context.Context, p *plan.Plan, o Options) (*servers, Opti
 
 // newReading starts a preparation that has no job and no target.
 func newReading(s *servers, p *plan.Plan, o Options, began time.Time) *preparation {
-	r := &runner{servers: s, plan: p, options: o, log: o.Log, report: newReport(p, true), began: began}
+	r := &runner{servers: s, plan: p, options: o, log: o.Log, report: newReport(p, Options{DryRun: true}), began: began}
 	return &preparation{runner: r, manifest: job.Manifest{Started: began.UTC()}, output: &destination{}}
 }
 

@@ -21,7 +21,7 @@ func (p *preparation) fixRange(ctx context.Context) error {
 		return p.checkRest(ctx)
 	}
 	if s := p.surveyed; s != nil && s.Source == m.Source && s.Table == m.Table {
-		m.Selection, m.Census, m.Missing = s.Selection, s.Census, s.Missing
+		m.Selection, m.Census, m.Missing, m.Ends = s.Selection, s.Census, s.Missing, s.Ends
 		return p.checkRest(ctx)
 	}
 	err := p.selectRange(ctx)
@@ -63,7 +63,10 @@ func (p *preparation) selectRange(ctx context.Context) error {
 	}
 	p.findGaps(short.Missing)
 	p.warnOfShortfall(short, times)
-	m.Selection, m.Missing = selection, short.Missing
+	m.Selection, m.Missing, m.Ends = selection, short.Missing, map[int32]int64{}
+	for partition, selected := range selection.Offsets {
+		m.Ends[partition] = max(selected.From, selected.Until)
+	}
 	return nil
 }
 

@@ -112,10 +112,10 @@ func (p *preparation) checkTimestampBounds(census *source.Census, now int64) {
 }
 
 // checkNewerData looks for a record that compaction could drop in favour of an
-// older, replayed one. Once the job has published, it would find its own.
+// older, replayed one. Once the job or another shard has published, it would find its own.
 func (p *preparation) checkNewerData(ctx context.Context) error {
 	census, d := &p.manifest.Census, p.output
-	if !d.exists || census.Records == 0 || p.earlier.Checkpoint.Counts.Published > 0 {
+	if !d.exists || census.Records == 0 || p.earlier.Checkpoint.Counts.Published > 0 || (p.resuming() && p.manifest.Shards > 1) {
 		return nil
 	}
 	since := int64(0)

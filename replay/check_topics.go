@@ -51,8 +51,7 @@ func (p *preparation) checkExistence(ctx context.Context) error {
 }
 
 func (p *preparation) checkOutput() {
-	d, target := p.output, p.plan.Target
-	if d.is(p.source.Topic) {
+	if d := p.output; d.is(p.source.Topic) {
 		p.find(Finding{
 			Check:    checkSameTopic,
 			Message:  fmt.Sprintf("the target %s is the source, so its consumers would see every record twice", d.Name),
@@ -60,7 +59,16 @@ func (p *preparation) checkOutput() {
 			Override: "appends the range to its own topic, once",
 		})
 	}
-	switch from, was := p.manifest.Source.Partitions, p.manifest.Target.Partitions; {
+	if p.output.Partitions != p.source.Topic.Partitions { // the two may have grown alike
+		p.checkPartitions(p.manifest.Source.Partitions)
+	} else {
+		p.checkPartitions(p.source.Topic.Partitions)
+	}
+}
+
+// checkPartitions takes how many the source has.
+func (p *preparation) checkPartitions(from int32) {
+	switch d, target, was := p.output, p.plan.Target, p.manifest.Target.Partitions; {
 	case d.Partitions == 0:
 	case target.Partitioner == plan.SamePartition && d.Partitions != from:
 		p.find(Finding{

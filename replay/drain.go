@@ -70,7 +70,7 @@ func (r *runner) runDrain(ctx context.Context) error {
 
 // openDrain finds the dead-letter topic and reads its ledger.
 func (r *runner) openDrain(ctx context.Context) (_ *drain, err error) {
-	p := &preparation{runner: r, manifest: job.Manifest{Started: r.began.UTC(), Shards: 1, Scope: r.plan.Scope(), Fingerprint: r.plan.Fingerprint()}}
+	p := &preparation{runner: r, manifest: r.newManifest()}
 	d := &drain{preparation: p, reader: dlq.NewReader(r.plan.Source.Dialect), legs: map[way]*leg{}, topics: map[string]*destination{}, unfetched: job.NewLedger()}
 	p.drain = d
 	// The ledger first: it cannot then be ahead of the topic. It only grows, so one that
@@ -106,7 +106,7 @@ func (d *drain) preflight(ctx context.Context) error {
 	if err := d.survey(ctx); err != nil {
 		return err
 	}
-	d.report.setManifest(&d.manifest)
+	d.setManifest(&d.manifest)
 	for _, l := range d.sending() {
 		if err := l.preflight(ctx, len(d.sending()) > 1); err != nil {
 			return err
@@ -118,6 +118,9 @@ func (d *drain) preflight(ctx context.Context) error {
 	}
 	d.checkWindows()
 	if err := d.refusal(); err != nil {
+		return err
+	}
+	if err := d.checkGroups(ctx); err != nil {
 		return err
 	}
 	if err := d.findDuplicates(ctx); err != nil {

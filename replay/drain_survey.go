@@ -44,7 +44,7 @@ func (d *drain) survey(ctx context.Context) error {
 
 // pass gives each pending letter to visit, in order.
 func (d *drain) pass(ctx context.Context, newProcessor func() func(*source.Batch, []outcome), visit func(step) error) error {
-	return d.visit(d.stream(ctx, d.manifest.Selection, newProcessor), visit)
+	return d.visit(d.stream(ctx, d.manifest.Selection, d.prepareBatch, newProcessor), visit)
 }
 
 // visit takes every step that has a record, and closes the stream.

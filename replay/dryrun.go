@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,7 +26,9 @@ func (p *preparation) dryRun(ctx context.Context) error {
 	var stop error
 	for n := 0; ; n++ {
 		s, more, err := t.next(steps)
-		if err != nil {
+		if errors.Is(err, errLimited) && stop != nil {
+			break
+		} else if err != nil {
 			return err
 		}
 		if t.Done = !more; t.Done {
@@ -40,7 +43,9 @@ func (p *preparation) dryRun(ctx context.Context) error {
 			p.account(t.Checkpoint)
 		}
 	}
-	p.reconcile(t.Checkpoint)
+	if t.Done {
+		p.reconcile(t.Checkpoint)
+	}
 	if stop == nil {
 		return nil
 	}

@@ -64,7 +64,11 @@ func (p *preparation) remembered(positions map[int32]int64) source.Selection {
 	sel, spans := p.manifest.Selection, p.spans()
 	sel.Offsets = map[int32]record.Range{}
 	for partition, position := range positions {
-		if selected := p.manifest.Selection.Offsets[partition]; spans != nil && position > selected.From && position < selected.Until {
+		selected, has := p.manifest.Selection.Offsets[partition]
+		if !has {
+			selected.From = p.manifest.Ends[partition]
+		}
+		if spans != nil && p.owns(partition) && position > selected.From && (position < selected.Until || p.options.Follow) {
 			sel.Offsets[partition] = record.Range{From: max(selected.From, position-slices.Max(spans)), Until: position}
 		}
 	}
@@ -82,7 +86,7 @@ func (t *tally) recall(ctx context.Context) error {
 		sel.Gaps = slices.Concat(sel.Gaps, gone)
 	}
 	t.windows = windows{}
-	steps := t.stream(ctx, sel, t.newConverter)
+	steps := t.stream(ctx, sel, nil, t.newConverter)
 	defer steps.Close()
 	for {
 		s, more, err := steps.Next()
@@ -96,7 +100,7 @@ func (t *tally) recall(ctx context.Context) error {
 // windowMemory returns the most that the windows will take.
 func (p *preparation) windowMemory() (bytes int64) {
 	for _, span := range p.spans() {
-		for _, offsets := range p.manifest.Selection.Offsets {
+		for _, offsets := range p.own(p.manifest.Selection).Offsets {
 			bytes += min(span, 2*max(offsets.Until-offsets.From, 0)) * dedupe.BytesPerOffset
 		}
 	}

@@ -46,6 +46,7 @@ const (
 	checkRetention       = "retention"
 	checkSameTopic       = "same-topic"
 	checkSchemaChanged   = "schema-changed"
+	checkShardCount      = "shard-count"
 	checkSourceRecreated = "source-recreated"
 	checkSourceTruncated = "source-truncated"
 	checkTargetNotEmpty  = "target-not-empty"
@@ -58,7 +59,7 @@ const (
 var checks = []string{
 	checkColdStorage, checkDamaged, checkFraming, checkGap, checkJobTopic, checkKeysChange, checkLogAppendTime, checkMissingSchema, checkMissingTarget, checkNewerData,
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
-	checkSameTopic, checkSchemaChanged, checkSourceRecreated, checkSourceTruncated,
+	checkSameTopic, checkSchemaChanged, checkShardCount, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
 	checkHashKey, checkPIIInRejects, checkWindowMemory,
 }

@@ -55,7 +55,7 @@ func (f *fleet) run(ctx context.Context) error {
 	for _, p := range plans {
 		options := f.options
 		options.Log = f.options.Log.With("source", p.Source.Topic)
-		r := newRunner(f.servers, p, options, newReport(p, options.DryRun))
+		r := newRunner(f.servers, p, options, newReport(p, options))
 		r.began = began // so that -48h is the same instant for all
 		f.members = append(f.members, &member{runner: r})
 	}
@@ -142,7 +142,7 @@ func (f *fleet) rehearse(ctx context.Context) error {
 func (f *fleet) note(m *member, p *preparation) {
 	m.surveyed, m.bytes = new(p.manifest), p.manifest.Census.Bytes
 	m.progress = Progress{Done: m.report.Read, Total: m.report.Total, Rejected: m.report.Rejected}
-	if p.earlier.Checkpoint.Done && !p.options.DryRun {
+	if p.finished() {
 		m.bytes = 0
 	}
 	if p.restoration != nil {

@@ -77,7 +77,7 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 		return nil, err
 	}
 	defer s.close()
-	d, err := newRunner(s, p.plan, o, newReport(p.plan, true)).openDrain(ctx)
+	d, err := newRunner(s, p.plan, o, newReport(p.plan, o)).openDrain(ctx)
 	if err != nil {
 		return nil, err
 	}

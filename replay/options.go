@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
@@ -36,9 +37,16 @@ type Options struct {
 	DryRun bool
 	// Allow names the preflight checks to override.
 	Allow []string
-	// Limit ends a drain once it has published that many records, and Cat once it has
+	// Limit ends a run once it has published that many records, and Cat once it has
 	// written that many. Zero means none.
 	Limit int64
+	// Follow goes on past the range's end with what is produced since, until ctx ends.
+	Follow bool
+	// Shard is which of Shards runs this is, from 0. It takes the source's partitions
+	// whose numbers leave that remainder. Zero Shards means one.
+	Shard, Shards int
+	// AtLeastOnce does without transactions, so a run that dies may publish some records twice.
+	AtLeastOnce bool
 	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
 	Memory int64
 
@@ -68,6 +76,7 @@ func (o Options) withDefaults() Options {
 	if o.Target.Properties == nil {
 		o.Target.Properties = o.Source.Properties
 	}
+	o.Shards = cmp.Or(o.Shards, 1)
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
 	o.HashKey = cmp.Or(o.HashKey, os.Getenv(hashKeyVariable))
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
@@ -77,16 +86,26 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+var errNoBroker = fault.WithHint(fault.Refusedf("no Kafka broker was given for the target"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+
 var errNoTargetRegistry = errNoRegistry(errors.New("upcasting needs the target's schema registry, and none was given"))
 
 func (o Options) check(p *plan.Plan) error {
 	switch {
 	case len(o.Target.Brokers) == 0:
-		return fault.WithHint(fault.Refusedf("no Kafka broker was given for the target"), "pass --brokers HOST:PORT, or set REPRISE_BROKERS")
+		return errNoBroker
 	case p.RangeOnly:
 		return fault.Refusedf("the plan is only a range, and has no target")
-	case o.Limit < 0 || (o.Limit > 0 && !p.Drains()):
-		return fault.Refusedf("a limit is for a drain, and must be 1 or more")
+	case o.Limit < 0:
+		return fault.Refusedf("a limit must be 1 or more")
+	case o.Shard < 0 || o.Shard >= o.Shards || o.Shards > job.MaxShards:
+		return fault.Refusedf("there is no shard %d/%d: they count from 0, and are at most %d", o.Shard, o.Shards, job.MaxShards)
+	case p.Drains() && (o.Follow || o.Shards > 1):
+		return fault.Refusedf("a drain runs in one process, and stops at the end that it saw at its start")
+	case (o.Follow || o.Limit > 0) && p.Several():
+		return fault.Refusedf("--follow and --limit take one topic; run a job for each")
+	case o.Follow && !p.Source.Endless():
+		return fault.Refusedf("a range that has an end cannot be followed; leave out until, or the offsets' ends")
 	case len(o.Source.Brokers) == 0 && p.Source.Archive == "" && !p.Quarantine:
 		return fault.WithHint(fault.Refusedf("the source has neither an archive nor a broker"), "pass --brokers or --archive")
 	case o.Target.Registry == "" && slices.ContainsFunc(p.Upcast, func(u plan.Upcast) bool { return u.VersionFrom == nil }):

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/retry"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 const (
@@ -25,7 +26,10 @@ const (
 type pacer struct {
 	paid time.Time // when all that was let through will have been within the rate
 
+	rate plan.Rate // of this shard
+
 	mu      sync.Mutex
+	held    time.Duration // in all waits
 	weight  int64
 	ceiling int64
 	span    time.Duration
@@ -34,6 +38,19 @@ type pacer struct {
 func newPacer(memory int64) *pacer {
 	ceiling := memory / 8
 	return &pacer{weight: min(firstWeight, ceiling), ceiling: ceiling, span: smoothSpan}
+}
+
+// setRate forgives what was owed at the old rate. No wait may be under way.
+func (p *pacer) setRate(rate plan.Rate) {
+	if rate != p.rate {
+		p.rate, p.paid = rate, time.Time{}
+	}
+}
+
+func (p *pacer) waited() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.held
 }
 
 // limits returns the most memory, and the most time at the rate, for the next load.
@@ -81,5 +98,10 @@ func (p *pacer) wait(ctx context.Context, cost time.Duration) error {
 		start = p.paid
 	}
 	p.paid = start.Add(cost)
-	return retry.Sleep(ctx, time.Until(start.Add(min(cost, 2*span))))
+	began := time.Now()
+	err := retry.Sleep(ctx, start.Add(min(cost, 2*span)).Sub(began))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held += time.Since(began)
+	return err
 }

@@ -53,14 +53,26 @@ func (r *runner) prepare(ctx context.Context, state job.State) (*preparation, er
 	if state.Manifest != nil {
 		p.manifest = *state.Manifest
 	} else {
-		p.manifest = job.Manifest{Started: r.began.UTC(), Shards: 1, Scope: r.plan.Scope()}
+		p.manifest = r.newManifest()
 	}
-	p.manifest.Fingerprint = r.plan.Fingerprint()
+	p.manifest.Fingerprint, p.manifest.AtLeastOnce = r.plan.Fingerprint(), p.manifest.AtLeastOnce || r.options.AtLeastOnce
 
 	if err := p.preflight(ctx); err != nil {
 		return nil, err
 	}
 	return p, p.refusal()
+}
+
+func (r *runner) newManifest() job.Manifest {
+	return job.Manifest{
+		Started: r.began.UTC(), Shards: r.options.Shards, Scope: r.plan.Scope(), Fingerprint: r.plan.Fingerprint(),
+		Rate: job.Rate(r.plan.Target.Rate), AtLeastOnce: r.options.AtLeastOnce,
+	}
+}
+
+// finished reports whether the run has nothing to do.
+func (p *preparation) finished() bool {
+	return p.earlier.Of(p.options.Shard).Done && !p.options.DryRun && !p.options.Follow
 }
 
 // refusal returns why the job cannot start, by what preflight has found, or nil.
@@ -75,10 +87,10 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 	if err := p.findDestinations(ctx); err != nil {
 		return err
 	}
-	if sameJob := p.checkJob(); !sameJob {
+	if sameJob := p.checkJob() && p.checkShards(); !sameJob {
 		return nil
 	}
-	finished := p.earlier.Checkpoint.Done && !p.options.DryRun
+	finished := p.finished()
 	if p.source, err = p.openSource(ctx); err != nil && finished {
 		return ctx.Err() // a finished job needs no source, only not to be taken for another's
 	} else if err != nil {
@@ -88,7 +100,13 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 		return nil
 	}
 	p.checkSource()
+	if err := p.checkFollow(); err != nil {
+		return err
+	}
 	if err := p.checkTopics(ctx); err != nil {
+		return err
+	}
+	if err := p.checkGroups(ctx); err != nil {
 		return err
 	}
 	// The plan is compiled before the survey, which can take a while.
@@ -98,7 +116,7 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 	if err := p.fixRange(ctx); err != nil || p.mistakes != nil {
 		return err
 	}
-	p.report.setManifest(&p.manifest)
+	p.setManifest(&p.manifest)
 	p.checkWindows()
 	if err := p.route(ctx); err != nil {
 		return err
@@ -144,5 +162,19 @@ func (p *preparation) provision(ctx context.Context) error {
 		p.log.Info("created topic", "topic", d.Name, "partitions", d.Partitions)
 	}
 	p.manifest.Target, p.manifest.Rejects = p.output.frozen(), p.rejects.frozen()
+	return p.markDestinations(ctx)
+}
+
+// markDestinations notes, at the first start, where the job's output will begin.
+func (p *preparation) markDestinations(ctx context.Context) (err error) {
+	if p.resuming() {
+		return nil
+	}
+	p.manifest.Marks = map[string][]int64{}
+	for _, d := range p.destinations() {
+		if p.manifest.Marks[d.Name], err = p.target.Ends(ctx, d.Topic); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -21,21 +21,38 @@ type setback struct{ error }
 
 func (s setback) Unwrap() error { return s.error }
 
-// A publisher runs a prepared job for real.
+// A publisher runs a prepared job, or its shard of it, for real.
 type publisher struct {
 	*preparation
 	pacer    *pacer
-	claimed  bool // this run has held the job
-	setbacks int  // since the last transaction that committed
+	governor *governor // nil unless the plan protects consumers
+	meter    meter
+	tail     *tail // nil unless the job follows its source
+
+	lease      *job.Lease     // the last that this run has held
+	checkpoint job.Checkpoint // the last that was committed
+	setbacks   int            // since then
+	begun      bool           // it has had a checkpoint
 }
 
 // run publishes to the end.
-func (p *publisher) run(ctx context.Context) error {
+func (p *publisher) run(ctx context.Context) (err error) {
 	p.pacer = newPacer(p.options.Memory)
+	if p.options.Follow {
+		p.tail = newTail(p.preparation)
+	}
+	if p.governor, err = p.newGovernor(ctx); err != nil {
+		return err
+	}
+	if p.role().Shards > 1 && !p.manifest.Equal(p.earlier.Manifest) {
+		if err := p.store.Agree(ctx, p.role(), p.earlier.Manifest, &p.manifest); err != nil {
+			return err
+		}
+	}
 	for {
 		err := p.attempt(ctx)
 		if errors.Is(err, kafka.ErrFenced) {
-			return fault.WithHint(fmt.Errorf("job %s: %w", p.plan.Name, err), "nothing was published twice; if that run has ended too, run the same command again")
+			return p.fenced(err)
 		}
 		if _, failed := errors.AsType[setback](err); !failed {
 			return err
@@ -52,110 +69,119 @@ func (p *publisher) run(ctx context.Context) error {
 	}
 }
 
-// attempt claims the job, and publishes from its checkpoint.
+func (p *publisher) fenced(err error) error {
+	outcome := "nothing was published twice"
+	if p.options.AtLeastOnce {
+		outcome = "the two may have published some records twice"
+	}
+	return fault.WithHint(fmt.Errorf("job %s: %w", p.plan.Name, err), "%s; if that run has ended too, run the same command again", outcome)
+}
+
+// attempt claims the shard, and publishes from its checkpoint.
 func (p *publisher) attempt(ctx context.Context) error {
-	lease, current, err := p.claim(ctx)
+	current, err := p.claim(ctx)
 	if err != nil {
 		return err
 	}
-	defer lease.Close()
+	defer p.lease.Close()
+	watch := p.lease.Watch(current)
 
 	// The manifest is the one that preflight saw, or the one that this run wrote.
 	frozen := current.Manifest.Equal(&p.manifest)
 	if !frozen && p.drain != nil { // all that lasts of another drain is its ledger
 		current = job.State{}
 	}
-	if !frozen && !current.Manifest.Equal(p.earlier.Manifest) {
+	if !frozen && (p.role().Shards > 1 || !current.Manifest.Equal(p.earlier.Manifest)) {
 		return staleError{current}
 	}
-	checkpoint := current.Checkpoint.Clone()
 	if !frozen {
-		if err := lease.Freeze(&p.manifest, checkpoint); err != nil {
+		if err := p.lease.Freeze(&p.manifest, current.Manifest == nil); err != nil {
 			return setback{err}
 		}
 	}
-	if current.Manifest == nil {
-		p.log.Info("starting", "job", p.plan.Name, "records", p.manifest.Census.Records)
+	if p.checkpoint = current.Of(p.role().Shard); len(p.checkpoint.Positions) == 0 {
+		p.log.Info("starting", "job", p.plan.Name, "records", p.total())
 	} else {
-		p.log.Info("resuming", "job", p.plan.Name, "read", checkpoint.Counts.Read, "records", p.manifest.Census.Records)
+		p.log.Info("resuming", "job", p.plan.Name, "read", p.checkpoint.Counts.Read, "records", p.total())
 	}
-	p.account(checkpoint)
-	if checkpoint.Done {
+	if !p.begun {
+		p.begun, p.publishedBefore = true, p.checkpoint.Counts.Published
+	}
+	p.account(p.checkpoint)
+	if p.checkpoint.Done && p.tail == nil {
 		return nil
 	}
-	return p.publish(ctx, lease, checkpoint)
+	err = p.steer(ctx, watch)
+	p.signOff(ctx, err)
+	return err
 }
 
-func (p *publisher) claim(ctx context.Context) (*job.Lease, job.State, error) {
-	if p.claimed {
-		if err := p.store.Held(ctx); err != nil {
-			return nil, job.State{}, err
+func (p *publisher) claim(ctx context.Context) (job.State, error) {
+	if p.lease != nil {
+		if err := p.lease.Held(ctx); err != nil {
+			return job.State{}, err
 		}
 	}
 	maxBytes := map[string]int{}
 	for _, d := range p.destinations() {
 		// A new producer would write to a recreated topic without a word.
 		if err := p.target.Confirm(ctx, d.Topic); err != nil {
-			return nil, job.State{}, err
+			return job.State{}, err
 		}
 		maxBytes[d.Name] = d.maxBytes()
 	}
-	lease, state, err := p.store.Claim(ctx, maxBytes)
+	lease, state, err := p.store.Claim(ctx, p.role(), maxBytes)
 	if errors.Is(err, job.ErrUncommitted) {
 		err = setback{err}
 	}
-	p.claimed = p.claimed || err == nil
-	return lease, state, err
+	if err == nil {
+		p.lease = lease
+	}
+	return state, err
 }
 
-// publish commits one load while the next is gathered and waits for its turn.
-func (p *publisher) publish(ctx context.Context, lease *job.Lease, from job.Checkpoint) error {
-	ctx, cancel := context.WithCancel(ctx)
-	loads := make(chan *load)
-	var ended error
-	go func() {
-		defer close(loads)
-		ended = p.gather(ctx, from, loads)
-	}()
-	defer func() {
-		cancel()
-		for range loads { // until gather has returned
-		}
-	}()
-
-	for l := range loads {
-		began := time.Now()
-		if err := p.commit(ctx, lease, l); err != nil {
+// commit sends a load, or with an empty one, shows that the run is alive.
+func (p *publisher) commit(ctx context.Context, l *load) error {
+	if l.checkpoint.Done && !p.checkpoint.Done && len(p.manifest.Deferred) > 0 {
+		if err := p.makeDeferred(ctx, *l); err != nil {
 			return err
 		}
-		p.pacer.observe(l.weight, time.Since(began))
-		p.setbacks = 0
-		p.account(l.checkpoint)
-		if l.checkpoint.Done {
-			p.reconcile(l.checkpoint)
-		}
+		l.messages = nil
 	}
-	return ended
-}
-
-// commit sends a load. A job is done only once the settings that it deferred are
-// made, so that a run that dies before them leaves them to the next.
-func (p *publisher) commit(ctx context.Context, lease *job.Lease, l *load) error {
-	messages := l.messages
-	if l.checkpoint.Done && len(p.manifest.Deferred) > 0 {
-		unfinished := l.checkpoint
-		unfinished.Done = false
-		if err := lease.Commit(messages, unfinished); err != nil {
-			return setback{err}
-		}
-		p.account(unfinished)
-		if err := p.target.Configure(ctx, p.output.Name, p.manifest.Deferred); err != nil {
-			return err
-		}
-		messages = nil
-	}
-	if err := lease.Commit(messages, l.checkpoint); err != nil {
+	l.checkpoint.Pulse = p.pulse(l.checkpoint)
+	if err := p.lease.Commit(l.messages, l.ledger, l.checkpoint); err != nil {
 		return setback{err}
 	}
+	p.checkpoint, p.setbacks = l.checkpoint, 0
+	p.account(l.checkpoint)
 	return nil
+}
+
+// makeDeferred sends a shard's last load, and if no other has any left, makes the
+// settings that the job deferred. It is done only then, so that a run that dies
+// before them leaves them to the next.
+func (p *publisher) makeDeferred(ctx context.Context, last load) error {
+	last.checkpoint.Done = false
+	if err := p.commit(ctx, &last); err != nil {
+		return err
+	}
+	if p.role().Shards > 1 {
+		all, err := p.store.Read(ctx)
+		if err != nil || len(p.manifest.Selection.After(all.Checkpoint.Positions).Offsets) > 0 {
+			return err
+		}
+	}
+	return p.target.Configure(ctx, p.output.Name, p.manifest.Deferred)
+}
+
+// signOff tells whoever asks for the job's status why this run has ended. It is a
+// courtesy, and is left out where the lease is in doubt.
+func (p *publisher) signOff(ctx context.Context, err error) {
+	_, doubtful := errors.AsType[setback](err)
+	if err == nil || doubtful || errors.Is(err, kafka.ErrFenced) {
+		return
+	}
+	last := p.checkpoint
+	last.Pulse = job.Pulse{At: time.Now().UTC(), Ended: string(stateOf(ctx, err))}
+	_ = p.lease.Commit(nil, nil, last)
 }

@@ -72,9 +72,12 @@ func loadWith(load func(string, ...plan.Setting) (*plan.Plan, error), path strin
 // The report is never nil, and with an error says how far the job had come. A
 // job that ends with rejects, within its budget, is not an error.
 func Run(ctx context.Context, p *Plan, o Options) (*Report, error) {
-	began, report := time.Now(), newReport(p.plan, o.DryRun)
+	began, report := time.Now(), newReport(p.plan, o)
 	err := run(ctx, p.plan, o.withDefaults(), report)
 	report.finish(ctx, err, time.Since(began))
+	if report.State == Limited {
+		err = nil
+	}
 	return report, err
 }
 

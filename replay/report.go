@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ type State string
 const (
 	Done        State = "done"
 	Stopped     State = "stopped" // at a reject that the plan does not allow
+	Limited     State = "limited" // by Options.Limit; that is no error, and the next run goes on
 	Interrupted State = "interrupted"
 	Refused     State = "refused" // nothing was written
 	Failed      State = "failed"
@@ -34,6 +36,11 @@ type Report struct {
 	DryRun bool   `json:"dry_run"`
 	// AlreadyDone means that an earlier run finished the job, and this one did nothing.
 	AlreadyDone bool `json:"already_done"`
+
+	// Delivery is "exactly-once", or "at-least-once" if any run did without transactions.
+	Delivery string `json:"delivery"`
+	// Shard is "I/N" for one of several, whose own share the counts then are.
+	Shard string `json:"shard,omitempty"`
 
 	Source       string     `json:"source"`
 	Target       string     `json:"target"`
@@ -131,15 +138,26 @@ type Sample struct {
 	After     json.RawMessage `json:"after"`
 }
 
-func newReport(p *plan.Plan, dryRun bool) *Report {
+const (
+	exactlyOnce = "exactly-once"
+	atLeastOnce = "at-least-once"
+)
+
+func newReport(p *plan.Plan, o Options) *Report {
 	r := &Report{
-		Job: p.Name, DryRun: dryRun, Rate: Rate(p.Target.Rate),
+		Job: p.Name, DryRun: o.DryRun, Delivery: exactlyOnce, Rate: Rate(p.Target.Rate),
 		Source: strings.Join(p.Source.Topics, ","), Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
 		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
 		Contracts: describeContracts(p), Sample: p.Source.Sample.String(), Observe: p.Observe,
 	}
 	if !p.Several() {
 		r.Source = p.Source.Topic
+	}
+	if o.AtLeastOnce {
+		r.Delivery = atLeastOnce
+	}
+	if o.Shards > 1 {
+		r.Shard = fmt.Sprintf("%d/%d", o.Shard, o.Shards)
 	}
 	r.setCounts(job.Checkpoint{})
 	return r
@@ -197,7 +215,7 @@ func (r *Report) setPending(c job.Counts, allRead bool) {
 }
 
 func (r *Report) setManifest(m *job.Manifest) {
-	r.Total, r.To = m.Census.Records, m.To
+	r.To = m.To
 	r.From, r.Until = instant(m.Selection.Times.From), instant(m.Selection.Times.Until)
 	r.Gaps = make([]Gap, len(m.Missing))
 	for i, gap := range m.Missing {
@@ -217,19 +235,28 @@ func instant(ms int64) *time.Time {
 func (r *Report) finish(ctx context.Context, err error, took time.Duration) {
 	r.Seconds = took.Round(time.Millisecond).Seconds()
 	r.RateSeconds = plan.Rate(r.Rate).Duration(r.Published, r.Bytes).Seconds()
-	if err == nil {
-		r.State = Done
-		return
-	}
-	r.Error, r.Hint = err.Error(), fault.Hint(err)
-	switch {
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		r.State, r.Error, r.Hint = Interrupted, "interrupted", "run the same command again to resume"
-	case errors.Is(err, errStopped):
-		r.State = Stopped
-	case errors.Is(err, ErrRefused), errors.Is(err, errPreflight):
-		r.State = Refused
+	switch r.State = stateOf(ctx, err); r.State {
+	case Done, Limited:
+	case Interrupted:
+		r.Error, r.Hint = "interrupted", "run the same command again to resume"
 	default:
-		r.State = Failed
+		r.Error, r.Hint = err.Error(), fault.Hint(err)
+	}
+}
+
+func stateOf(ctx context.Context, err error) State {
+	switch {
+	case err == nil:
+		return Done
+	case errors.Is(err, errLimited):
+		return Limited
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return Interrupted
+	case errors.Is(err, errStopped):
+		return Stopped
+	case errors.Is(err, ErrRefused), errors.Is(err, errPreflight):
+		return Refused
+	default:
+		return Failed
 	}
 }

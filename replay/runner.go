@@ -28,7 +28,9 @@ type runner struct {
 	rehearse func(*preparation)
 	// surveyed is the manifest that a rehearsal made for a job's first start.
 	surveyed *job.Manifest
-	rotten   []source.Damage // the files that were read and found damaged
+	// publishedBefore is by earlier runs, and does not count towards the limit.
+	publishedBefore int64
+	rotten          []source.Damage // the files that were read and found damaged
 }
 
 func newRunner(s *servers, p *plan.Plan, o Options, report *Report) *runner {
@@ -71,8 +73,8 @@ func (staleError) Error() string { return "the job's state has changed" }
 // runFrom does the job as state describes it.
 func (r *runner) runFrom(ctx context.Context, state job.State, first bool) error {
 	if state.Manifest != nil && !r.options.DryRun {
-		r.report.setManifest(state.Manifest)
-		r.report.setCounts(state.Checkpoint)
+		r.setManifest(state.Manifest)
+		r.report.setCounts(state.Of(r.options.Shard))
 	}
 	prep, err := r.prepare(ctx, state)
 	switch {
@@ -85,7 +87,7 @@ func (r *runner) runFrom(ctx context.Context, state job.State, first bool) error
 		return nil
 	case r.options.DryRun:
 		return prep.dryRun(ctx)
-	case state.Checkpoint.Done:
+	case prep.finished():
 		r.report.AlreadyDone = true
 		return nil
 	}
@@ -122,6 +124,13 @@ func (r *runner) confirmRefusal(ctx context.Context, judged job.State, first boo
 func (r *runner) workers() int {
 	const perWorker = 16 << 20
 	return int(max(1, min(int64(runtime.GOMAXPROCS(0)+2), r.options.Memory/perWorker)))
+}
+
+func (r *runner) setManifest(m *job.Manifest) {
+	r.report.setManifest(m)
+	if r.report.Total = m.Total(r.options.Shard, r.options.Shards); m.AtLeastOnce {
+		r.report.Delivery = atLeastOnce
+	}
 }
 
 func (r *runner) warnf(format string, args ...any) {

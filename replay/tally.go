@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -14,30 +15,33 @@ import (
 )
 
 type (
-	stream = source.Stream[outcome]
-	step   = source.Step[outcome]
+	stream   = source.Stream[outcome]
+	step     = source.Step[outcome]
+	preparer = func(context.Context, *source.Batch) ([]outcome, error)
 )
 
 // open starts reading and converting what follows a checkpoint. Half of the
 // memory budget is for that; the rest is for the transactions being gathered and
 // sent, and for the garbage collector.
 func (p *preparation) open(ctx context.Context, from job.Checkpoint) *stream {
+	rest := p.own(p.manifest.Selection).After(from.Positions)
 	if p.drain != nil {
-		return p.stream(ctx, p.manifest.Selection.After(from.Positions), p.drain.newConverter)
+		return p.stream(ctx, rest, p.drain.prepareBatch, p.drain.newConverter)
 	}
-	return p.stream(ctx, p.manifest.Selection.After(from.Positions), p.newConverter)
+	return p.stream(ctx, rest, nil, p.newConverter)
 }
 
-func (p *preparation) stream(ctx context.Context, sel source.Selection, newProcessor func() func(*source.Batch, []outcome)) *stream {
-	options := source.StreamOptions[outcome]{Memory: (p.options.Memory - min(p.windowMemory(), p.options.Memory/2)) / 2, Workers: p.workers(), NewProcessor: newProcessor}
-	if p.drain != nil {
-		options.Prepare = p.drain.prepareBatch
-	}
-	return source.NewStream(ctx, p.source, sel, options)
+func (p *preparation) stream(ctx context.Context, sel source.Selection, prepare preparer, newProcessor func() func(*source.Batch, []outcome)) *stream {
+	memory := (p.options.Memory - min(p.windowMemory(), p.options.Memory/2)) / 2
+	return source.NewStream(ctx, p.source, sel, source.StreamOptions[outcome]{Memory: memory, Workers: p.workers(), Prepare: prepare, NewProcessor: newProcessor})
 }
 
-// errStopped marks a stop at a reject that the plan does not allow.
-var errStopped = errors.New("stopped")
+var (
+	// errStopped marks a stop at a record that the plan does not allow.
+	errStopped = errors.New("stopped")
+	// errLimited ends a replay that has published as much as it was asked to.
+	errLimited = errors.New("the limit is reached")
+)
 
 // A tally counts outcomes in order, and holds them to the error budget.
 type tally struct {
@@ -48,10 +52,15 @@ type tally struct {
 	calendar calendar
 }
 
-// next returns the next step, or false at the end of the range or at the limit.
+// next returns the next step, or false at the end of the stream. The limit is the end
+// of a drain, which has no more to it than one run.
 func (t *tally) next(steps *stream) (step, bool, error) {
-	if limit := t.options.Limit; limit > 0 && t.Counts.Published >= limit {
-		return step{}, false, nil
+	if limit := t.options.Limit; limit > 0 && t.Counts.Published-t.publishedBefore >= limit {
+		if t.drain != nil {
+			return step{}, false, nil
+		} else if t.Counts.Read < t.total() || t.options.Follow {
+			return step{}, false, errLimited
+		}
 	}
 	s, more, err := steps.Next()
 	t.markDuplicate(s)
@@ -73,11 +82,15 @@ func (t *tally) objection(s step) error {
 		return fmt.Errorf("%w at %s/%d offset %d, %s: %s: %s", errStopped,
 			t.plan.Source.Topic, s.Partition, s.Record.Offset, fmt.Sprintf(format, args...), why.Reason, why.Error())
 	}
-	switch budget := t.plan.Rejects.Max; {
+	total := t.total()
+	if t.options.Follow {
+		total = math.MaxInt64
+	}
+	switch budget := t.plan.Rejects.Max.Share(t.share()); {
 	case s.Result.held:
 	case t.rejects == nil:
 		return fault.WithHint(stop("the first reject"), "add a rejects topic (--rejects) or mend the plan; then go on with --allow plan-changed")
-	case !budget.Allows(t.Counts.Rejected-t.Counts.Held+1, t.Counts.Read+1, t.manifest.Census.Records):
+	case !budget.Allows(t.Counts.Rejected-t.Counts.Held+1, t.Counts.Read+1, total):
 		return fault.WithHint(stop("where reject %s of %s read is past the error budget of %s", units.Count(t.Counts.Rejected-t.Counts.Held+1), units.Count(t.Counts.Read+1), budget),
 			"see them all with --dry-run; then raise the budget (--max-rejects) and run again, or mend the plan and go on with --allow plan-changed")
 	case message.BatchSize() > t.rejects.maxBytes():
@@ -139,11 +152,15 @@ func (t *tally) addLetter(o *outcome) {
 	}
 }
 
-// finalObjection applies the budget to the whole job. It can object only if the
-// range lost records, or the budget was lowered, after the last reject.
-func (t *tally) finalObjection() error {
-	c, budget := t.Counts, t.plan.Rejects.Max
-	if t.drain != nil || budget.Allows(c.Rejected, c.Read, c.Read) { // a drain has no end to judge it at
+// finish marks the range as done, once the budget has been applied to all of it. That can
+// object only if the range lost records, or the budget was lowered, after the last reject.
+func (t *tally) finish() error {
+	if t.Done {
+		return nil
+	}
+	c, budget := t.Counts, t.plan.Rejects.Max.Share(t.share())
+	if t.Done = t.drain != nil || t.options.Follow || budget.Allows(c.Rejected, c.Read, c.Read); t.Done { // those two have no end to judge it at
+		t.reconcile(t.Checkpoint)
 		return nil
 	}
 	return fault.WithHint(fmt.Errorf("%w at the end: %s of %s read is past the error budget of %s", errStopped, units.Plural(c.Rejected, "reject"), units.Count(c.Read), budget),
@@ -174,7 +191,8 @@ func (t *tally) noteFailure(s step, why *upcast.Rejection) {
 // account puts a checkpoint in the report, and tells the user.
 func (p *preparation) account(c job.Checkpoint) {
 	p.report.setCounts(c)
-	total := p.manifest.Census.Records
+	total := max(p.total(), c.Counts.Read)
+	p.report.Total = total
 	if p.drain != nil {
 		p.report.setPending(c.Counts, c.Done && (p.options.Limit == 0 || c.Counts.Published < p.options.Limit))
 	}
@@ -185,7 +203,7 @@ func (p *preparation) account(c job.Checkpoint) {
 // has fewer records than it began with.
 func (p *preparation) reconcile(c job.Checkpoint) {
 	p.warnOfTerms(c.Counts)
-	if short := p.manifest.Census.Records - c.Counts.Read; short > 0 && p.drain == nil {
+	if short := p.total() - c.Counts.Read; short > 0 && p.drain == nil {
 		p.warnf("%s left the source between the job's first start and their turn, by compaction or in an allowed gap", units.Plural(short, "record"))
 	}
 }

@@ -14,6 +14,8 @@ import (
 // crawl is a rate at which a job of a few thousand records outlasts any test.
 const crawl = " --rate 20/s"
 
+const planJob = "replay plan.yaml --json"
+
 // startMidway returns a process that has committed some records and has many to go.
 func (w *world) startMidway(line string) *process {
 	w.t.Helper()

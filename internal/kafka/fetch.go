@@ -26,10 +26,26 @@ var errNoProgress = errors.New("the broker returns nothing for an offset below t
 // records and compaction holes move it though they yield no records. The caller
 // owns the records. Outages are retried for a while; ErrOutOfRange, ErrNoTopic
 // and ErrRecreated are not.
-func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
+func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) ([]record.Record, int64, error) {
+	return c.fetchAt(ctx, readCommitted, t, partition, offsets, limit)
+}
+
+// FetchUncommitted is Fetch up to the high watermark, aborted records included.
+func (c *Client) FetchUncommitted(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) ([]record.Record, int64, error) {
+	return c.fetchAt(ctx, readUncommitted, t, partition, offsets, limit)
+}
+
+type isolation int8
+
+const (
+	readUncommitted isolation = 0
+	readCommitted   isolation = 1
+)
+
+func (c *Client) fetchAt(ctx context.Context, level isolation, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
 	for backoff := (retry.Backoff{Patience: patience}); ; {
 		var part *kmsg.FetchResponseTopicPartition
-		if part, err = c.fetch(ctx, t, partition, offsets.From, c.compressed(t.Name, limit)); err == nil {
+		if part, err = c.fetch(ctx, level, t, partition, offsets.From, c.compressed(t.Name, limit)); err == nil {
 			meter := &metered{Decompressor: c.decompressor, limit: limit}
 			if records, next, err = decode(part, offsets, meter); err != nil {
 				break
@@ -60,7 +76,7 @@ func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets re
 }
 
 // fetch makes one request of the partition's leader.
-func (c *Client) fetch(ctx context.Context, t Topic, partition int32, offset int64, limit int) (*kmsg.FetchResponseTopicPartition, error) {
+func (c *Client) fetch(ctx context.Context, level isolation, t Topic, partition int32, offset int64, limit int) (*kmsg.FetchResponseTopicPartition, error) {
 	leader, ok := c.leader(t.Name, partition)
 	if !ok {
 		return nil, kerr.LeaderNotAvailable
@@ -71,7 +87,7 @@ func (c *Client) fetch(ctx context.Context, t Topic, partition int32, offset int
 	topic.Topic, topic.TopicID, topic.Partitions = t.Name, t.rawID(), []kmsg.FetchRequestTopicPartition{part}
 	req := kmsg.NewPtrFetchRequest()
 	req.Topics = []kmsg.FetchRequestTopic{topic}
-	req.IsolationLevel, req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, 1, part.PartitionMaxBytes, 500
+	req.IsolationLevel, req.MinBytes, req.MaxBytes, req.MaxWaitMillis = int8(level), 1, part.PartitionMaxBytes, 500
 
 	resp, err := req.RequestWith(ctx, c.kgo.Broker(int(leader)))
 	if err != nil {

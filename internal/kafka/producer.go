@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
@@ -61,20 +63,16 @@ func (m *Message) BatchSize() int {
 	return arrayLength + batchHeaderSize + prefix(n) + n
 }
 
-// A Producer writes transactions under one transactional id. It belongs to one
-// goroutine, and after any error it is good only for Close.
+// A Producer writes transactions under one transactional id, or does without. It belongs
+// to one goroutine, and after any error it is good only for Close.
 type Producer struct {
 	kgo     *kgo.Client
 	cluster *Client
+	plain   bool // it has no transactions
 }
 
-// Fence takes over a transactional id: whoever held it can commit nothing more,
-// and a transaction that it left open is aborted. maxBytes gives each topic's
-// max.message.bytes, where it is not the default.
-func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) (*Producer, error) {
-	options := append(c.config.options(),
-		kgo.TransactionalID(id),
-		kgo.TransactionTimeout(TransactionTimeout),
+func (c *Client) producerOptions(maxBytes map[string]int) []kgo.Opt {
+	return append(c.config.options(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MaxBufferedRecords(math.MaxInt32), // the caller bounds a transaction
 		kgo.BrokerMaxWriteBytes(1<<30),
@@ -85,6 +83,20 @@ func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) 
 			return DefaultMaxMessageBytes
 		}),
 	)
+}
+
+// Producer returns one that asks nothing of the cluster but to take records. It keeps
+// their order, and may write one twice. maxBytes is as for Fence.
+func (c *Client) Producer(maxBytes map[string]int) (*Producer, error) {
+	cl, err := kgo.NewClient(append(c.producerOptions(maxBytes), kgo.DisableIdempotentWrite())...)
+	return &Producer{kgo: cl, cluster: c, plain: true}, err
+}
+
+// Fence takes over a transactional id: whoever held it can commit nothing more,
+// and a transaction that it left open is aborted. maxBytes gives each topic's
+// max.message.bytes, where it is not the default.
+func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) (*Producer, error) {
+	options := append(c.producerOptions(maxBytes), kgo.TransactionalID(id), kgo.TransactionTimeout(TransactionTimeout))
 	for backoff := (retry.Backoff{Patience: patience}); ; {
 		cl, err := kgo.NewClient(options...)
 		if err != nil {
@@ -95,22 +107,30 @@ func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) 
 		}
 		cl.Close()
 		if err = classify(c.needs(err, writeTransactions, id)); errors.Is(err, ErrUnacceptable) || !backoff.Wait(ctx) {
-			return nil, fmt.Errorf("taking transactional id %s: %w", id, errors.Join(ctx.Err(), err))
+			err = fmt.Errorf("taking transactional id %s: %w", id, errors.Join(ctx.Err(), err))
+			return nil, fault.WithHint(err, "%s", cmp.Or(fault.Hint(err), "if the cluster has no transactions, --at-least-once does without"))
 		}
 	}
 }
 
-// Commit writes the messages in one transaction and returns the last one's
+// Commit writes output and state in one transaction and returns the last one's
 // offset. After an error the transaction may or may not have been committed.
+// Without transactions, it writes the state once all output is acknowledged.
 //
 // It does not take a context: a transaction that has begun is seen to its end,
 // so that an interrupt leaves none open. It has a time limit of its own.
-func (p *Producer) Commit(messages []Message) (lastOffset int64, err error) {
+func (p *Producer) Commit(output []Message, state ...Message) (lastOffset int64, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), TransactionTimeout+patience)
 	defer cancel()
+	if p.plain {
+		if _, err = p.produce(ctx, output); err == nil {
+			lastOffset, err = p.produce(ctx, state)
+		}
+		return lastOffset, classify(err)
+	}
 	began := time.Now()
 	if err = p.kgo.BeginTransaction(); err == nil {
-		lastOffset, err = p.produce(ctx, messages)
+		lastOffset, err = p.produce(ctx, append(output, state...))
 	}
 	if err == nil {
 		err = p.kgo.EndTransaction(ctx, kgo.TryCommit)
@@ -129,6 +149,9 @@ func (p *Producer) Commit(messages []Message) (lastOffset int64, err error) {
 }
 
 func (p *Producer) produce(ctx context.Context, messages []Message) (lastOffset int64, err error) {
+	if len(messages) == 0 {
+		return 0, nil
+	}
 	var (
 		mu     sync.Mutex
 		failed error

@@ -19,7 +19,7 @@ type Sample struct {
 // Sample looks at the headers of a few batches from offset on. It asks once, and
 // decompresses nothing.
 func (c *Client) Sample(ctx context.Context, t Topic, partition int32, offset int64) (Sample, error) {
-	part, err := c.fetch(ctx, t, partition, offset, sampleBytes)
+	part, err := c.fetch(ctx, readCommitted, t, partition, offset, sampleBytes)
 	if err != nil {
 		return Sample{}, err
 	}

@@ -64,6 +64,12 @@ func (in *invocation) commands() []*cli.Command {
 			Name: "dlq", Usage: "see what a dead-letter topic holds, and drain it", HideHelpCommand: true,
 			Subcommands: []*cli.Command{in.dlqLsCommand(), in.dlqDrainCommand()},
 		},
+		{
+			Name: "job", Usage: "watch and steer replays and drains, from any machine", HideHelpCommand: true,
+			Subcommands: []*cli.Command{
+				in.jobLsCommand(), in.jobStatusCommand(), in.jobPauseCommand(), in.jobResumeCommand(), in.jobRateCommand(), in.jobResetCommand(),
+			},
+		},
 		in.completionCommand(),
 	}
 }

@@ -1,8 +1,6 @@
 package app
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -30,7 +28,7 @@ Examples:
 			archiveFlag(),
 			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive, or a glob such as 'orders.*'; repeat it for several"}),
 			list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"}),
-			&cli.StringFlag{Name: "shard", Usage: "archive only share `I/N` of the topics, from 0/N"},
+			&cli.StringFlag{Name: "shard", Usage: "archive only share `I/N` of the topics, from 0/N; auto/N reads the scheduler's index"},
 			toggle("follow", "keep archiving, new topics too, until SIGTERM or Ctrl-C"),
 			&cli.StringFlag{Name: "flush-interval", DefaultText: "5m", Usage: "with --follow, store a record within this `TIME`"},
 			&cli.StringFlag{Name: "flush-size", DefaultText: "set by --memory", Usage: "store a file once it has this `SIZE`"},
@@ -77,10 +75,8 @@ func (in *invocation) runOptions(c *cli.Context) (archive.RunOptions, error) {
 	if !o.Follow { // which has no end to show the way to
 		o.Progress = in.runProgress()
 	}
-	if text := c.String("shard"); text != "" {
-		if o.Shard, o.Shards, err = parseShard(text); err != nil {
-			return o, err
-		}
+	if o.Shard, o.Shards, err = in.shard(c); err != nil {
+		return o, err
 	}
 	if text := c.String("flush-interval"); text != "" {
 		if o.FlushInterval, err = time.ParseDuration(text); err != nil || o.FlushInterval <= 0 {
@@ -94,17 +90,6 @@ func (in *invocation) runOptions(c *cli.Context) (archive.RunOptions, error) {
 	}
 	o.Memory, err = in.memory(c)
 	return o, err
-}
-
-func parseShard(text string) (index, count int, err error) {
-	i, n, _ := strings.Cut(text, "/")
-	if index, err = strconv.Atoi(i); err == nil {
-		count, err = strconv.Atoi(n)
-	}
-	if err != nil || count < 1 {
-		return 0, 0, fault.Refusedf("--shard: %q is not I/N: three shards are 0/3, 1/3 and 2/3", text)
-	}
-	return index, count, nil
 }
 
 // runProgress shows all topics as one stage, since they advance together.

@@ -32,10 +32,9 @@ var drainFlags = slices.Concat(letterFlags, planFlags{
 	{"name", "name", "the `NAME` to put in the reprise.job header", single},
 	{"rejects", "rejects.topic", "move letters that still fail to this `TOPIC`, in place of leaving them pending", single},
 	{"create", "target.create", "create the topics of --to, unless it has {topic}, and --rejects if they are missing", switchOn},
-}).with(replayFlags, "rate", "partitioner", "timestamps", "no-provenance", "register", "max-rejects", "sample", "observe")
+}).with(replayFlags, "rate", "protect", "max-lag", "partitioner", "timestamps", "no-provenance", "register", "max-rejects", "sample", "observe")
 
 func (in *invocation) dlqDrainCommand() *cli.Command {
-	limit := &cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a canary"}
 	return &cli.Command{
 		Name:      "drain",
 		Usage:     "send dead letters back where they came from, each once",
@@ -49,7 +48,7 @@ Examples:
    reprise dlq drain --topic orders-dlt --dry-run
    reprise dlq drain --topic orders-dlt --where "dlq.exception.endsWith('TimeoutException')" --limit 10
    reprise dlq drain rebuild.yaml`,
-		Flags:           slices.Concat([]cli.Flag{limit}, jobFlags(), drainFlags.flags()),
+		Flags:           slices.Concat(jobFlags(), drainFlags.flags()),
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
 			plan, err := loadDrain(c, drainFlags)

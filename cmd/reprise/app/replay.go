@@ -24,6 +24,8 @@ var replayFlags = planFlags{
 	{"observe", "observe", "publish what breaks the contract, and only count it", switchOn},
 	{"to", "target.topic", "the `TOPIC` to publish to; {topic} stands for the source", single},
 	{"rate", "target.rate", "publish at most this `RATE`: 5000/s, 20MiB/s, one of each, or unlimited", repeated},
+	{"protect", "target.protect.groups", "slow down so that this consumer `GROUP` stays within --max-lag; repeat it for several", repeated},
+	{"max-lag", "target.protect.max_lag", "the `COUNT` of offsets that a protected group may be behind", single},
 	{"partitioner", "target.partitioner", "`HOW` to choose partitions: same (the default), murmur2, crc32 or fnv1a", single},
 	{"timestamps", "target.timestamps", "`HOW` to stamp records: keep (the default) or now", single},
 	{"no-provenance", "target.provenance", "add no header: an exact copy", switchOff},
@@ -38,12 +40,18 @@ func jobFlags() []cli.Flag {
 	flags := []cli.Flag{
 		toggle("dry-run", "check and convert the whole range, and write nothing"),
 		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
+		&cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a trial; the next run goes on"},
+		toggle("at-least-once", "do without transactions, for a cluster that has none; a run that dies may leave duplicates"),
 		memoryFlag(), jsonFlag(),
 	}
 	return slices.Concat(flags, sourceFlags(), targetFlags())
 }
 
 func (in *invocation) replayCommand() *cli.Command {
+	own := []cli.Flag{
+		toggle("follow", "go on past the range's end with what is produced, until stopped"),
+		&cli.StringFlag{Name: "shard", Usage: "take share `I/N` of the partitions, from 0/N; auto/N reads the index of Kubernetes or AWS Batch"},
+	}
 	return &cli.Command{
 		Name:      "replay",
 		Usage:     "publish a range of a topic or its archive to another topic, exactly once",
@@ -57,7 +65,7 @@ Examples:
    reprise replay rebuild.yaml --rate 5000/s
    reprise replay --topic orders.raw --from -48h --to orders.copy --create
    reprise replay --archive s3://lake/kafka --topic '*' --to '{topic}' --create --register`,
-		Flags:           slices.Concat(jobFlags(), replayFlags.flags()),
+		Flags:           slices.Concat(own, jobFlags(), replayFlags.flags()),
 		HideHelpCommand: true,
 		Action:          in.replay,
 	}
@@ -72,14 +80,24 @@ func (in *invocation) replay(c *cli.Context) error {
 }
 
 func (in *invocation) jobOptions(c *cli.Context) (o replay.Options, err error) {
-	o = replay.Options{DryRun: c.Bool("dry-run"), Allow: splitCommas(c.StringSlice("allow")), Log: in.console.logger()}
-	o.Progress = in.replayProgress(o.DryRun)
+	if o, err = in.connections(c); err != nil {
+		return o, err
+	}
+	o.DryRun, o.Follow, o.AtLeastOnce = c.Bool("dry-run"), c.Bool("follow"), c.Bool("at-least-once")
+	o.Allow, o.Progress = splitCommas(c.StringSlice("allow")), in.replayProgress(o.DryRun)
 	if o.Memory, err = in.memory(c); err != nil {
 		return o, err
 	}
 	if o.Limit, err = limit(c); err != nil {
 		return o, err
 	}
+	o.Shard, o.Shards, err = in.shard(c)
+	return o, err
+}
+
+// connections returns options that have only those, and the log.
+func (in *invocation) connections(c *cli.Context) (o replay.Options, err error) {
+	o.Log = in.console.logger()
 	if o.Source, err = in.cluster(c, ""); err != nil {
 		return o, err
 	}
@@ -115,7 +133,7 @@ func loadPlan(c *cli.Context) (*replay.Plan, error) {
 
 func (in *invocation) replayProgress(dryRun bool) func(replay.Progress) {
 	return func(p replay.Progress) {
-		stage, note := "replaying", ""
+		stage, note := "publishing", ""
 		if p.Checking {
 			stage = "checking"
 		} else if dryRun {

@@ -14,7 +14,7 @@ import (
 )
 
 func printReport(w io.Writer, r *replay.Report) {
-	if r.State == replay.Refused || (r.State != replay.Done && r.State != replay.Stopped && r.Read == 0) {
+	if r.State == replay.Refused || (r.State != replay.Done && r.State != replay.Stopped && r.State != replay.Limited && r.Read == 0) {
 		return // there is nothing to add to the error
 	}
 	if r.Jobs != nil {
@@ -69,28 +69,36 @@ func printReport(w io.Writer, r *replay.Report) {
 	} else if len(r.Gaps) > 0 {
 		row("missing", units.Plural(int64(len(r.Gaps)), "gap"), "in the source, allowed; --json lists them")
 	}
+	if r.Delivery == "at-least-once" {
+		fmt.Fprintln(w, "\nDelivery is at least once: where a run died or met an outage, the target may have some records twice.")
+	}
 	printDestinations(w, r)
 	printContracts(w, r.Contracts)
 	printFailures(w, r)
 	printSamples(w, r)
-	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped) {
+	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped || r.State == replay.Limited) {
 		fmt.Fprintf(w, "\n%s\n", estimate(r))
 	}
 }
 
 func headline(r *replay.Report) string {
-	took := units.Duration(seconds(r.Seconds))
+	took, job := units.Duration(seconds(r.Seconds)), "Job "+r.Job
+	if r.Shard != "" {
+		job = fmt.Sprintf("Shard %s of job %s", r.Shard, r.Job)
+	}
 	switch {
 	case r.Pending != nil:
 		return drainHeadline(r)
 	case r.DryRun:
 		return fmt.Sprintf("Dry run of job %s: nothing was written.", r.Job)
 	case r.AlreadyDone:
-		return fmt.Sprintf("Job %s is already done; nothing was written. To replay again, give it a new name.", r.Job)
+		return fmt.Sprintf("%s is already done; nothing was written. To replay again, give it a new name.", job)
 	case r.State == replay.Done:
-		return fmt.Sprintf("Job %s is done. This run took %s.", r.Job, took)
+		return fmt.Sprintf("%s is done. This run took %s.", job, took)
+	case r.State == replay.Limited:
+		return fmt.Sprintf("%s has reached this run's limit, after %s. The next run goes on from here. So far:", job, took)
 	default:
-		return fmt.Sprintf("Job %s is not finished: %s after %s. So far:", r.Job, r.State, took)
+		return fmt.Sprintf("%s is not finished: %s after %s. So far:", job, r.State, took)
 	}
 }
 
@@ -169,11 +177,11 @@ func estimate(r *replay.Report) string {
 	took := units.Duration(seconds(r.Seconds))
 	switch {
 	case r.Rate == replay.Rate{}:
-		return fmt.Sprintf("With no rate limit the replay will go as fast as the target takes it; this dry run took %s.", took)
+		return fmt.Sprintf("With no rate limit the job will go as fast as the target takes it; this dry run took %s.", took)
 	case r.RateSeconds < r.Seconds:
-		return fmt.Sprintf("At %s the replay will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)
+		return fmt.Sprintf("At %s the job will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)
 	default:
-		return fmt.Sprintf("At %s the replay will take about %s.", r.Rate, units.Duration(seconds(r.RateSeconds)))
+		return fmt.Sprintf("At %s the job will take about %s.", r.Rate, units.Duration(seconds(r.RateSeconds)))
 	}
 }
 

@@ -85,7 +85,7 @@ func TestLedgerRangesCrossPages(t *testing.T) {
 
 func TestDamagedLedgerIsNotTakenForAnEmptyOne(t *testing.T) {
 	for _, value := range []string{
-		`{"format":1}`, `{"format":2}`, `{"format":1,"ledger":{"partition":0,"from":0,"bits":"AAAA"}}`, `{"format":1,"ledger":{"partition":1,"from":0}}`,
+		`{"format":1}`, `{"format":3}`, `{"format":1,"ledger":{"partition":0,"from":0,"bits":"AAAA"}}`, `{"format":1,"ledger":{"partition":1,"from":0}}`,
 	} {
 		s := NewStore(nil, DrainName(letters.Name), nil)
 		s.latest["ledger/c/i/0/0"] = []byte(value)

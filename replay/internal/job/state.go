@@ -14,15 +14,40 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
-// format is the version of the records that this build writes, and the newest
-// that it reads.
-const format = 1
+// MaxShards is the most that a job can be run in.
+const MaxShards = 1024
 
 // State is what is known of a job. Manifest is nil until its first start.
 type State struct {
 	Manifest   *Manifest
-	Checkpoint Checkpoint
-	Owner      Owner
+	Generation int
+	Shards     []Shard
+	Checkpoint Checkpoint // of all shards together
+	Steering
+}
+
+// A Shard is the state of one share of a job's partitions.
+type Shard struct {
+	Checkpoint
+	Owner Owner
+}
+
+// Of returns a copy of a shard's checkpoint, which is empty before its start.
+func (s State) Of(shard int) Checkpoint {
+	if shard >= len(s.Shards) {
+		return Checkpoint{}.Clone()
+	}
+	return s.Shards[shard].Clone()
+}
+
+func sum(shards []Shard) Checkpoint {
+	all := Checkpoint{Done: true}.Clone()
+	for _, s := range shards {
+		maps.Copy(all.Positions, s.Positions)
+		all.Counts.add(&s.Counts)
+		all.Done = all.Done && s.Done
+	}
+	return all
 }
 
 // A Manifest is what the first start decided, so that every later run does the
@@ -32,6 +57,7 @@ type Manifest struct {
 	Shards      int       `json:"shards"`
 	Scope       string    `json:"scope"`
 	Fingerprint string    `json:"fingerprint"`
+	Rate        Rate      `json:"rate,omitzero"` // the plan's at the first start, only to show
 
 	Source  Topic `json:"source"`
 	Target  Topic `json:"target"`
@@ -43,6 +69,13 @@ type Manifest struct {
 	// Deferred are the settings that the job leaves off a topic that it creates, and
 	// makes once the last record is in.
 	Deferred map[string]string `json:"deferred,omitempty"`
+
+	// AtLeastOnce means that some run has done without transactions.
+	AtLeastOnce bool `json:"at_least_once,omitempty"`
+	// Marks has where each topic that the job writes to ended before its first record.
+	Marks map[string][]int64 `json:"marks,omitempty"`
+	// Ends has where the range ends in each partition, with or without records before that.
+	Ends map[int32]int64 `json:"ends,omitempty"`
 
 	Selection source.Selection `json:"selection"`
 	Census    source.Census    `json:"census"`
@@ -56,6 +89,26 @@ type Manifest struct {
 	TargetIDs map[string]string `json:"target_ids,omitempty"`
 	// HashKeyDigest tells whether a run has the hash key of the one before.
 	HashKeyDigest string `json:"hash_key_digest,omitempty"`
+}
+
+func (m *Manifest) shards() int {
+	if m == nil {
+		return 0
+	}
+	return m.Shards
+}
+
+// Total returns how many of the range's records are in one of so many shards.
+func (m *Manifest) Total(shard, shards int) (n int64) {
+	if shards == 1 {
+		return m.Census.Records
+	}
+	for p, records := range m.Census.ByPartition {
+		if int(p)%shards == shard {
+			n += records
+		}
+	}
+	return n
 }
 
 // A Pin is the label of the version that an upcast leads to, and the hash of each label.
@@ -101,7 +154,19 @@ type Topic struct {
 type Checkpoint struct {
 	Positions map[int32]int64 `json:"positions"` // the next offset of each partition begun
 	Counts    Counts          `json:"counts"`
-	Done      bool            `json:"done"`
+	Done      bool            `json:"done"` // with the range; a job that follows goes on
+	Pulse     Pulse           `json:"pulse,omitzero"`
+}
+
+// A Pulse is how the run that wrote a checkpoint was doing. Nothing depends on it.
+type Pulse struct {
+	At        time.Time `json:"at"`
+	PerSecond float64   `json:"per_second,omitempty"` // records read
+	Throttled float64   `json:"throttled,omitempty"`  // seconds that the run has waited, for the rate or for consumers
+	Lag       *int64    `json:"lag,omitempty"`        // of the protected groups
+	Following bool      `json:"following,omitempty"`
+	Behind    int64     `json:"behind,omitempty"` // offsets, of a source that is followed
+	Ended     string    `json:"ended,omitempty"`  // how, if it ended before its work did
 }
 
 // Counts always balance: Read = Published + Filtered + Duplicates + Rejected.
@@ -130,10 +195,31 @@ type Counts struct {
 	NotSent map[string]int64 `json:"not_sent,omitempty"`
 }
 
+func (c *Counts) add(o *Counts) {
+	from := o.numbers()
+	for i, n := range c.numbers() {
+		*n += *from[i]
+	}
+	tables := o.tables()
+	for i, table := range c.tables() {
+		for name, n := range *tables[i] {
+			(*table)[name] += n
+		}
+	}
+}
+
+func (c *Counts) numbers() []*int64 {
+	return []*int64{&c.Read, &c.Published, &c.Filtered, &c.Duplicates, &c.Rejected, &c.Bytes, &c.Held}
+}
+
+func (c *Counts) tables() []*map[string]int64 {
+	return []*map[string]int64{&c.Reasons, &c.Versions, &c.Repairs, &c.Warnings, &c.Sent, &c.NotSent, &c.Violations, &c.Days}
+}
+
 // Clone returns a copy that shares nothing with c, and has no nil map.
 func (c Checkpoint) Clone() Checkpoint {
 	c.Positions = clone(c.Positions)
-	for _, m := range []*map[string]int64{&c.Counts.Reasons, &c.Counts.Versions, &c.Counts.Repairs, &c.Counts.Warnings, &c.Counts.Sent, &c.Counts.NotSent, &c.Counts.Violations, &c.Counts.Days} {
+	for _, m := range c.Counts.tables() {
 		*m = clone(*m)
 	}
 	return c

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,41 +28,38 @@ func TopicSpec() kafka.TopicSpec {
 	}}
 }
 
-// A record's key is the job's name, a slash and one of these. The 0 is the shard.
-const (
-	manifestKey   = "manifest"
-	checkpointKey = "checkpoint/0"
-	ownerKey      = "owner/0"
-)
-
-// envelope is the value of every record.
-type envelope struct {
-	Format     int         `json:"format"`
-	Manifest   *Manifest   `json:"manifest,omitempty"`
-	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
-	Owner      *Owner      `json:"owner,omitempty"`
-	Ledger     *storedPage `json:"ledger,omitempty"`
-}
-
 // A Store reads and writes one job's state. It belongs to one goroutine.
 type Store struct {
 	cluster *kafka.Client
-	name    string
-	run     string // tells this run's claims from those of others
-	log     *slog.Logger
+	records
+	run string // tells this run's claims from those of others
+	log *slog.Logger
 
-	topic    kafka.Topic       // zero until it is seen to exist
-	position int64             // how far the topic has been read
-	latest   map[string][]byte // the job's newest value under each key
+	topic    kafka.Topic          // zero until it is seen to exist
+	position int64                // how far the topic has been read
+	keep     func(*record.Record) // is given each record that is read
 }
 
 // DrainName is the name that all drains of a topic share. No job can have it.
 func DrainName(topic string) string { return "dlq/" + topic }
 
+// IsDrain reports whether a name is a DrainName.
+func IsDrain(name string) bool { return strings.HasPrefix(name, DrainName("")) }
+
 // NewStore returns the store of the named job. It makes no request.
 func NewStore(cluster *kafka.Client, name string, log *slog.Logger) *Store {
-	return &Store{cluster: cluster, name: name, run: rand.Text(), log: log, latest: map[string][]byte{}}
+	s := &Store{cluster: cluster, records: records{name, map[string][]byte{}}, run: rand.Text(), log: log}
+	prefix := []byte(name + "/")
+	s.keep = func(r *record.Record) {
+		if key, ours := bytes.CutPrefix(r.Key, prefix); ours {
+			s.latest[string(key)] = bytes.Clone(r.Value) // so as not to hold on to its batch
+		}
+	}
+	return s
 }
+
+// Name returns what the job is called in the job topic.
+func (s *Store) Name() string { return s.name }
 
 // Peek reads the state without disturbing a run in progress, and without waiting.
 // Any job's open transaction can hide newer records, so the answer may be stale.
@@ -111,17 +107,14 @@ func (s *Store) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	prefix := s.name + "/"
 	s.position = max(s.position, offsets[0].From)
 	for end := offsets[0].Until; s.position < end; {
 		records, next, err := s.cluster.Fetch(ctx, s.topic, 0, record.Range{From: s.position, Until: end}, 4<<20)
 		if err != nil {
 			return err
 		}
-		for _, r := range records {
-			if key, ours := strings.CutPrefix(string(r.Key), prefix); ours {
-				s.latest[key] = bytes.Clone(r.Value) // so as not to hold on to its batch
-			}
+		for i := range records {
+			s.keep(&records[i])
 		}
 		s.position = next
 	}
@@ -151,56 +144,6 @@ func (s *Store) readPast(ctx context.Context, offset int64) error {
 			return err
 		}
 	}
-}
-
-func (s *Store) state() (State, error) {
-	var all envelope
-	for _, key := range []string{manifestKey, checkpointKey, ownerKey} {
-		if value := s.latest[key]; value != nil {
-			if err := decode(value, &all); err != nil {
-				return State{}, fmt.Errorf("record %s/%s of topic %s: %w", s.name, key, TopicName, err)
-			}
-		}
-	}
-	state := State{Manifest: all.Manifest}
-	if all.Owner != nil {
-		state.Owner = *all.Owner
-	}
-	if all.Checkpoint != nil {
-		state.Checkpoint = *all.Checkpoint
-	}
-	// They are written together, so starting over here could publish twice.
-	if (all.Manifest == nil) != (all.Checkpoint == nil) {
-		return State{}, fault.WithHint(fault.Refusedf("part of job %s's state is missing from topic %s", s.name, TopicName),
-			"see what the target holds before you start again under a new name")
-	}
-	if all.Manifest != nil && all.Manifest.Shards != 1 {
-		return State{}, fault.Refusedf("job %s was started in %d shards, which this reprise cannot resume", s.name, all.Manifest.Shards)
-	}
-	return state, nil
-}
-
-func decode(value []byte, into *envelope) error {
-	var head struct {
-		Format int `json:"format"`
-	}
-	if err := json.Unmarshal(value, &head); err != nil {
-		return fmt.Errorf("it was not written by reprise: %w", err)
-	}
-	if head.Format != format {
-		return fault.WithHint(fault.Refusedf("it has format %d, and this reprise reads format %d", head.Format, format),
-			"resume the job with the version of reprise that started it, or a later one")
-	}
-	return json.Unmarshal(value, into)
-}
-
-func encode(value envelope) []byte {
-	value.Format = format
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // the types hold nothing that JSON cannot
-	}
-	return encoded
 }
 
 func (s *Store) message(key string, value envelope) kafka.Message {

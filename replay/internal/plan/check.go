@@ -80,6 +80,9 @@ func (c *checker) target() {
 	c.oneOf(t.Timestamps, []string{KeepTimestamps, StampNow}, "target", "timestamps")
 	c.oneOf(t.Partitioner, Partitioners, "target", "partitioner")
 
+	if c.Has("target", "protect") && (len(t.Protect.Groups) == 0 || t.Protect.MaxLag < 1) {
+		c.mistakes.Addf(c.Locate("target", "protect"), "to protect consumers, give both their groups (--protect) and a max_lag of 1 or more (--max-lag)")
+	}
 	if n := c.doc.Find("rejects"); n != nil && n.Child("topic") == nil {
 		c.mistakes.Addf(n.Pos, "an error budget needs a rejects topic; without one the job stops at the first reject")
 	}

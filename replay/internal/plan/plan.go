@@ -80,8 +80,16 @@ type Target struct {
 	Provenance  bool   `json:"provenance"`
 	Register    bool   `json:"register"`
 	Create      bool   `json:"create"`
+	// Protect slows the job down for consumers that fall behind.
+	Protect Protect `json:"protect"`
 	// Only holds the globs that a drain's destinations must match, if any.
 	Only []string `json:"only"`
+}
+
+// Protect names consumer groups of the target, and how many offsets each may be behind.
+type Protect struct {
+	Groups []string `json:"groups"`
+	MaxLag int      `json:"max_lag"`
 }
 
 // Rejects is what becomes of records that cannot be published.

@@ -26,6 +26,16 @@ func (r *Rate) UnmarshalNode(n *yamldoc.Node) (mistakes yamldoc.Mistakes) {
 	return mistakes
 }
 
+// ParseRate reads limits that are written as in a plan.
+func ParseRate(limits []string) (r Rate, err error) {
+	for _, limit := range limits {
+		if err := r.add(limit); err != nil {
+			return Rate{}, err
+		}
+	}
+	return r, nil
+}
+
 // thousands is a count as reprise prints it. With a unit, the comma could be a decimal one.
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
 

@@ -21,6 +21,9 @@ type Census struct {
 	// Largest is the Bytes of the partition that has most.
 	Largest int64 `json:"largest_partition_bytes"`
 
+	// ByPartition has the Records of each partition that has any.
+	ByPartition map[int32]int64 `json:"by_partition,omitempty"`
+
 	Schemas []SchemaUse `json:"schemas"`
 	// Suspect is a framing that values seem to be in and were not read in. It is never Confluent's.
 	Suspect framing.Kind `json:"-"`
@@ -47,6 +50,11 @@ type Expected struct {
 	Subjects map[framing.Part][]string
 	// Messages has Protobuf counted by message, which the archive's log cannot say.
 	Messages bool
+}
+
+// Same reports whether u and o are one id in one meaning, however often it was met.
+func (u SchemaUse) Same(o SchemaUse) bool {
+	return u.Part == o.Part && u.ID == o.ID && u.Hash == o.Hash && u.Live == o.Live && u.Message == o.Message
 }
 
 // Framing reports whether the id is taken for what it seems.

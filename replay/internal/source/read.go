@@ -44,7 +44,7 @@ func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64,
 	batch, err := s.read(ctx, p, rest, sel.Times, limit)
 	if gone(err) && s.Archived() {
 		// The archive may have taken the records, or rewritten the file, since it was opened.
-		if err := s.reload(ctx); err != nil {
+		if err := s.Reload(ctx); err != nil {
 			return nil, err
 		}
 		batch, err = s.read(ctx, p, rest, sel.Times, limit)

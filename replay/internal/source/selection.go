@@ -153,6 +153,9 @@ func (s *Source) pin(p int32, asked record.Range, short *Shortfall) record.Range
 	return asked
 }
 
+// Start returns the first offset that a partition has anywhere.
+func (s *Source) Start(p int32) int64 { return s.extent(p).From }
+
 // End returns the offset after the last that a partition has anywhere.
 func (s *Source) End(p int32) int64 { return s.extent(p).Until }
 

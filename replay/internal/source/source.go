@@ -170,9 +170,29 @@ func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 	return settings.Overrides, nil
 }
 
-// reload reads the archive's log again, to see what was archived or rewritten
+// Refresh notes the live topic's partitions and where they end now. No other call may
+// run beside it.
+func (s *Source) Refresh(ctx context.Context) error {
+	topic, err := s.live.cluster.Topic(ctx, s.Topic.Name)
+	if err != nil {
+		return err
+	}
+	if !topic.Same(s.Topic) {
+		return fmt.Errorf("topic %s: %w", topic.Name, kafka.ErrRecreated)
+	}
+	offsets, err := s.live.cluster.Offsets(ctx, topic)
+	if err == nil {
+		s.Topic, s.live.topic, s.live.offsets = topic, topic, offsets
+	}
+	return err
+}
+
+// Reload reads the archive's log again, to see what was archived or rewritten
 // since Open.
-func (s *Source) reload(ctx context.Context) error {
+func (s *Source) Reload(ctx context.Context) error {
+	if !s.Archived() {
+		return nil
+	}
 	tables, err := s.archive.Tables(ctx, s.Topic.Name)
 	if err != nil {
 		return fmt.Errorf("reading the archive's log again: %w", err)

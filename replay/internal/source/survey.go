@@ -44,6 +44,7 @@ func (s *Source) Survey(ctx context.Context, sel Selection, o SurveyOptions) (Ce
 		return Census{}, sel, err
 	}
 	trimmed := map[int32]record.Range{}
+	v.census.ByPartition = map[int32]int64{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(o.Workers)
 	for _, p := range sel.Partitions() {
@@ -54,7 +55,7 @@ func (s *Source) Survey(ctx context.Context, sel Selection, o SurveyOptions) (Ce
 			v.census.add(census)
 			v.census.Largest = max(v.census.Largest, census.Bytes)
 			if !span.Empty() {
-				trimmed[p] = span
+				trimmed[p], v.census.ByPartition[p] = span, census.Records
 			}
 			return err
 		})

@@ -1,0 +1,142 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// jobCommand completes a command that reads or steers the jobs of the target cluster.
+func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context, *replay.Jobs) error) *cli.Command {
+	command.Flags = slices.Concat(command.Flags, []cli.Flag{jsonFlag()}, sourceFlags(), targetFlags())
+	command.HideHelpCommand = true
+	command.Action = func(c *cli.Context) error {
+		options, err := in.connections(c)
+		if err != nil {
+			return err
+		}
+		jobs, err := replay.OpenJobs(c.Context, options)
+		if err != nil {
+			return err
+		}
+		defer jobs.Close()
+		return action(c, jobs)
+	}
+	return command
+}
+
+// A jobList is the JSON of the commands that are about any number of jobs.
+type jobList struct {
+	Jobs []replay.Status `json:"jobs"`
+}
+
+func (in *invocation) jobLsCommand() *cli.Command {
+	return in.jobCommand(&cli.Command{
+		Name:        "ls",
+		Usage:       "list the jobs of a target cluster",
+		ArgsUsage:   "[GLOB]",
+		UsageText:   "reprise job ls [GLOB] [flags]",
+		Description: "The drains of a topic are together the job dlq/TOPIC.\n\nExample:\n   reprise job ls 'orders-*'",
+	}, func(c *cli.Context, jobs *replay.Jobs) error {
+		all, err := jobs.Status(c.Context, c.Args().Slice()...)
+		switch {
+		case err != nil:
+			return err
+		case c.Bool("json"):
+			return printJSON(in, jobList{all})
+		case len(all) == 0:
+			fmt.Fprintln(in.stdout, "No job has started on this cluster.")
+			return nil
+		}
+		columns := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(columns, "JOB\tSOURCE\tTARGET\t"+standingTitles)
+		for _, s := range all {
+			fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", printable(s.Job), printable(s.Source), printable(cmp.Or(s.Target, "-")), standingCells(s.Standing))
+		}
+		return columns.Flush()
+	})
+}
+
+func (in *invocation) jobStatusCommand() *cli.Command {
+	return in.jobCommand(&cli.Command{
+		Name:        "status",
+		Usage:       "show a job's progress, rate, time left and lag, by shard",
+		ArgsUsage:   "JOB",
+		UsageText:   "reprise job status JOB [flags]",
+		Description: "Reads the job's checkpoints, so it works from any machine.\n\nExample:\n   reprise job status orders-rebuild",
+	}, func(c *cli.Context, jobs *replay.Jobs) error {
+		name, err := jobName(c)
+		if err != nil {
+			return err
+		}
+		found, err := jobs.Status(c.Context, name)
+		switch {
+		case err != nil:
+			return err
+		case len(found) > 1:
+			return fault.WithHint(fault.Refusedf("%s matches %d jobs", name, len(found)), "reprise job ls takes a glob")
+		case found[0].Error != "":
+			return errors.New(found[0].Error)
+		case c.Bool("json"):
+			return printJSON(in, found[0])
+		}
+		return printStatus(in.stdout, found[0])
+	})
+}
+
+func jobName(c *cli.Context) (string, error) {
+	if !c.Args().Present() {
+		return "", fault.WithHint(fault.Refusedf("a job's name is needed"), "reprise job ls lists them")
+	}
+	return c.Args().First(), nil
+}
+
+func printStatus(w io.Writer, s replay.Status) error {
+	fmt.Fprintf(w, "Job %s is %s: %s to %s, %s, started %s.\n", printable(s.Job), s.State, printable(s.Source), printable(cmp.Or(s.Target, "their origins")), s.Delivery, s.Started.Format(time.RFC3339))
+	if s.Steered {
+		fmt.Fprintf(w, "Its rate is %s, by reprise job rate.\n", cmp.Or(s.Rate.String(), "unlimited"))
+	} else if s.Rate != (replay.Rate{}) {
+		fmt.Fprintf(w, "Its rate at the first start was %s.\n", s.Rate)
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "\nSHARD\tPROCESS\t"+standingTitles)
+	for _, shard := range s.Shards {
+		process := "-"
+		if shard.Host != "" {
+			process = printable(shard.Host) + ":" + strconv.Itoa(shard.PID)
+		}
+		fmt.Fprintf(columns, "%d/%d\t%s\t%s\n", shard.Shard, len(s.Shards), process, standingCells(shard.Standing))
+	}
+	if len(s.Shards) > 1 {
+		fmt.Fprintf(columns, "(all)\t\t%s\n", standingCells(s.Standing))
+	}
+	return columns.Flush()
+}
+
+const standingTitles = "STATE\tREAD\tOF\tREJECTED\tRATE\tBEHIND\tTIME LEFT\tCONSUMER LAG\tSEEN"
+
+func standingCells(s replay.Standing) string {
+	left, lag, seen := "-", "-", "-"
+	if s.SecondsLeft != nil && s.Behind > 0 {
+		left = units.Duration(seconds(*s.SecondsLeft))
+	}
+	if s.ConsumerLag != nil {
+		lag = units.Count(*s.ConsumerLag)
+	}
+	if !s.Seen.IsZero() {
+		seen = units.Duration(max(time.Since(s.Seen), 0).Round(time.Second)) + " ago"
+	}
+	return fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", s.State, units.Count(s.Read), units.Count(s.Total), units.Count(s.Rejected),
+		cmp.Or(replay.Rate{Records: s.PerSecond}.String(), "-"), units.Count(s.Behind), left, lag, seen)
+}
