@@ -27,11 +27,15 @@ func (r *route) undecodable() string {
 	return unportable(r.schema)
 }
 
-// checkReadable finds what the plan would decode and cannot.
-func (p *preparation) checkReadable(routes []*route) {
+// warnOfFraming tells of values that another kind of registry would explain.
+func (p *preparation) warnOfFraming() {
 	if suspect := p.manifest.Census.Suspect; suspect != framing.Confluent {
 		p.warnf("values seem to be in %s, and are not read so; docs/registries.md says how to name such a registry as --registry", suspect)
 	}
+}
+
+// checkReadable finds what the plan would decode and cannot.
+func (p *preparation) checkReadable(routes []*route) {
 	for _, r := range routes {
 		upcast := slices.ContainsFunc(p.entries, func(e *entry) bool {
 			return e.Part == r.Part && (!p.plan.Selective() || e.target().schema.Type == r.schema.Type || indexOfSchema(e.versions, r.schema) >= 0)

@@ -134,6 +134,7 @@ func (p *preparation) routeCensus(ctx context.Context) (passing []*route, err er
 
 // findRoutes gives each id in the census a route, and returns those that have a schema.
 func (p *preparation) findRoutes(ctx context.Context) (routes []*route, err error) {
+	p.warnOfFraming()
 	p.routing.routes = map[framedBy][]*route{}
 	for _, use := range p.manifest.Census.Schemas {
 		r := &route{SchemaUse: use}

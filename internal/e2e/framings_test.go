@@ -254,6 +254,7 @@ func TestAnArchiveTakesItsFramingOnce(t *testing.T) {
 	sent := w.produceFares(glue)
 	delete(w.env, "REPRISE_REGISTRY")
 	w.run("archive run --archive $ARCHIVE --topic $SOURCE").wantExit(0).wantMention("Glue's framing")
+	w.run("inspect --topic $SOURCE").wantExit(0).wantMention("Glue's framing")
 	w.env["REPRISE_REGISTRY"] = glue.url
 	sent = append(sent, w.kafka.produce(w.source, w.fares(glue, w.source, false)...)...)
 	w.archiveSource()
