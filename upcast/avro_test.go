@@ -248,10 +248,10 @@ func TestBadSchemasAreRefused(t *testing.T) {
 			t.Errorf("%.50s: got %v, want %s", text, err, want)
 		}
 	}
-	_, err := Compile(Spec{To: "1", Versions: []Version{{"1", Schema{Format: "PROTOBUF"}}, {"1", Schema{}}}})
+	_, err := Compile(Spec{To: "1", Versions: []Version{{"1", Schema{Format: "XML"}}, {"1", Schema{}}}})
 	wantLines(t, "problems", fmt.Sprint(err), []string{
 		`versions.1: two versions are labelled "1"; give each its own label`,
-		"versions.1: version 1 cannot be read: its format is PROTOBUF, and only AVRO can be upcast",
+		"versions.1: version 1 cannot be read: its format is XML, and only AVRO, JSON and PROTOBUF can be upcast",
 	})
 }
 

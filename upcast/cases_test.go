@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,6 +40,10 @@ type testCase struct {
 	Warnings []string
 	Blocked  string // what Check says of Of
 	Of       string
+	// Not names the formats whose own rules give the case another outcome.
+	Not []string
+	// Unmixed keeps all versions in one format.
+	Unmixed bool
 }
 
 func decodeJSON(tb testing.TB, text []byte, into any) (rest string) {
@@ -52,8 +57,8 @@ func decodeJSON(tb testing.TB, text []byte, into any) (rest string) {
 	return strings.TrimSpace(string(text[dec.InputOffset():]))
 }
 
-func TestCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/*.yaml")
+func readCases[T any](t *testing.T, pattern string) (all []T) {
+	files, err := filepath.Glob(pattern)
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}
@@ -65,52 +70,116 @@ func TestCases(t *testing.T) {
 		if err != nil {
 			t.Fatal(file, err)
 		}
-		var cases []testCase
+		var cases []T
 		decodeJSON(t, text, &cases)
-		for format := range formats {
+		all = append(all, cases...)
+	}
+	return all
+}
+
+// TestCases runs each case in every format that has its types. In Avro, all must be as it is
+// written. Elsewhere null and absence count as one, and only what a message blames is compared.
+// A case whose events all pass also runs with its first version in one format and the rest in another.
+func TestCases(t *testing.T) {
+	const atLeast = 20
+	cases, formats := readCases[testCase](t, "testdata/*.yaml"), []string{"AVRO", "JSON", "PROTOBUF"}
+	for _, first := range formats {
+		for _, rest := range formats {
+			ran := 0
 			for _, c := range cases {
-				t.Run(format+"/"+c.Name, func(t *testing.T) { c.run(t, format) })
+				if spec, ok := c.spec(first, rest); ok && (first == rest || c.crosses()) {
+					t.Run(first+"-"+rest+"/"+c.Name, func(t *testing.T) { c.run(t, spec, first == "AVRO" && rest == "AVRO") })
+					ran++
+				}
+			}
+			if t.Logf("%s to %s: %d cases", first, rest, ran); ran < atLeast {
+				t.Errorf("only %d cases lead from %s to %s", ran, first, rest)
 			}
 		}
 	}
 }
 
-func (c testCase) spec(format string) Spec {
+func (c testCase) crosses() bool {
+	return !c.Unmixed && len(c.Versions) > 1 && len(c.Events) > 0 && len(c.Problems) == 0 && c.Blocked == ""
+}
+
+func (c testCase) spec(first, rest string) (_ Spec, ok bool) {
 	spec := Spec{
 		To: cmp.Or(c.To, strconv.Itoa(len(c.Versions))), Where: c.Where,
 		Migrations: c.Migrations, Repairs: c.Repairs, Contract: &Contract{Rules: c.Rules},
 	}
-	for i, text := range c.Versions {
-		spec.Versions = append(spec.Versions, Version{strconv.Itoa(i + 1), Schema{Format: format, Text: formats[format](parseShape(text))}})
+	for i, format := 0, first; i < len(c.Versions); i, format = i+1, rest {
+		s, lacks := spell(format, parseShape(c.Versions[i]))
+		if lacks != "" || slices.Contains(c.Not, format) {
+			return spec, false
+		}
+		spec.Versions = append(spec.Versions, Version{strconv.Itoa(i + 1), s})
 	}
 	if len(c.Rename)+len(c.Set)+len(c.Drop)+len(c.Within)+len(c.Tests) > 0 {
 		spec.Migrations = append([]Migration{{From: "1", To: "2", Changes: c.Changes, Tests: c.Tests}}, c.Migrations...)
 	}
-	return spec
+	return spec, true
 }
 
-func (c testCase) run(t *testing.T, format string) {
+func (c testCase) run(t *testing.T, spec Spec, exactly bool) {
 	if len(c.Events)+len(c.Problems)+len(c.Warnings)+len(c.Blocked) == 0 {
 		t.Fatal("the case expects nothing")
 	}
-	spec := c.spec(format)
 	u, err := Compile(spec)
 	problems, _ := errors.AsType[Problems](err)
-	wantLines(t, "problems", problems.Error(), c.Problems)
+	if exactly {
+		wantLines(t, "problems", problems.Error(), c.Problems)
+	} else if got, want := blamed(problems.Error()), blamed(strings.Join(c.Problems, "\n")); !slices.Equal(got, want) {
+		t.Errorf("problems:\n%v\nwant them at %q", problems, want)
+	}
 	if err != nil {
 		return
 	}
-	wantLines(t, "warnings", u.Warnings().Error(), c.Warnings)
-	if c.Blocked != "" {
-		wantLines(t, "Check", fmt.Sprint(u.Check(cmp.Or(c.Of, "1"))), []string{strings.TrimSpace(c.Blocked)})
+	if exactly {
+		wantLines(t, "warnings", u.Warnings().Error(), c.Warnings)
+	}
+	if blocked := u.Check(cmp.Or(c.Of, "1")); c.Blocked != "" && (exactly || blocked == nil) {
+		wantLines(t, "Check", fmt.Sprint(blocked), []string{strings.TrimSpace(c.Blocked)})
 	}
 	w := u.NewWorker()
 	for _, line := range c.Events {
 		given, want, _ := strings.Cut(line, " => ")
-		if got := outcome(t, u, w, spec.To, given); got != want {
+		if got := outcome(t, u, w, spec.To, given); got != want && (exactly || gist(t, got) != gist(t, want)) {
 			t.Errorf("%s\n got %s\nwant %s", given, got, want)
 		}
 	}
+}
+
+// blamed returns the paths of some problems.
+func blamed(lines string) (paths []string) {
+	for line := range strings.Lines(lines) {
+		path, _, _ := strings.Cut(line, ": ")
+		paths = append(paths, path)
+	}
+	return slices.Compact(paths)
+}
+
+// gist is what of an outcome is the same in every format.
+func gist(t *testing.T, outcome string) string {
+	if outcome == "passed" || outcome == "filtered" || outcome[0] == '!' {
+		reasonAndField, _, _ := strings.Cut(outcome, ": ")
+		return reasonAndField
+	}
+	var event any
+	notes := decodeJSON(t, []byte(outcome), &event)
+	return fmt.Sprint(withoutNulls(event), notes)
+}
+
+func withoutNulls(value any) any {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			withoutNulls(item)
+		}
+	case map[string]any:
+		maps.DeleteFunc(v, func(_ string, field any) bool { return withoutNulls(field) == nil })
+	}
+	return value
 }
 
 func wantLines(t *testing.T, what, got string, want []string) {

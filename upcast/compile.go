@@ -70,6 +70,9 @@ func (c *compiler) passThrough(spec Spec) {
 }
 
 func (c *compiler) upcasting(spec Spec) {
+	if spec.VersionField != "" {
+		c.marker = strings.Split(spec.VersionField, ".")
+	}
 	for _, v := range spec.Versions {
 		c.addVersion(v)
 	}
@@ -98,9 +101,9 @@ func (c *compiler) addVersion(given Version) {
 		c.problems.add(key{"versions", given.Label}, "two versions are labelled %q; give each its own label", given.Label)
 		return
 	}
-	v := &version{label: given.Label, position: len(c.order)}
+	v := &version{label: given.Label, marker: c.marker, position: len(c.order)}
 	var err error
-	if v.encoding, err = parse(given.Schema); err != nil {
+	if v.encoding, err = parse(given.Schema, c.marker...); err != nil {
 		v.unusable = fmt.Errorf("version %s cannot be read: %w", v.label, err)
 	}
 	c.versions[v.label], c.order = v, append(c.order, v)

@@ -1,6 +1,7 @@
 package upcast
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/codec/avro"
+	"github.com/reprise-stream/reprise/upcast/internal/codec/json"
+	"github.com/reprise-stream/reprise/upcast/internal/codec/protobuf"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -15,18 +18,39 @@ import (
 type encoding struct {
 	root   *schema.Type
 	format codec.Format
+	// check holds a body to what the schema says and the type cannot. It may be nil.
+	check func(body []byte) error
+	// fromJSON encodes a value that is given as JSON. It is nil for JSON itself.
+	fromJSON func(text []byte) ([]byte, error)
 }
 
-// parse is the one place that knows which formats there are.
-func parse(s Schema) (encoding, error) {
-	if s.Format != "" && !strings.EqualFold(s.Format, "AVRO") {
-		return encoding{}, fmt.Errorf("its format is %s, and only AVRO can be upcast", s.Format)
+// parse is the one place that knows which formats there are. Marker is the path of a Spec's VersionField.
+func parse(s Schema, marker ...string) (encoding, error) {
+	switch strings.ToUpper(cmp.Or(s.Format, "AVRO")) {
+	case "AVRO":
+		root, err := avro.Parse(s.texts(nil)...)
+		if err != nil {
+			return encoding{}, fmt.Errorf("its schema is not valid Avro: %w", err)
+		}
+		return encoding{root: root, format: avro.Binary{}, fromJSON: func(text []byte) ([]byte, error) { return avro.FromJSON(root, text) }}, nil
+	case "JSON":
+		root, format, err := json.Parse(s.Text, s.textsByName(), marker)
+		if err != nil {
+			return encoding{}, fmt.Errorf("its JSON Schema cannot be used: %w", err)
+		}
+		return encoding{root: root, format: format, check: format.Check}, nil
+	case "PROTOBUF":
+		file, err := s.protoFile()
+		if err != nil {
+			return encoding{}, err
+		}
+		root, format, err := file.Type(s.Message)
+		if err != nil {
+			return encoding{}, err
+		}
+		return encoding{root: root, format: format, fromJSON: format.FromJSON}, nil
 	}
-	root, err := avro.Parse(s.texts(nil)...)
-	if err != nil {
-		return encoding{}, fmt.Errorf("its schema is not valid Avro: %w", err)
-	}
-	return encoding{root: root, format: avro.Binary{}}, nil
+	return encoding{}, fmt.Errorf("its format is %s, and only AVRO, JSON and PROTOBUF can be upcast", s.Format)
 }
 
 // texts appends s after all that it refers to, each text once.
@@ -39,9 +63,55 @@ func (s Schema) texts(list []string) []string {
 	return append(list, s.Text)
 }
 
+// textsByName returns all that s refers to. Of two with one name, the nearer wins.
+func (s Schema) textsByName() map[string]string {
+	texts := map[string]string{}
+	for queue := slices.Clone(s.References); len(queue) > 0; queue = queue[1:] {
+		if _, seen := texts[queue[0].Name]; !seen {
+			texts[queue[0].Name], queue = queue[0].Text, append(queue, queue[0].References...)
+		}
+	}
+	return texts
+}
+
+func (s Schema) protoFile() (*protobuf.File, error) {
+	file, err := protobuf.Compile(s.Text, s.textsByName())
+	if err != nil {
+		return nil, fmt.Errorf("its schema is not valid Protobuf: %w", err)
+	}
+	return file, nil
+}
+
+// Messages lists every message of a Protobuf file, nested ones included. As in
+// Confluent's serializers, an index counts messages and no enums. The entry of
+// a map counts where the text spells it out as a message, as a descriptor does.
+func Messages(s Schema) ([]Message, error) {
+	if !strings.EqualFold(s.Format, "PROTOBUF") {
+		return nil, fmt.Errorf("its format is %s, and only PROTOBUF has messages", cmp.Or(s.Format, "AVRO"))
+	}
+	file, err := s.protoFile()
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]Message, len(file.Messages))
+	for i, m := range file.Messages {
+		messages[i] = Message{Name: m.Name, Index: m.Index}
+	}
+	return messages, nil
+}
+
+func (e *encoding) validate(body []byte) *Rejection {
+	if e.check != nil {
+		if err := e.check(body); err != nil {
+			return reject(reasonSchema, err)
+		}
+	}
+	return nil
+}
+
 // Validate returns a function that reports whether a body is exactly one
-// well-formed value of s. The function is safe for concurrent use, and its
-// error is a [*Rejection].
+// well-formed value of s, and for JSON, a valid one. The function is safe for
+// concurrent use, and its error is a [*Rejection].
 func Validate(s Schema) (func(body []byte) error, error) {
 	e, err := parse(s)
 	if err != nil {
@@ -54,11 +124,9 @@ func Validate(s Schema) (func(body []byte) error, error) {
 		if _, err := e.format.Scan(d, e.root, body); err != nil {
 			return reject(reasonDecode, err)
 		}
+		if rejection := e.validate(body); rejection != nil {
+			return rejection
+		}
 		return nil
 	}, nil
-}
-
-// Messages lists every message of a Protobuf file, nested ones included.
-func Messages(s Schema) ([]Message, error) {
-	return nil, fmt.Errorf("its format is %s, and only AVRO can be upcast", s.Format)
 }

@@ -42,11 +42,12 @@ func (r *Rejection) Error() string {
 	return r.Field + ": " + r.Message
 }
 
-// The reasons that do not come from the contract.
+// The reasons that do not name a rule.
 const (
 	reasonDecode = "decode"
 	reasonUpcast = "upcast"
 	reasonWhere  = "where"
+	reasonSchema = "schema"
 )
 
 func reject(reason string, err error) *Rejection {

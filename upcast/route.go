@@ -85,6 +85,7 @@ func (c *compiler) follow(start *version, next map[*version]*leg) {
 			return
 		}
 		legs, start.route = append(legs, l), append(start.route, l.step)
+		start.foreign = start.foreign || l.to.root.Format != start.root.Format
 	}
 	c.warnOfReturns(legs)
 }

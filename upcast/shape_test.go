@@ -92,9 +92,6 @@ func (p *shapeParser) single() *shape {
 	return s
 }
 
-// formats holds a way to write a shape for each format that the cases run in.
-var formats = map[string]func(*shape) string{"AVRO": avroOf}
-
 func avroOf(s *shape) string {
 	var parts []string
 	for _, part := range s.parts {

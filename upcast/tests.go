@@ -109,8 +109,15 @@ func difference(d *codec.Doc, declared *schema.Type, whole codec.Node, want any)
 			return err
 		}
 	}
-	if a, b := d.Show(nil, declared, whole), d.Show(nil, t, wanted); !bytes.Equal(a, b) {
+	if a, b := d.Show(nil, declared, whole), d.Show(nil, t, wanted); !bytes.Equal(a, b) && (!t.Numeral() || !sameNumber(a, b)) {
 		return fmt.Errorf("got %s, want %s", a, b)
 	}
 	return nil
+}
+
+// sameNumber reports whether two JSON numbers differ only in how they are written.
+func sameNumber(a, b []byte) bool {
+	x, errX := codec.ParseDecimal(string(a))
+	y, errY := codec.ParseDecimal(string(b))
+	return errX == nil && errY == nil && x.Rat.Cmp(y.Rat) == 0
 }

@@ -26,6 +26,7 @@ import (
 type Upcaster struct {
 	versions map[string]*version
 	target   *version // nil if bodies pass through
+	marker   []string // the path of VersionField
 	where    *expr.Program
 	loose    bool // where reads a schemaless event
 	contract *contract.Contract
@@ -36,12 +37,14 @@ type Upcaster struct {
 type version struct {
 	encoding
 	label    string
+	marker   []string
 	position int
 	unusable error // why its schema cannot be read
 
 	repairs []repair
 	route   []*migrate.Step
 	blocked error // why there is no route
+	foreign bool  // the route passes through another format
 }
 
 type repair struct {
@@ -50,7 +53,9 @@ type repair struct {
 	step *migrate.Step
 }
 
-func (v *version) side() migrate.Side { return migrate.Side{Name: "version " + v.label, Type: v.root} }
+func (v *version) side() migrate.Side {
+	return migrate.Side{Name: "version " + v.label, Type: v.root, Marker: v.marker, Label: v.label}
+}
 
 // Warnings lists what the Spec may do but is likely to be a mistake.
 func (u *Upcaster) Warnings() Problems { return slices.Clone(u.warnings) }

@@ -110,18 +110,27 @@ func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejectio
 	if result.Filtered, rejection = w.filter(n, nil); result.Filtered || rejection != nil {
 		return result, rejection
 	}
+	if v.foreign {
+		n = frame.Doc.Detach(n)
+	}
+	out := u.target.format.Append(dst, &frame.Doc, u.target.root, n)
+	if rejection = u.target.validate(out[len(dst):]); rejection != nil {
+		return result, rejection
+	}
 	warnings, violation := u.contract.Judge(frame, n)
 	if violation != nil {
 		return result, (*Rejection)(violation)
 	}
-	result.Warnings = warnings
-	result.Out = u.target.format.Append(dst, &frame.Doc, u.target.root, n)
+	result.Out, result.Warnings = out, warnings
 	return result, nil
 }
 
 func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _ *Rejection) {
 	x := &w.executor
-	n, err := v.format.Scan(&x.Doc, v.root, e.Body)
+	body, err := v.encode(e)
+	if err == nil {
+		n, err = v.format.Scan(&x.Doc, v.root, body)
+	}
 	if err != nil {
 		return n, nil, reject(reasonDecode, err)
 	}

@@ -4,7 +4,7 @@
   rename: {cust: customer_id, ship.zip: ship.postcode}
   set: {cents: int(math.round(event.total * 100.0))}
   drop: [fax, 'legacy_*']
-  tests: [{given: {cust: c1, total: 19.99}, want: {customer_id: c1, cents: 1999, ship: {postcode: ''}}}]
+  tests: [{given: {cust: c1, total: 19.99, ship: {}}, want: {customer_id: c1, cents: 1999, ship: {postcode: ''}}}]
   events:
     - '{"cust":"c","total":19.99,"ship":{"zip":"1","city":"X"},"legacy_b":2} => {"customer_id":"c","cents":1999,"ship":{"city":"X","postcode":"1"},"legacy_b":2}'
     - '{"total":1e300} => !upcast cents: integer overflow (version 1 to version 2)'
@@ -23,6 +23,7 @@
   set: {to.land: "'NL'"}
   events: ['{"street":"s","zip":"z"} => {"to":{"street":"s","geo":{"zip":"z"},"land":"NL","note":"-"}}']
 - name: fields move out of a nullable record
+  not: [PROTOBUF] # where an absent string is empty
   versions: ['E{to: A{zip: string, city: string, fax: string}?}', 'E{zip: string?, city: string}']
   rename: {to.zip: zip, to.city: city}
   drop: [to.fax]
@@ -68,6 +69,7 @@
   within: {B: {rename: {y: z}}}
   events: ['{"x":1} => {"x":1}', '{"y":2} => {"z":2}']
 - name: a dot stands for the whole value
+  not: [JSON] # whose enums are strings, and have no name
   versions: ['E{tags: [string?], s: S(A, B)}', 'E{tags: [int?], s: S(X, Y)}']
   within: {'tags[]': {set: {.: size(self)}}, S: {set: {.: "self == 'A' ? 'X' : 'Y'"}}}
   events: ['{"tags":["ab",null],"s":"B"} => {"tags":[2,null],"s":"Y"}']
@@ -83,13 +85,14 @@
 - name: a result that holds itself is cut short
   versions: ['E{n: N{k: N?}}', 'E{n: N{k: N?}}']
   within: {N: {set: {k: event.n}}}
-  events: ["{} => !upcast n.k.k.k.k.k.k.k.(4986 more).k.k.k.k.k.k.k.k: the expression's result goes on for ever, as it holds the record that it is part of (version 1 to version 2)"]
+  events: ["{\"n\":{}} => !upcast n.k.k.k.k.k.k.k.(4986 more).k.k.k.k.k.k.k.k: the expression's result goes on for ever, as it holds the record that it is part of (version 1 to version 2)"]
 - name: a chain mixes declared and safe steps
   versions: ['E{a: int}', 'E{b: int}', 'E{b: long, c: int = 3}', 'E{d: long}']
   rename: {a: b}
   migrations: [{from: '3', to: '4', set: {d: event.b + event.c}}]
   events: ['{"a":1} => {"d":4}', 'v2 {"b":2} => {"d":5}', 'v3 {"b":2,"c":2} => {"d":4}', 'v9 {} => !decode version "9" is not known; add it under versions']
 - name: every step of a chain checks its values
+  not: [PROTOBUF] # where an absent number is zero
   versions: ['E{a: int?}', 'E{a: int}', 'E{a: int?}']
   events: ['{"a":null} => !upcast a: null cannot fill int (version 1 to version 2)']
 - name: a dropped field that comes back draws a warning
@@ -114,6 +117,7 @@
   blocked: 'version 3 cannot reach version 2: version 3 is newer; declare a migration down from it, or raise to'
   events: ['{"a":5} => {"a":5}']
 - name: a migration leads down
+  not: [JSON] # whose integers have no width
   versions: ['E{a: int}', 'E{a: long, b: int = 0}']
   to: '1'
   migrations: [{from: '2', to: '1', set: {a: event.a}, drop: [b]}]

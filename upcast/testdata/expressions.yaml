@@ -1,5 +1,6 @@
 # What expressions see, and how their results fill fields; where and rules.
 - name: nullable fields
+  not: [JSON] # where a null is present
   versions: ['E{s: string?, l: [int]?, r: R{x: int}?}', 'E{a: string?, b: int, c: boolean, d: string = "unset", e: int}']
   set:
     a: "event.s == '' ? null : event.s"
@@ -91,6 +92,7 @@
   set: {kind: typeName(event.p), v: "type(event.p) == int ? event.p : has(event.p.x) ? event.p.x : event.p.y"}
   events: ['{"p":{"x":1}} => {"kind":"A","v":1}', '{"p":{"y":"s"}} => {"kind":"B","v":"s"}', '{"p":4294967296} => {"kind":"int","v":4294967296}']
 - name: the Kafka record
+  not: [PROTOBUF] # which is written here without packages
   versions: ['shop.E{}', 'shop.E{all: string, at: timestamp-millis, none: string?}']
   set:
     all: "[record.key, record.headers['h'], record.topic, string(record.partition), string(record.offset), record.type, record.version].join(' ')"
@@ -133,7 +135,7 @@
     - {name: positive, check: event.total >= 0 && event.total != 13}
     - {name: ratio, check: 1 / (event.to.a - event.to.b + 1) < 5, severity: reject}
   events:
-    - '{"total":100} => {"total":100,"note":null,"to":{"a":0,"b":0}} +cheap +noted'
+    - '{"total":100,"to":{}} => {"total":100,"note":null,"to":{"a":0,"b":0}} +cheap +noted'
     - '{"total":13} => !rule:positive total: not true: event.total >= 0 && event.total != 13'
     - '{"to":{"b":1}} => !rule:ratio to: the check ended in an error: division by zero'
     - 'tombstone => passed'
@@ -155,6 +157,7 @@
     - '{"p":0} => !upcast inverse: division by zero (version 1 to version 2)'
     - '{"p":1e30} => !upcast whole: integer overflow (version 1 to version 2)'
 - name: records compare by their fields
+  not: [JSON, PROTOBUF] # one has no infinity, and in the other any record may be absent
   versions: ['E{a: R{f: double}, b: R?}']
   where: event.a == event.b && has(record.key) && record.?key.hasValue()
   events:

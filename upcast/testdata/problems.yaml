@@ -54,6 +54,7 @@
     - 'migrations.0: I.c in version 2 has no source and no default; declare within: {I: {set: {c: ...}}}'
     - 'migrations.0: I.b of version 1 would be lost; declare within: {I: {drop: [b]}}, or rename it there'
 - name: paths that lead nowhere
+  not: [JSON] # where a drop may name an undeclared field
   versions: ['E{total: int, items: [Item{sku: string}], u: A{x: int}|B{}}', 'E{total: int, items: [Item{sku: string}], u: A{x: int}|B{}}']
   rename: {totl: cents}
   set: {items.sku: "''", 'items[0]': '1', total.x: '1', u.x: '1'}
@@ -81,6 +82,7 @@
   set: {r: "{'x': 1}", r.x: '2'}
   problems: ['migrations.0.set.r.x: this has no effect, as its field or one that holds it is set, dropped or new; remove it, or make it part of a set']
 - name: expressions that do not check
+  not: [JSON] # whose enums are strings
   versions: ['E{total: double, s: S(NEW, PAID)}', 'E{total: double, s: S(NEW, PAID), a: int, b: int, c: int, d: int, e: int, f: string, g: boolean, h: boolean, i: int, j: int, k: int}']
   set:
     a: event.totl
@@ -150,6 +152,7 @@
     - 'migrations.0.tests.4.want: record E has no field "cent"; did you mean "cents"?'
     - 'migrations.0.tests.4.want.l: l: got [], want [{"n":0,"m":0}]'
 - name: repairs, where and rules
+  not: [JSON, PROTOBUF] # where a drop finds undeclared fields, or a default
   versions: ['E{n: int}']
   repairs:
     - {version: '1', set: {n: '1'}}

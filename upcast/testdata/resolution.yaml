@@ -7,6 +7,7 @@
   events:
     - '{"a":1} => {"n":null,"a":1,"big":9007199254740993,"raw":"ÿ","late":"x","m":{"a":2,"z":1},"r":{"p":7,"q":"s"},"f":"NaN"}'
 - name: fields match by name and alias, whatever the namespace and the order
+  unmixed: true # as aliases are Avro's, and numbers Protobuf's
   versions: ['a.E{x: int, y: string}', 'b.F{y: string, z~x: int}']
   events: ['{"x":1,"y":"s"} => {"y":"s","z":1}', 'v2 {"y":"t","z":2} => {"y":"t","z":2}']
 - name: promotions never lose digits
@@ -17,9 +18,11 @@
     - '{"c":9223372036854775807} => !upcast c: 9223372036854775807 would lose digits as a double (version 1 to version 2)'
     - '{"f":"\u00ff"} => !upcast f: the bytes are not valid UTF-8, so they cannot fill a string (version 1 to version 2)'
 - name: an unknown symbol takes the default of the enum
+  not: [JSON] # whose enums are strings
   versions: ['E{s: S(NEW, PAID, VOID)}', 'E{s: S(UNKNOWN, PAID, NEW = UNKNOWN)}']
   events: ['{"s":"VOID"} => {"s":"UNKNOWN"}', '{"s":"NEW"} => {"s":"NEW"}']
 - name: the default of the field is not for unknown symbols
+  not: [JSON] # whose enums are left to validation
   versions: ['E{s: S(NEW, PAID, VOID)}', 'E{s: S(PAID, NEW) = "NEW"}']
   events: ['{"s":"NEW"} => {"s":"NEW"}', '{"s":"VOID"} => !upcast s: enum S has no symbol "VOID" (version 1 to version 2)']
 - name: unions widen, narrow and reorder
@@ -71,6 +74,7 @@
   versions: ['E{t: [time-millis]}']
   events: ['{"t":[0,86400000]} => !schema t[1]: 86400000 is not a time of day in time-millis']
 - name: events that are not records
+  not: [JSON] # whose strings do not say how they hold bytes
   versions: ['string', 'bytes', 'bytes?']
   events: ['"hi" => "hi"', 'v2 "" => ""', 'v3 null => null']
 - name: changes of meaning are refused
@@ -97,6 +101,7 @@
     - 'v2 {} => {"customer":""}'
     - '{} => !upcast version 1 cannot reach version 2: declare a migration from 1 to 2: cust of version 1 would be lost; declare rename: {cust: customer}, or declare drop: [cust]'
 - name: a bad default matters only when it is needed
+  not: [JSON, PROTOBUF] # where the field may be there undeclared, or has its zero
   versions: ['E{}', 'E{a: string = null}']
   blocked: |
     version 1 cannot reach version 2: declare a migration from 1 to 2:
@@ -106,6 +111,7 @@
   versions: ['E{p: old.a.V{x: int}|old.b.V{y: int}}', 'E{p: new.a.V{y: int = 0, x: int = 0}|new.b.V{y: int}}']
   events: ['{"p":{"x":1}} => {"p":{"y":0,"x":1}}', '{"p":{"y":2}} => {"p":{"y":2}}']
 - name: a removed branch does not pass as one of another namespace
+  not: [PROTOBUF] # which is written here without packages
   versions: ['E{p: a.V{x: int}|b.V{x: int, y: int}}', 'E{p: a.V{x: int, y: int = 0}?}']
   events: ['{"p":{"x":1,"y":2}} => !upcast p: record V cannot fill [null, record V] (version 1 to version 2)']
 - name: a default that breaks its logical type is found before any record
@@ -114,6 +120,7 @@
     version 1 cannot reach version 2: declare a migration from 1 to 2:
       id in version 2 has no source, and its default, "", is not a valid uuid; declare set: {id: ...}, or rename an old field to it
 - name: an alias for a name that is still in use is not guessed at
+  not: [PROTOBUF] # which has no aliases
   versions: ['E{name: string}', 'E{full~name: string = "", name: string = ""}']
   blocked: |
     version 1 cannot reach version 2: declare a migration from 1 to 2:

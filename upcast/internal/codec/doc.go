@@ -9,6 +9,8 @@
 package codec
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -24,10 +26,24 @@ type Format interface {
 	Append(dst []byte, d *Doc, t *schema.Type, n Node) []byte
 }
 
-// A Node is one value in a Doc, to be read with its type. The zero Node is null.
+// MaxBytes bounds a payload, so that a position in it fits a Node.
+const MaxBytes = 1 << 30
+
+// ErrSize says that a payload is past MaxBytes.
+var ErrSize = fmt.Errorf("the payload is larger than %d bytes", MaxBytes)
+
+// Room bounds the fields in a payload of a format in which those that are absent take no bytes.
+func Room(body []byte) int { return 1<<22 + 16*len(body) }
+
+// ErrRoom says that a payload is past its Room.
+var ErrRoom = errors.New("the payload's records have more fields, absent ones included, than its size allows")
+
+// A Node is one value in a Doc, to be read with its type. The zero Node is
+// null, absent, zero or empty.
 type Node struct {
 	// Start and End delimit the value's encoding in Doc.Source. They are equal
-	// for a value that was made, not scanned.
+	// for a value that was made, not scanned, and may then say where the value
+	// stood that it replaces.
 	Start, End uint32
 	// bits holds a number, or two halves: where the text or the children
 	// begin, and then their count or a union's branch.
@@ -50,7 +66,8 @@ func Float(v float64) Node { return Node{bits: math.Float64bits(v)} }
 
 // Run makes a String, Bytes or Fixed of n bytes at first in Doc.Source; or a
 // Record, Array or Map of n children at first in Doc.Nodes. The children of a
-// Map are its keys and values in turn.
+// Map are its keys and values in turn. Those of a Record are its fields, and
+// then its type's Rest, if it holds any undeclared ones.
 func Run(first, n int) Node { return Node{bits: uint64(first)<<32 | uint64(uint32(n))} }
 
 // Int reads an Int, a Long or an Enum.
@@ -103,6 +120,65 @@ func (d *Doc) Children(n Node) []Node { return d.Nodes[n.first() : n.first()+n.L
 // Child returns one of the Children.
 func (d *Doc) Child(n Node, i int) Node { return d.Nodes[n.first()+i] }
 
+// Group makes a Record, an Array or a Map of the given children.
+func (d *Doc) Group(children ...Node) Node {
+	d.Nodes = append(d.Nodes, children...)
+	return Run(len(d.Nodes)-len(children), len(children))
+}
+
+// Rest returns the names and values, in turn, of the fields that a Record of type t holds and does not declare.
+func (d *Doc) Rest(t *schema.Type, n Node) []Node {
+	if n.Len() == len(t.Fields) {
+		return nil
+	}
+	return d.Children(d.Child(n, len(t.Fields)))
+}
+
+// Undeclared returns the value that Rest holds for a name.
+func (d *Doc) Undeclared(t *schema.Type, n Node, name string) (Node, bool) {
+	for rest := d.Rest(t, n); len(rest) > 0; rest = rest[2:] {
+		if string(d.Text(rest[0])) == name {
+			return rest[1], true
+		}
+	}
+	return Node{}, false
+}
+
+// WithRest makes a Record of the fields of n, and the given names and values as its Rest.
+func (d *Doc) WithRest(n Node, rest []Node) Node {
+	if len(rest) == 0 {
+		return n
+	}
+	members := d.Group(rest...)
+	first := len(d.Nodes)
+	d.Nodes = append(append(d.Nodes, d.Children(n)...), members)
+	return Run(first, n.Len()+1)
+}
+
+// Detach makes every node forget its span, so that another format can write them. It returns root without its own.
+func (d *Doc) Detach(root Node) Node {
+	for i, n := range d.Nodes {
+		d.Nodes[i] = n.Detached()
+	}
+	return root.Detached()
+}
+
+// IsAbsent reports whether a field's value is left out.
+func IsAbsent(t *schema.Type, n Node) bool { return n.Len() == 0 && t.Optional() }
+
+// IsImplicit reports whether a Protobuf field that has no presence holds the value that goes unwritten.
+func IsImplicit(f *schema.Field, n Node) bool {
+	switch t := f.Type; {
+	case t.Format != schema.Protobuf || f.Default == nil || t.Kind == schema.Union:
+		return false
+	case t.Kind == schema.Enum:
+		return t.NumberAt(n.Int()) == 0
+	case t.Kind == schema.String, t.Kind == schema.Bytes, t.Elem != nil:
+		return n.Len() == 0
+	}
+	return n.bits == 0
+}
+
 // Union makes a Union that holds value in the given branch.
 func (d *Doc) Union(branch int, value Node) Node {
 	d.Nodes = append(d.Nodes, value)
@@ -142,7 +218,7 @@ func (d *Doc) Put(t *schema.Type, v *schema.Value) Node {
 	switch t.Kind {
 	case schema.Float, schema.Double:
 		return Float(v.Float)
-	case schema.String, schema.Bytes, schema.Fixed:
+	case schema.String, schema.Bytes, schema.Fixed, schema.Integer, schema.Number, schema.Opaque:
 		return Text(d, v.Text)
 	case schema.Union:
 		return d.Union(int(v.Int), d.Put(t.Branches[v.Int], &v.Items[0]))
@@ -163,8 +239,10 @@ var keyType = &schema.Type{Kind: schema.String}
 // ChildType is the type of child i of a Record, an Array or a Map.
 func ChildType(t *schema.Type, i int) *schema.Type {
 	switch {
-	case t.Kind == schema.Record:
+	case t.Kind == schema.Record && i < len(t.Fields):
 		return t.Fields[i].Type
+	case t.Kind == schema.Record:
+		return t.Rest
 	case t.Kind == schema.Map && i%2 == 0:
 		return keyType
 	}

@@ -14,9 +14,9 @@ import (
 // Years 1 to 9999, which is what RFC 3339 and CEL can hold, in Unix seconds.
 const minSecond, maxSecond = -62135596800, 253402300799
 
-// PutInt makes an Int or a Long, if v fits.
+// PutInt makes an Int, a Long, a Uint or a Ulong, if v fits.
 func PutInt(t *schema.Type, v int64) (Node, error) {
-	if t.Kind == schema.Int && v != int64(int32(v)) {
+	if t.Kind == schema.Int && v != int64(int32(v)) || t.Kind == schema.Uint && v != int64(uint32(v)) || t.Kind == schema.Ulong && v < 0 {
 		return Node{}, fmt.Errorf("%d does not fit %s", v, t)
 	}
 	return Int(v), nil

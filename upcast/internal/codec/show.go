@@ -23,12 +23,16 @@ func (d *Doc) Show(dst []byte, t *schema.Type, n Node) []byte {
 		return shown
 	}
 	switch t.Kind {
-	case schema.Null:
+	case schema.Null, schema.Absent:
 		return append(dst, "null"...)
 	case schema.Bool:
 		return strconv.AppendBool(dst, n.Bool())
-	case schema.Int, schema.Long:
+	case schema.Int, schema.Long, schema.Uint:
 		return strconv.AppendInt(dst, n.Int(), 10)
+	case schema.Ulong:
+		return strconv.AppendUint(dst, uint64(n.Int()), 10)
+	case schema.Integer, schema.Number, schema.Opaque:
+		return append(dst, d.Text(n)...)
 	case schema.Float:
 		return showFloat(dst, n.Float(), 32)
 	case schema.Double:
@@ -42,12 +46,32 @@ func (d *Doc) Show(dst []byte, t *schema.Type, n Node) []byte {
 		}
 		return showString(dst, string(points))
 	case schema.Enum:
-		return showString(dst, t.Symbols[n.Int()])
+		return showString(dst, t.Symbol(n.Int()))
 	case schema.Array:
 		return append(d.showChildren(append(dst, '['), t, n), ']')
-	default:
+	case schema.Map:
 		return append(d.showChildren(append(dst, '{'), t, n), '}')
+	default:
+		return append(d.showFields(append(dst, '{'), t, n), '}')
 	}
+}
+
+// showFields leaves out those that are absent, and ends with the undeclared.
+func (d *Doc) showFields(dst []byte, t *schema.Type, n Node) []byte {
+	start := len(dst)
+	for i, child := range d.Children(n) {
+		if IsAbsent(ChildType(t, i), child) {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		if i == len(t.Fields) {
+			return d.showChildren(dst, t.Rest, child)
+		}
+		dst = d.Show(append(showString(dst, t.Fields[i].Name), ':'), t.Fields[i].Type, child)
+	}
+	return dst
 }
 
 func (d *Doc) showChildren(dst []byte, t *schema.Type, n Node) []byte {
@@ -56,9 +80,6 @@ func (d *Doc) showChildren(dst []byte, t *schema.Type, n Node) []byte {
 			dst = append(dst, ':')
 		} else if i > 0 {
 			dst = append(dst, ',')
-		}
-		if t.Kind == schema.Record {
-			dst = append(showString(dst, t.Fields[i].Name), ':')
 		}
 		dst = d.Show(dst, ChildType(t, i), child)
 	}
@@ -77,6 +98,16 @@ func (d *Doc) showLogical(dst []byte, t *schema.Type, n Node) ([]byte, bool) {
 		return showString(dst, d.UUID(t, n)), true
 	case schema.Duration:
 		return fmt.Appendf(dst, `{"months":%d,"days":%d,"millis":%d}`, d.DurationPart(n, 0), d.DurationPart(n, 1), d.DurationPart(n, 2)), true
+	case schema.Wrapper:
+		return d.Show(dst, t.Unwrapped(), d.Child(n, 0)), true
+	case schema.Instant:
+		if at, err := d.Instant(n); err == nil {
+			return showString(dst, at.Format(time.RFC3339Nano)), true
+		}
+	case schema.Period:
+		if period, err := d.Period(n); err == nil {
+			return showString(dst, period.String()), true
+		}
 	case schema.Time:
 		if since, err := TimeOfDay(t, n); err == nil {
 			return showString(dst, time.Time{}.Add(since).Format(TimeLayout)), true

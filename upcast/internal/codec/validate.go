@@ -2,13 +2,15 @@ package codec
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
 // A Validator checks what a schema demands beyond a well-formed encoding: the
 // precision of decimals, the form of UUIDs and the range of times of day. Scan
-// leaves these alone, so that a repair can still mend them.
+// leaves these alone, so that a repair can still mend them. It also checks that
+// a migration has not filled two fields of one oneof.
 type Validator struct {
 	root *schema.Type
 	// demanding holds the types that have, or hold, something to check.
@@ -23,7 +25,8 @@ func NewValidator(t *schema.Type) *Validator {
 		for _, part := range each.Parts() {
 			holders[part] = append(holders[part], each)
 		}
-		if each.IsDecimal() || each.Logical == schema.Time || each.Logical == schema.UUID && each.Kind == schema.String {
+		if each.IsDecimal() || each.Logical == schema.Time || each.Logical == schema.UUID && each.Kind == schema.String ||
+			slices.ContainsFunc(each.Fields, func(f schema.Field) bool { return f.Tag.Oneof != "" }) {
 			found = append(found, each)
 		}
 	}
@@ -47,6 +50,11 @@ func (v *Validator) value(d *Doc, t *schema.Type, n Node) error {
 		return nil
 	case t.Kind < schema.Array:
 		return validateScalar(d, t, n)
+	}
+	if t.Format == schema.Protobuf {
+		if err := validateOneofs(d, t, n); err != nil {
+			return err
+		}
 	}
 	for i, child := range d.Children(n) {
 		if err := v.value(d, ChildType(t, i), child); err != nil {
@@ -78,4 +86,18 @@ func validateScalar(d *Doc, t *schema.Type, n Node) error {
 		_, err := d.Decimal(t, n)
 		return err
 	}
+}
+
+// validateOneofs relies on the fields of a oneof being neighbours.
+func validateOneofs(d *Doc, t *schema.Type, n Node) error {
+	var last *schema.Field
+	for i := range t.Fields {
+		if f := &t.Fields[i]; f.Tag.Oneof != "" && !IsAbsent(f.Type, d.Child(n, i)) {
+			if last != nil && last.Tag.Oneof == f.Tag.Oneof {
+				return InField(fmt.Errorf("%s is set too, and oneof %s holds only one of them", last.Name, f.Tag.Oneof), f.Name)
+			}
+			last = f
+		}
+	}
+	return nil
 }

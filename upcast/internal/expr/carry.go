@@ -23,7 +23,11 @@ type Carrier interface {
 func (f fitter) carryUnseen(t *schema.Type) {
 	olds := f.passable()
 	places := slices.DeleteFunc(t.Reachable(), isNotRecord)
+	dynamic := slices.Contains(t.Reachable(), schema.AnyObject)
 	for _, old := range olds {
+		if dynamic {
+			f.carries(old, schema.AnyObject)
+		}
 		if i := schema.Namesake(old, olds, places); i >= 0 {
 			f.carries(old, places[i])
 			continue
@@ -36,7 +40,7 @@ func (f fitter) carryUnseen(t *schema.Type) {
 	}
 }
 
-func isNotRecord(t *schema.Type) bool { return t.Kind != schema.Record }
+func isNotRecord(t *schema.Type) bool { return t.Kind != schema.Record || t.Logical != schema.Plain }
 
 // passable lists the old records that the expression handles as values, and
 // does not only reach into.
@@ -89,7 +93,8 @@ func (p *provider) recordsIn(t *types.Type) []*schema.Type {
 }
 
 // recordFor returns the record in t that takes the place of old: the one that
-// has its name, or else the only one. It returns nil if there is neither.
+// has its name, or else the only one, or else a JSON object of no fixed shape.
+// It returns nil if there is none of these.
 func recordFor(old, t *schema.Type) *schema.Type {
 	records := slices.DeleteFunc(slices.Clone(t.Choices()), isNotRecord)
 	if named := schema.Namesake(old, nil, records); named >= 0 {
@@ -98,5 +103,10 @@ func recordFor(old, t *schema.Type) *schema.Type {
 	if len(records) == 1 {
 		return records[0]
 	}
+	if i := slices.IndexFunc(t.Choices(), isJSONMap); i >= 0 {
+		return t.Choices()[i]
+	}
 	return nil
 }
+
+func isJSONMap(t *schema.Type) bool { return t.Kind == schema.Map && t.Format == schema.JSON }

@@ -42,7 +42,7 @@ func goesOn(e ast.NavigableExpr) bool {
 func (p *provider) chainOf(checked *ast.AST, e ast.Expr) (chain fieldChain, ok bool) {
 	for e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() {
 		operand := e.AsSelect().Operand()
-		if chain.root = p.records[checked.GetType(operand.ID()).TypeName()]; chain.root == nil {
+		if chain.root = p.records[checked.GetType(operand.ID()).TypeName()]; chain.root == nil || chain.root.FieldIndex(e.AsSelect().FieldName()) < 0 {
 			return chain, false
 		}
 		chain.fields = slices.Insert(chain.fields, 0, chain.root.FieldIndex(e.AsSelect().FieldName()))
@@ -68,7 +68,7 @@ func (c *fieldChain) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	}
 	t, n, doc := r.t, r.node, &r.frame.Doc
 	for _, i := range c.fields {
-		if t, n = doc.Unwrap(t.Fields[i].Type, doc.Child(n, i)); t.Kind == schema.Null {
+		if t, n = doc.Unwrap(t.Fields[i].Type, doc.Child(n, i)); t.Void() {
 			return c.InterpretableV2.Exec(frame)
 		}
 	}

@@ -121,7 +121,7 @@ func (e *Env) compile(source string) (*Program, error) {
 	if err := cmp.Or(checkOrigin(checked.NativeRep(), e.event != nil || e.schemaless), e.types.checkEquality(checked.NativeRep()), checkSteps(checked.NativeRep())); err != nil {
 		return nil, err
 	}
-	if settle(checked.NativeRep()) {
+	if settle(checked.NativeRep(), e.types.numerals) {
 		if checked, issues = e.cel.Check(checked); issues.Err() != nil {
 			return nil, e.explain(issues)
 		}

@@ -60,8 +60,10 @@ func (s store) shown(t *schema.Type, text string) (codec.Node, error) {
 // zero makes the plainest value of t. open holds the records under way.
 func zero(d *codec.Doc, t *schema.Type, open map[*schema.Type]bool) (codec.Node, error) {
 	switch {
-	case t.IsDecimal():
+	case t.IsDecimal(), t.Numeral():
 		return store{doc: d}.text(t, "0")
+	case t.Kind == schema.String && t.Symbols != nil:
+		return codec.Text(d, t.Symbols[0]), nil
 	case t.Logical == schema.UUID:
 		return d.PutUUID(t, "00000000-0000-0000-0000-000000000000")
 	case t.Kind == schema.Fixed:

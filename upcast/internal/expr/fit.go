@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -72,7 +73,7 @@ func (f fitter) expr(e ast.Expr, t *schema.Type) error {
 			err = cmp.Or(err, f.expr(item, sole.Elem))
 		}
 		return err
-	case e.Kind() == ast.MapKind && sole.Kind == schema.Record:
+	case e.Kind() == ast.MapKind && !isNotRecord(sole):
 		return f.record(e.AsMap(), sole)
 	}
 	return f.celType(f.checked.GetType(e.ID()), t)
@@ -86,8 +87,13 @@ func (f fitter) mayBeCast(e ast.Expr) bool {
 
 func fitLiteral(e ast.Expr, t *schema.Type) error {
 	_, err := store{doc: &codec.Doc{}}.put(t, e.AsLiteral())
-	if symbol, ok := e.AsLiteral().(types.String); ok && err != nil {
-		return fmt.Errorf("%w%s", err, Suggest(string(symbol), t.Sole().Symbols))
+	symbol, isText := e.AsLiteral().(types.String)
+	symbols := t.Sole().Symbols
+	if isText && err == nil && t.Sole().Kind == schema.String && symbols != nil && !slices.Contains(symbols, string(symbol)) {
+		err = fmt.Errorf("the schema does not allow %s", codec.Quote(string(symbol)))
+	}
+	if isText && err != nil {
+		return fmt.Errorf("%w%s", err, Suggest(string(symbol), symbols))
 	}
 	return err
 }
@@ -144,7 +150,7 @@ func (f fitter) fits(from *types.Type, t *schema.Type) bool {
 		return false
 	}
 	inner := from.Parameters()
-	if from.Kind() == types.MapKind && inner[0].Kind() != types.StringKind && !inner[0].IsDyn() {
+	if from.Kind() == types.MapKind && inner[0].Kind() != types.StringKind && !inner[0].IsDyn() && t.Key == nil {
 		return false
 	}
 	if t.Kind == schema.Record {
@@ -155,9 +161,9 @@ func (f fitter) fits(from *types.Type, t *schema.Type) bool {
 
 func adviseOnResult(from *types.Type, t *schema.Type) string {
 	switch {
-	case from.Kind() == types.TimestampKind && t.Kind == schema.Long:
+	case from.Kind() == types.TimestampKind && (t.Kind == schema.Long || t.Kind == schema.Integer):
 		return "; use .unixMillis(), .unixMicros() or .unixNanos()"
-	case from.Kind() == types.DoubleKind && (t.Kind == schema.Int || t.Kind == schema.Long):
+	case from.Kind() == types.DoubleKind && (t.Kind == schema.Int || t.Kind == schema.Long || isWhole(t)):
 		return "; use int(math.round(...))"
 	case from.Kind() == types.ListKind, from.Kind() == types.MapKind, from.Kind() == types.StructKind:
 	case t.Logical == schema.Plain && schema.Int <= t.Kind && t.Kind <= schema.Bytes:

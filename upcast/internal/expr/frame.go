@@ -21,6 +21,7 @@ type Frame struct {
 	event, self ref.Val
 	lastNull    string // the field last read as null, to explain an error
 	steps       int    // that the expression in hand has taken
+	lastAbsent  bool   // whether that field was in fact absent
 	cel         *interpreter.ExecutionFrame
 	records     slab[recordView]
 	lists       slab[listView]
@@ -95,6 +96,9 @@ func (p *Program) eval(f *Frame, event, self ref.Val) (ref.Val, error) {
 	f.event, f.self, f.lastNull, f.steps = event, self, "", 0
 	v, _, err := p.program.Eval(f.cel)
 	if err != nil && f.lastNull != "" && (strings.Contains(err.Error(), "overload") || strings.Contains(err.Error(), "null")) {
+		if f.lastAbsent {
+			return nil, fmt.Errorf("%w (%s is absent)", err, f.lastNull)
+		}
 		return nil, fmt.Errorf("%w (%s is null)", err, f.lastNull)
 	}
 	return v, err

@@ -45,7 +45,7 @@ func functions() []cel.EnvOption {
 			cel.Function("unix"+name, cel.MemberOverload("timestamp_unix"+name, []*cel.Type{cel.TimestampType}, cel.IntType, count)),
 			unary("timestamp"+name, cel.IntType, cel.TimestampType, func(v ref.Val) ref.Val {
 				n, _ := v.(types.Int)
-				return instant(int64(n), unit)
+				return timestampOrErr(codec.Instant(int64(n), unit))
 			}))
 	}
 	return options

@@ -10,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
 )
 
 // An Origin is what expressions see as `record` and `dlq`.
@@ -100,7 +101,7 @@ func (o *Origin) timestamp() ref.Val {
 	if o.Record.Timestamp == -1 {
 		return types.NullValue
 	}
-	return instant(o.Record.Timestamp, time.Millisecond)
+	return timestampOrErr(codec.Instant(o.Record.Timestamp, time.Millisecond))
 }
 
 func (o *Origin) headers() ref.Val {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -21,6 +23,8 @@ type provider struct {
 	inUnions []*schema.Type
 	// missing says which type lacked a field, since cel-go's error does not.
 	missing map[string]string
+	// numerals is set if any number is held as its text.
+	numerals bool
 }
 
 func newProvider(standard types.Provider) *provider {
@@ -38,7 +42,8 @@ func (p *provider) declare(t *schema.Type) *types.Type {
 		if each.Sole().Kind == schema.Union {
 			p.inUnions = append(p.inUnions, slices.DeleteFunc(each.Reachable(), isNotRecord)...)
 		}
-		if each.Kind != schema.Record || p.names[each] != "" {
+		p.numerals = p.numerals || each.Numeral()
+		if isNotRecord(each) || p.names[each] != "" {
 			continue
 		}
 		// The space keeps a type such as event.order from hiding a field.
@@ -54,26 +59,28 @@ func (p *provider) declare(t *schema.Type) *types.Type {
 // celType gives a nullable type as the type of its value: relax lets null go
 // anywhere, and using a null is an error when it happens.
 func (p *provider) celType(t *schema.Type) *types.Type {
-	t = t.Sole()
+	t = t.Sole().Unwrapped()
 	switch t.Logical {
-	case schema.Plain:
+	case schema.Plain, schema.Wrapper:
 	case schema.Decimal, schema.BigDecimal:
 		return decimalType
 	case schema.UUID:
 		return types.StringType
 	case schema.Duration:
 		return types.NewMapType(types.StringType, types.IntType)
-	case schema.Time:
+	case schema.Time, schema.Period:
 		return types.DurationType
-	case schema.Date, schema.Timestamp, schema.LocalTimestamp:
+	case schema.Date, schema.Timestamp, schema.LocalTimestamp, schema.Instant:
 		return types.TimestampType
 	}
 	switch t.Kind {
 	case schema.Bool:
 		return types.BoolType
-	case schema.Int, schema.Long:
+	case schema.Int, schema.Long, schema.Integer:
 		return types.IntType
-	case schema.Float, schema.Double:
+	case schema.Uint, schema.Ulong:
+		return types.UintType
+	case schema.Float, schema.Double, schema.Number:
 		return types.DoubleType
 	case schema.String, schema.Enum:
 		return types.StringType
@@ -82,7 +89,7 @@ func (p *provider) celType(t *schema.Type) *types.Type {
 	case schema.Array:
 		return types.NewListType(p.celType(t.Elem))
 	case schema.Map:
-		return types.NewMapType(types.StringType, p.celType(t.Elem))
+		return types.NewMapType(p.celType(cmp.Or(t.Key, codec.ChildType(t, 0))), p.celType(t.Elem))
 	case schema.Record:
 		return types.NewObjectType(p.names[t])
 	default:
@@ -111,6 +118,9 @@ func (p *provider) FindStructFieldType(name, field string) (*types.FieldType, bo
 	if t := p.records[name]; t != nil {
 		if i := t.FieldIndex(field); i >= 0 {
 			return p.fieldType(t, i), true
+		}
+		if t.Shapeless() {
+			return &types.FieldType{Type: types.DynType}, true
 		}
 	} else if originTypes[name] == nil {
 		return p.Provider.FindStructFieldType(name, field)

@@ -72,8 +72,9 @@ func (r *rewriter) relaxVersion(function string, version, other ast.Expr) {
 }
 
 // settle adds, once types are known, the calls that make maps iterate in
-// order and let a decimal stand on the right of a number.
-func settle(a *ast.AST) (changed bool) {
+// order and let a decimal stand on the right of a number. If the event has
+// numerals, any int or double may turn out to be a decimal.
+func settle(a *ast.AST, numerals bool) (changed bool) {
 	return rewrite(a, func(r *rewriter, e ast.Expr) {
 		function, left, right, isBinary := operands(e)
 		switch {
@@ -88,9 +89,13 @@ func settle(a *ast.AST) (changed bool) {
 			r.changed = true
 		case isBinary && isNumber(a.GetType(left.ID())) && isDecimal(a.GetType(right.ID())):
 			r.wrap(left, toDecimal)
+		case numerals && slices.Contains(conversions, function) && isNumber(a.GetType(e.AsCall().Args()[0].ID())):
+			r.wrap(e.AsCall().Args()[0], overloads.TypeConvertDyn)
 		}
 	})
 }
+
+var conversions = []string{overloads.TypeConvertInt, overloads.TypeConvertDouble, overloads.TypeConvertString}
 
 // knowsBetter reports whether a is likelier to be a decimal than b. CEL asks the
 // left side whether it is equal, and only a decimal knows of decimals.
@@ -141,7 +146,7 @@ func (p *provider) checkSymbols(a *ast.AST, field, other ast.Expr) error {
 		return nil
 	}
 	owner := p.records[a.GetType(field.AsSelect().Operand().ID()).TypeName()]
-	if owner == nil {
+	if owner == nil || owner.FieldIndex(field.AsSelect().FieldName()) < 0 {
 		return nil
 	}
 	t := owner.Fields[owner.FieldIndex(field.AsSelect().FieldName())].Type.Sole()

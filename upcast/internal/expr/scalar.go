@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -18,6 +19,10 @@ import (
 
 // scalar stores a value whose affinity for t is not unfit.
 func (s store) scalar(t *schema.Type, v ref.Val) (codec.Node, error) {
+	if t.Logical == schema.Wrapper {
+		n, err := s.scalar(t.Unwrapped(), v)
+		return s.doc.Group(n), err
+	}
 	switch v := v.(type) {
 	case types.Null:
 		return codec.Node{}, nil
@@ -28,16 +33,21 @@ func (s store) scalar(t *schema.Type, v ref.Val) (codec.Node, error) {
 	case types.Bytes:
 		return s.bytes(t, v)
 	case types.Timestamp:
-		return codec.PutInstant(t, v.Time)
+		return s.doc.PutTime(t, v.Time)
 	case types.Duration:
-		return timeOfDay(t, v.Duration)
+		return s.doc.PutDuration(t, v.Duration)
 	case types.Int:
-		if t.Kind == schema.Int || t.Kind == schema.Long {
-			return codec.PutInt(t, int64(v))
-		} else if !t.IsDecimal() {
-			return codec.PutWhole(t, int64(v))
+		if !t.IsDecimal() {
+			return s.whole(t, int64(v))
+		}
+	case types.Uint:
+		if t.Kind == schema.Ulong {
+			return codec.Int(int64(v)), nil
 		}
 	case types.Double:
+		if t.Kind == schema.Number {
+			return s.doc.PutNumber(float64(v), 64)
+		}
 		if f := float64(v); t.Kind == schema.Double || t.Kind == schema.Float && (float64(float32(f)) == f || math.IsNaN(f)) {
 			return codec.Float(f), nil
 		}
@@ -49,15 +59,43 @@ func (s store) scalar(t *schema.Type, v ref.Val) (codec.Node, error) {
 	return s.number(t, exact)
 }
 
+func (s store) whole(t *schema.Type, v int64) (codec.Node, error) {
+	switch t.Kind {
+	case schema.Float, schema.Double:
+		return codec.PutWhole(t, v)
+	case schema.Integer, schema.Number:
+		var digits [20]byte
+		return codec.Text(s.doc, strconv.AppendInt(digits[:0], v, 10)), nil
+	case schema.Enum:
+		if v != int64(int32(v)) {
+			return codec.Node{}, fmt.Errorf("%d does not fit %s", v, t)
+		}
+		return codec.Int(t.Position(int32(v))), nil
+	default:
+		return codec.PutInt(t, v)
+	}
+}
+
 // number lets a fraction fill a float if the float prints as that fraction,
 // which is the sense in which any float is 0.1.
 func (s store) number(t *schema.Type, v codec.Decimal) (codec.Node, error) {
 	switch t.Kind {
-	case schema.Int, schema.Long:
-		if v.Rat.IsInt() && v.Rat.Num().IsInt64() {
-			return codec.PutInt(t, v.Rat.Num().Int64())
+	case schema.Int, schema.Long, schema.Uint, schema.Ulong, schema.Enum, schema.Integer:
+		switch n := v.Rat.Num(); {
+		case !v.Rat.IsInt():
+		case n.IsInt64():
+			return s.whole(t, n.Int64())
+		case t.Kind == schema.Ulong && n.IsUint64():
+			return codec.Int(int64(n.Uint64())), nil
+		case t.Kind == schema.Integer:
+			return codec.Text(s.doc, n.String()), nil
 		}
 		return codec.Node{}, fmt.Errorf("%s does not fit %s", v, t)
+	case schema.Number:
+		if _, ends := v.Rat.FloatPrec(); !ends {
+			return codec.Node{}, fmt.Errorf("the digits of %s never end; round it with .round(...)", v)
+		}
+		return codec.Text(s.doc, v.String()), nil
 	case schema.Float, schema.Double:
 		f, exact := v.Rat.Float64()
 		bits := 64
@@ -87,6 +125,9 @@ func (s store) text(t *schema.Type, text string) (codec.Node, error) {
 		if i := slices.Index(t.Symbols, text); i >= 0 {
 			return codec.Int(int64(i)), nil
 		}
+		if number, err := strconv.ParseInt(text, 10, 32); err == nil && t.Numbers != nil {
+			return s.whole(t, number)
+		}
 		return codec.Node{}, NoSymbol(t, text)
 	case t.Logical == schema.UUID && (t.Kind == schema.Fixed || !s.example): // a test may give a repair a bad one
 		return s.doc.PutUUID(t, text)
@@ -96,8 +137,14 @@ func (s store) text(t *schema.Type, text string) (codec.Node, error) {
 			return codec.Node{}, err
 		}
 		return s.doc.PutDecimal(t, v)
-	case t.Temporal():
-		return temporal(t, text)
+	case t.Temporal(), t.Logical == schema.Instant:
+		return s.doc.ParseTime(t, text)
+	case t.Logical == schema.Period:
+		length, err := time.ParseDuration(text)
+		if err != nil {
+			return codec.Node{}, fmt.Errorf("%s is not a duration such as 1.5s", codec.Quote(text))
+		}
+		return s.doc.PutDuration(t, length)
 	case s.example && t.Kind != schema.String:
 		return s.shown(t, text)
 	case t.Kind == schema.String && !utf8.ValidString(text):
@@ -113,30 +160,10 @@ func (s store) bytes(t *schema.Type, raw []byte) (codec.Node, error) {
 	switch {
 	case t.Kind == schema.Fixed && len(raw) != t.Size:
 		return codec.Node{}, fmt.Errorf("%d bytes cannot fill %s", len(raw), t)
+	case t.Syntax == base64Syntax:
+		return codec.Text(s.doc, base64.StdEncoding.EncodeToString(raw)), nil
 	case t.Kind == schema.String && !utf8.Valid(raw):
 		return codec.Node{}, ErrNotUTF8
 	}
 	return codec.Text(s.doc, raw), nil
-}
-
-func temporal(t *schema.Type, text string) (codec.Node, error) {
-	at, err := time.Parse(codec.Layout(t), text)
-	if err != nil && t.Logical != schema.Time {
-		at, err = time.Parse(time.RFC3339Nano, text)
-	}
-	if err != nil {
-		example := time.Date(2026, time.December, 1, 14, 5, 0, 0, time.UTC).Format(codec.Layout(t))
-		return codec.Node{}, fmt.Errorf("%s is not a %s such as %s", codec.Quote(text), t, example)
-	}
-	if t.Logical == schema.Time {
-		return timeOfDay(t, at.Sub(at.Truncate(schema.Day)))
-	}
-	return codec.PutInstant(t, at)
-}
-
-func timeOfDay(t *schema.Type, since time.Duration) (codec.Node, error) {
-	if since < 0 || since >= schema.Day {
-		return codec.Node{}, fmt.Errorf("%s is not a time of day", since)
-	}
-	return codec.Rescale(t, int64(since), time.Nanosecond)
 }

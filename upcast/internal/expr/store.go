@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -21,6 +22,10 @@ func (p *Program) Fill(f *Frame, event, self codec.Node, field *schema.Field, ca
 	v, err := p.eval(f, f.bind(p.env.event, event), f.bind(p.env.self, self))
 	if err != nil {
 		return codec.Node{}, err
+	}
+	// An expression that only names a field passes its absence on.
+	if v == types.NullValue && f.lastAbsent && f.lastNull != "" && p.checked.Expr().Kind() == ast.SelectKind {
+		v = types.OptionalNone
 	}
 	return store{doc: &f.Doc, carrier: carrier}.field(field, v)
 }
@@ -45,6 +50,8 @@ func (s store) unset(field *schema.Field) (codec.Node, error) {
 	switch {
 	case field.Default != nil:
 		return s.doc.Put(field.Type, field.Default), nil
+	case field.Type.Optional():
+		return s.doc.Union(0, codec.Node{}), nil
 	case field.Type.NullBranch() >= 0:
 		return s.put(field.Type, types.NullValue)
 	case s.example:
@@ -85,7 +92,7 @@ func (s store) affinity(v ref.Val, t *schema.Type) rank {
 	if !ok {
 		return unfit
 	}
-	if s.example && from.Kind() == types.StringKind && (t.Kind == schema.Fixed || t.Kind == schema.Float || t.Kind == schema.Double) {
+	if s.example && from.Kind() == types.StringKind && (t.Kind == schema.Fixed || isFloat(t.Unwrapped())) {
 		return convertible
 	}
 	return affinity(from, t)
@@ -140,7 +147,7 @@ func (s store) entries(t *schema.Type, m traits.Mapper) (codec.Node, error) {
 	keys := sortedKeys(m)
 	first := s.doc.Reserve(2 * len(keys))
 	for i, key := range keys {
-		name, err := s.put(codec.ChildType(t, 0), key)
+		name, err := s.key(t, key)
 		if err != nil {
 			return name, fmt.Errorf("a key: %w", err)
 		}
@@ -153,6 +160,15 @@ func (s store) entries(t *schema.Type, m traits.Mapper) (codec.Node, error) {
 	return codec.Run(first, 2*len(keys)), nil
 }
 
+func (s store) key(t *schema.Type, key ref.Val) (codec.Node, error) {
+	if t.Key == nil {
+		return s.put(codec.ChildType(t, 0), key)
+	}
+	text := fmt.Append(nil, key.Value())
+	_, err := codec.ParseKey(t.Key, text)
+	return codec.Text(s.doc, text), err
+}
+
 func onlyKeys(m traits.Mapper, owner string, names []string) error {
 	for _, key := range sortedKeys(m) {
 		if name := fmt.Sprint(key.Value()); !slices.Contains(names, name) {
@@ -163,7 +179,8 @@ func onlyKeys(m traits.Mapper, owner string, names []string) error {
 }
 
 func (s store) record(t *schema.Type, m traits.Mapper) (codec.Node, error) {
-	if err := onlyKeys(m, t.String(), t.FieldNames()); err != nil {
+	rest, err := s.undeclared(t, m)
+	if err != nil {
 		return codec.Node{}, err
 	}
 	first := s.doc.Reserve(len(t.Fields))
@@ -178,7 +195,22 @@ func (s store) record(t *schema.Type, m traits.Mapper) (codec.Node, error) {
 		}
 		s.doc.Nodes[first+i] = n
 	}
-	return codec.Run(first, len(t.Fields)), nil
+	return s.doc.WithRest(codec.Run(first, len(t.Fields)), rest), nil
+}
+
+// undeclared stores the entries that are no field of t, if it can hold them. In a test they are more likely slips.
+func (s store) undeclared(t *schema.Type, m traits.Mapper) (rest []codec.Node, _ error) {
+	if t.Format != schema.JSON || s.example && !t.Shapeless() {
+		return nil, onlyKeys(m, t.String(), t.FieldNames())
+	}
+	all, others := sortedKeys(m), map[ref.Val]ref.Val{}
+	for _, key := range all {
+		if name, ok := key.(types.String); !ok || t.FieldIndex(string(name)) < 0 {
+			others[key] = m.Get(key)
+		}
+	}
+	n, err := s.entries(t.Rest, types.NewRefValMap(types.DefaultTypeAdapter, others))
+	return s.doc.Children(n), err
 }
 
 func (s store) duration(m traits.Mapper) (codec.Node, error) {

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"fmt"
 	"reflect"
 	"time"
 
@@ -29,7 +28,13 @@ func (f *Frame) value(t *schema.Type, n codec.Node) ref.Val {
 	case schema.String:
 		return types.String(f.Doc.Text(n))
 	case schema.Enum:
-		return types.String(t.Symbols[n.Int()])
+		return types.String(t.Symbol(n.Int()))
+	case schema.Uint, schema.Ulong:
+		return types.Uint(n.Int())
+	case schema.Integer, schema.Number:
+		return numeral(t, f.Doc.Text(n))
+	case schema.Opaque:
+		return types.NewErr("%s is not of the shape that its schema describes", codec.Quote(f.Doc.Text(n)))
 	case schema.Bytes, schema.Fixed:
 		return types.Bytes(f.Doc.Text(n))
 	case schema.Array:
@@ -43,8 +48,23 @@ func (f *Frame) value(t *schema.Type, n codec.Node) ref.Val {
 		*r = recordView{f, t, n}
 		return r
 	default:
+		if t.Implied != nil {
+			return f.value(t.Implied.Type, f.Doc.Put(t.Implied.Type, t.Implied.Default))
+		}
 		return types.NullValue
 	}
+}
+
+// numeral gives a decimal for a number that an int or a double would change.
+func numeral(t *schema.Type, text []byte) ref.Val {
+	if t.Kind == schema.Integer {
+		if n, ok := codec.ParseInt(text); ok {
+			return types.Int(n)
+		}
+	} else if f, ok := codec.ShortestDouble(text); ok {
+		return types.Double(f)
+	}
+	return decimalOrErr(codec.ParseDecimal(string(text)))
 }
 
 func (f *Frame) logical(t *schema.Type, n codec.Node) ref.Val {
@@ -59,19 +79,27 @@ func (f *Frame) logical(t *schema.Type, n codec.Node) ref.Val {
 			parts[types.String(name)] = types.Int(f.Doc.DurationPart(n, i))
 		}
 		return types.NewRefValMap(types.DefaultTypeAdapter, parts)
+	case schema.Wrapper:
+		return f.value(t.Unwrapped(), f.Doc.Child(n, 0))
 	case schema.Time:
-		since, err := codec.TimeOfDay(t, n)
-		if err != nil {
-			return types.WrapErr(err)
-		}
-		return types.Duration{Duration: since}
+		return durationOrErr(codec.TimeOfDay(t, n))
+	case schema.Period:
+		return durationOrErr(f.Doc.Period(n))
+	case schema.Instant:
+		return timestampOrErr(f.Doc.Instant(n))
 	default:
-		return instant(n.Int(), t.Unit)
+		return timestampOrErr(codec.Instant(n.Int(), t.Unit))
 	}
 }
 
-func instant(count int64, unit time.Duration) ref.Val {
-	at, err := codec.Instant(count, unit)
+func durationOrErr(d time.Duration, err error) ref.Val {
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return types.Duration{Duration: d}
+}
+
+func timestampOrErr(at time.Time, err error) ref.Val {
 	if err != nil {
 		return types.WrapErr(err)
 	}
@@ -92,7 +120,7 @@ func (f *Frame) mapOf(t *schema.Type, n codec.Node) ref.Val {
 	children := f.Doc.Children(n)
 	entries := make(map[ref.Val]ref.Val, len(children)/2)
 	for i := 0; i < len(children); i += 2 {
-		entries[types.String(f.Doc.Text(children[i]))] = f.value(t.Elem, children[i+1])
+		entries[f.key(t, children[i])] = f.value(t.Elem, children[i+1])
 	}
 	if f.maps == nil {
 		f.maps = map[mapKey]ref.Val{}
@@ -101,65 +129,13 @@ func (f *Frame) mapOf(t *schema.Type, n codec.Node) ref.Val {
 	return f.maps[key]
 }
 
-type recordView struct {
-	frame *Frame
-	t     *schema.Type
-	node  codec.Node
-}
-
-var recordType = types.NewObjectType("record")
-
-func (r *recordView) field(i int) ref.Val {
-	v := r.frame.value(r.t.Fields[i].Type, r.frame.Doc.Child(r.node, i))
-	if _, null := v.(types.Null); null {
-		r.frame.lastNull = r.t.Fields[i].Name
+func (f *Frame) key(t *schema.Type, n codec.Node) ref.Val {
+	if t.Key == nil {
+		return types.String(f.Doc.Text(n))
 	}
-	return v
+	key, _ := codec.ParseKey(t.Key, f.Doc.Text(n)) // whatever made the map has checked it
+	return f.value(t.Key, key)
 }
-
-func (r *recordView) has(i int) bool {
-	t, _ := r.frame.Doc.Unwrap(r.t.Fields[i].Type, r.frame.Doc.Child(r.node, i))
-	return t.Kind != schema.Null
-}
-
-func (r *recordView) asMap() traits.Mapper {
-	fields := make(map[ref.Val]ref.Val, len(r.t.Fields))
-	for i := range r.t.Fields {
-		fields[types.String(r.t.Fields[i].Name)] = r.field(i)
-	}
-	return types.NewRefValMap(types.DefaultTypeAdapter, fields)
-}
-
-// Get and IsSet serve records in unions, whose type is not known beforehand.
-func (r *recordView) Get(name ref.Val) ref.Val {
-	text, _ := name.(types.String)
-	if i := r.t.FieldIndex(string(text)); i >= 0 {
-		return r.field(i)
-	}
-	return types.NewErr("%s has no field %v", r.t, name)
-}
-
-func (r *recordView) IsSet(name ref.Val) ref.Val {
-	text, _ := name.(types.String)
-	i := r.t.FieldIndex(string(text))
-	return types.Bool(i >= 0 && r.has(i))
-}
-
-func (r *recordView) Equal(other ref.Val) ref.Val {
-	o, ok := other.(*recordView)
-	if !ok || o.t.Name != r.t.Name {
-		return types.False
-	}
-	return r.asMap().Equal(o.asMap())
-}
-
-func (r *recordView) ConvertToNative(to reflect.Type) (any, error) {
-	return nil, fmt.Errorf("cannot convert %s to %s", r.t, to)
-}
-
-func (r *recordView) ConvertToType(to ref.Type) ref.Val { return typeOrErr(recordType, to) }
-func (r *recordView) Type() ref.Type                    { return recordType }
-func (r *recordView) Value() any                        { return r }
 
 // typeOrErr converts a value whose only conversion is to its own type.
 func typeOrErr(own *types.Type, to ref.Type) ref.Val {

@@ -11,7 +11,8 @@ import (
 
 // account demands that the old value here, which is not carried over, be
 // renamed, read or dropped, either whole or part by part. Advice may be empty.
-func (c *checker) account(old *schema.Type, p place, advice string) {
+// It returns the op, or nil, that demands the same of the value's undeclared fields.
+func (c *checker) account(old *schema.Type, p place, advice string) op {
 	t := old.Sole()
 	renamed, accounted, inside := p.fate(t)
 	if !renamed {
@@ -20,29 +21,43 @@ func (c *checker) account(old *schema.Type, p place, advice string) {
 	switch {
 	case renamed, accounted:
 	case inside && t.Kind == schema.Record:
+		var checks all
 		for i := range t.Fields {
-			c.accountField(t, i, nil, p)
+			checks = checks.with(c.accountField(t, i, nil, p))
 		}
+		if t.Rest != nil {
+			checks = checks.with(c.leftovers(t, nil, p))
+		}
+		return whereItHolds(old, checks.op())
 	case inside && t.Elem != nil:
-		c.account(t.Elem, p.then(trail{expr.Each}), advice)
+		if check := c.account(t.Elem, p.then(trail{expr.Each}), advice); check != nil {
+			return whereItHolds(old, each{t, check})
+		}
 	case advice == "":
 		c.report(nil, "%s of %s would be lost; rename it, read it in a set, or declare drop: [%s]", p.old, c.From.Name, p.old.quoted())
 	default:
 		c.report(nil, "%s of %s would be lost; %s", p.old, c.From.Name, advice)
 	}
+	return nil
 }
 
 // accountField is account for field i of the old record here. Heirs are the
 // new fields that it may have been meant for.
-func (c *checker) accountField(owner *schema.Type, i int, heirs []string, p place) {
+func (c *checker) accountField(owner *schema.Type, i int, heirs []string, p place) op {
 	f, advice := &owner.Fields[i], ""
+	if f.Unlisted && p.loose {
+		return nil // the marker of an event that has gone into an envelope
+	}
 	p = p.then(trail{f.Name})
 	if p.loose {
 		advice = fmt.Sprintf("declare within: {%s: {drop: [%s]}}, or rename it there", owner.ShortName(), f.Name)
 	} else if near, ok := spell.Closest(f.Name, heirs); ok {
 		advice = fmt.Sprintf("declare rename: {%s: %s}, or declare drop: [%[1]s]", p.old.quoted(), p.new.then(near).quoted())
 	}
-	c.account(f.Type, p, advice)
+	if check := c.account(f.Type, p, advice); check != nil {
+		return descend{i, named{f.Name, check}}
+	}
+	return nil
 }
 
 // takenApart reports whether the old value here holds records of which a part

@@ -127,7 +127,7 @@ func (c *checker) verify(b *block, old, target *schema.Type) {
 		check(d, d.new, target, newName)
 	}
 	for _, d := range b.drops {
-		if !d.old.isPattern() && check(d, d.old, old, oldName) && d.old.isField() {
+		if !d.old.isPattern() && !c.dropsUndeclared(d, old) && check(d, d.old, old, oldName) && d.old.isField() {
 			owner, _ := d.old[:len(d.old)-1].find(old, oldName)
 			d.owners = append(d.owners, owner.Sole())
 		}

@@ -14,6 +14,9 @@ import (
 type Side struct {
 	Name string // for messages, such as "version 2"
 	Type *schema.Type
+	// Marker is the path of the field in which a value names its version, if any, and Label is that name.
+	Marker []string
+	Label  string
 }
 
 func (s Side) describe(t *schema.Type) string {
@@ -51,6 +54,7 @@ type checker struct {
 type situation struct {
 	old, new *schema.Type
 	place    string
+	unset    *schema.Value // the default of the field, if old may need it
 }
 
 // Check makes the Step from one side to the other, or says all that prevents it.
@@ -58,6 +62,7 @@ func Check(from, to Side, changes Changes) (*Step, []Problem) {
 	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, passed: map[*schema.Type]bool{}}
 	c.parse(changes, nil, c.top)
 	p := c.open(place{}, c.top, from.Type, to.Type)
+	c.releaseMarker()
 	c.root = enter{c.value(from.Type, to.Type, p)}
 	// A mistake can hide other declarations from the checker, so only a sound step has idle ones.
 	if len(c.problems) == 0 {
@@ -110,7 +115,10 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 	if len(p.scopes) == 0 && !p.holdsNamed(old) && !p.holdsNamed(target) && schema.Same(old, target) {
 		return carry{}
 	}
-	here := situation{old, target, key}
+	here := situation{old: old, new: target, place: key}
+	if old.Optional() {
+		here.unset = p.unset
+	}
 	if known := c.ops[here]; known != nil {
 		if known.op != nil {
 			return known.op
@@ -123,7 +131,7 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 	case old.Kind == schema.Union:
 		self.op = c.fromUnion(old, target, p)
 	case target.Kind == schema.Union:
-		self.op = c.fromUnion(&schema.Type{Kind: schema.Union, Branches: []*schema.Type{old}}, target, p)
+		self.op = c.fromUnion(&schema.Type{Kind: schema.Union, Format: old.Format, Branches: []*schema.Type{old}}, target, p)
 		if branches, ok := self.op.(branch); ok {
 			self.op = branches[0]
 		} else {
@@ -153,14 +161,20 @@ func (c *checker) shape(old, target *schema.Type, p place) op {
 		return o
 	}
 	switch {
-	case old.Kind == schema.Record && target.Kind == schema.Record:
+	case old.Kind == schema.Record && target.Kind == schema.Record && (old.Logical == target.Logical || min(old.Logical, target.Logical) == schema.Plain):
 		return c.record(old, target, p)
+	case isObject(old, target) && old.Kind == schema.Map:
+		return gather{c.record(&schema.Type{Kind: schema.Record, Format: old.Format, Rest: old}, target, p)}
+	case isObject(old, target):
+		return c.spread(old, target, p)
 	case old.Kind != schema.Record && target.Kind == schema.Record && p.fillsInside():
-		c.account(old, p, "")
-		return c.fresh(old, target, p)
+		return guarded(c.account(old, p, ""), c.fresh(old, target, p))
 	case old.Elem != nil && old.Kind == target.Kind:
 		inner := c.value(old.Elem, target.Elem, p.then(trail{expr.Each}, expr.Each))
-		if isCarry(inner) {
+		switch {
+		case !schema.SameLayout(old, target) && target.Key != nil:
+			return guarded(checkKeys(target.Key), each{old, inner})
+		case isCarry(inner) && schema.SameLayout(old, target):
 			return inner
 		}
 		return each{old, inner}

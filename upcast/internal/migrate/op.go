@@ -48,6 +48,22 @@ type convert func(d *codec.Doc, in codec.Node) (codec.Node, error)
 
 func (c convert) run(x *Executor, in codec.Node) (codec.Node, error) { return c(&x.Doc, in) }
 
+// restate is convert by way of the value that an expression would see.
+type restate func(f *expr.Frame, in codec.Node) (codec.Node, error)
+
+func (r restate) run(x *Executor, in codec.Node) (codec.Node, error) { return r(&x.Frame, in) }
+
+// chain gives its second op the result of its first.
+type chain [2]op
+
+func (c chain) run(x *Executor, in codec.Node) (codec.Node, error) {
+	n, err := c[0].run(x, in)
+	if err != nil {
+		return n, err
+	}
+	return c[1].run(x, n)
+}
+
 // constant gives a default, or null.
 type constant struct {
 	t     *schema.Type

@@ -29,10 +29,16 @@ type place struct {
 	// loose is set inside a record that an expression passes on. No path of
 	// the plan leads there, so only a within can speak of it.
 	loose bool
+	unset *schema.Value // the default of the new field here, if that is what this is
+}
+
+func (p place) filled(f *schema.Field) place {
+	p.unset = f.Default
+	return p
 }
 
 func (p place) then(old trail, target ...string) place {
-	p.old, p.new = p.old.then(old...), p.new.then(target...)
+	p.old, p.new, p.unset = p.old.then(old...), p.new.then(target...), nil
 	return p
 }
 

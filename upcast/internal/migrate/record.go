@@ -11,31 +11,77 @@ import (
 // record finds the source of each new field, and then the fate of each old one.
 func (c *checker) record(old, target *schema.Type, p place) op {
 	b := &build{t: target, fields: make([]source, len(target.Fields))}
-	used := make([]bool, len(old.Fields))
-	unchanged := slices.Equal(old.FieldNames(), target.FieldNames())
+	used := make([]use, len(old.Fields))
+	unchanged := schema.SameLayout(old, target)
+	places := make([]int, len(target.Fields))
 	for i := range target.Fields {
 		match := matching(old, target, &target.Fields[i], p)
 		b.fields[i] = c.field(old, target, i, match, p)
-		if _, set := p.then(nil, target.Fields[i].Name).filling(sets); set != nil && match != whole {
-			used[match] = used[match] || !p.then(trail{old.Fields[match].Name}).takenApart(old.Fields[match].Type)
+		if _, set := p.then(nil, target.Fields[i].Name).filling(sets); set != nil && match != whole &&
+			!p.then(trail{old.Fields[match].Name}).takenApart(old.Fields[match].Type) {
+			used[match] = entirely
 		}
 		if from := b.fields[i].from; from != whole {
-			used[from] = true
+			used[from], match = max(used[from], p.useOf(old.Fields[from].Name, target.Fields[i].Name)), from
 		}
+		places[i] = match
 		if isCarry(b.fields[i].op) {
 			b.fields[i].op = nil
 		}
 		unchanged = unchanged && b.fields[i].from == i && b.fields[i].op == nil
 	}
-	for i := range old.Fields {
-		if !used[i] {
-			c.accountField(old, i, lacking(target, old), p)
+	rest := c.leftovers(old, target, p)
+	checks := c.settle(rest, used, p)
+	switch {
+	case unchanged && len(rest.drops) == 0:
+		return carry{}
+	case old.Rest == nil && rest.demoted == nil:
+		return b
+	}
+	rest.noteSources(b, p)
+	return guarded(checks, &rebuild{build: b, places: places, rest: rest})
+}
+
+// A use says how much of an old field the new ones take.
+type use uint8
+
+const (
+	unused use = iota
+	inPart     // a rename reaches into it
+	entirely
+)
+
+// useOf says how much a new field takes of the old one that it comes from.
+func (p place) useOf(old, target string) use {
+	if s, d := p.then(nil, target).filling(renames); d != nil && !slices.Equal(s.old.then(d.old...), p.old.then(old)) {
+		return inPart
+	}
+	return entirely
+}
+
+// settle accounts for the old fields that are not taken entirely, and returns the check that this needs.
+func (c *checker) settle(rest *leftovers, used []use, p place) op {
+	var checks all
+	for i, use := range used {
+		sound, old, target := len(c.problems), rest.old, rest.target
+		switch {
+		case use == entirely:
+		case use == unused && target.Shapeless() && len(target.Fields) > 0: // it is a map but for its marker
+			checks = checks.with(c.demote(rest, i, p))
+		default:
+			checks = checks.with(c.accountField(old, i, lacking(target, old), p))
+		}
+		// Avro plans that leave the rest of such a record unsaid have always run, and must go on doing so.
+		if use == inPart && old.Format == schema.Avro && target.Format == schema.Avro {
+			for _, problem := range c.problems[sound:] {
+				if !slices.ContainsFunc(c.Warnings, func(w Problem) bool { return w.Message == problem.Message }) {
+					c.Warnings = append(c.Warnings, problem)
+				}
+			}
+			c.problems = c.problems[:sound]
 		}
 	}
-	if unchanged {
-		return carry{}
-	}
-	return b
+	return checks.op()
 }
 
 // replace gives the op for a set of the whole value here, or nil if there is none.
@@ -44,10 +90,11 @@ func (c *checker) replace(old, target *schema.Type, p place) op {
 	if d == nil {
 		return nil
 	}
+	var check op
 	if p.takenApart(old) {
-		c.account(old, p, "")
+		check = c.account(old, p, "")
 	}
-	return c.evaluate(s, d, &schema.Field{Type: target}, p)
+	return guarded(check, c.evaluate(s, d, &schema.Field{Type: target}, p))
 }
 
 // fresh builds a record that has no old counterpart. Its input is of type old,
@@ -60,9 +107,15 @@ func (c *checker) fresh(old, target *schema.Type, p place) op {
 	return b
 }
 
-// matching returns the old field that has f's name or one of its aliases, and
-// is not spoken for; or whole.
+// matching returns the old field that has f's name or one of its aliases, or in
+// Protobuf its number, and is not spoken for; or whole.
 func matching(old, target *schema.Type, f *schema.Field, p place) int {
+	if old.Format == schema.Protobuf && target.Format == schema.Protobuf {
+		if match := old.Numbered(f.Tag.Number); match >= 0 && !p.then(trail{old.Fields[match].Name}).givenUp() {
+			return match
+		}
+		return whole
+	}
 	for i, name := range append([]string{f.Name}, f.Aliases...) {
 		match := old.FieldIndex(name)
 		if match >= 0 && (i == 0 || target.FieldIndex(name) < 0) && !p.then(trail{name}).givenUp() {
@@ -83,7 +136,7 @@ func (p place) givenUp() bool {
 }
 
 // field gives the source of new field i, the first of: set, rename, the
-// matching old field, declarations for its parts, its default.
+// matching old field, declarations for its parts, an undeclared old field, its default.
 func (c *checker) field(old, target *schema.Type, i, match int, p place) source {
 	f := &target.Fields[i]
 	here := p.then(nil, f.Name)
@@ -91,14 +144,17 @@ func (c *checker) field(old, target *schema.Type, i, match int, p place) source 
 		return source{whole, c.evaluate(s, d, f, here)}
 	}
 	if s, d := here.filling(renames); d != nil {
-		return c.renamed(s, d, old, f.Type, here)
+		return c.renamed(s, d, old, f.Type, here.filled(f))
+	}
+	if from := c.marker(old, here); from != whole {
+		return source{from, relabel{old.Fields[from].Type, f.Type, c.From.Label, c.To.Label}}
 	}
 	builds := f.Type.Sole().Kind == schema.Record && here.fillsInside()
 	// Avro's implementations disagree on whether an alias beats a name.
 	contested := slices.IndexFunc(f.Aliases, func(name string) bool { return old.FieldIndex(name) >= 0 && !p.then(trail{name}).givenUp() })
 	switch {
 	case match != whole:
-		return source{match, c.value(old.Fields[match].Type, f.Type, here.then(trail{old.Fields[match].Name}))}
+		return source{match, c.value(old.Fields[match].Type, f.Type, here.then(trail{old.Fields[match].Name}).filled(f))}
 	case builds && f.Type.Kind == schema.Union:
 		return source{whole, enclose{slices.Index(f.Type.Branches, f.Type.Sole()), c.fresh(old, f.Type.Sole(), here)}}
 	case builds:
@@ -107,6 +163,8 @@ func (c *checker) field(old, target *schema.Type, i, match int, p place) source 
 		from := p.old.then(f.Aliases[contested])
 		c.report(nil, "%s of %s could fill %s or, by its alias, %s; declare rename: {%s: %s}, or set: {%[6]s: ...}",
 			from, c.From.Name, p.new.then(f.Aliases[contested]), here.new, from.quoted(), here.new.quoted())
+	case adopts(old, f, p):
+		return source{whole, c.adopt(old, f, here)}
 	case f.Default != nil:
 		c.Defaulted = append(c.Defaulted, here.new.String())
 	case f.BadDefault != nil:

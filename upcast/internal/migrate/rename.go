@@ -36,7 +36,7 @@ func (c *checker) renamed(s *scope, d *declaration, old, target *schema.Type, p 
 	return source{whole, o}
 }
 
-// fetch follows rest down from a value of type old. A null on the way makes the result null.
+// fetch follows rest down from a value of type old. A null or an absent value on the way makes the result so.
 func (c *checker) fetch(old *schema.Type, rest trail, target *schema.Type, p place) op {
 	if len(rest) == 0 {
 		return c.value(old, target, p)
@@ -48,12 +48,14 @@ func (c *checker) fetch(old *schema.Type, rest trail, target *schema.Type, p pla
 	b := make(branch, len(old.Branches))
 	for i, each := range old.Branches {
 		switch {
-		case each.Kind != schema.Null:
+		case !each.Void():
 			b[i] = c.fetch(each, rest, target, p)
-		case target.NullBranch() >= 0:
-			b[i] = enclose{target.NullBranch(), constant{each, &schema.Value{}}}
+		case each.Kind == schema.Null && target.NullBranch() >= 0:
+			b[i] = void(target, target.NullBranch())
+		case each.Kind != schema.Opaque && target.Optional():
+			b[i] = void(target, 0)
 		default:
-			b[i] = refuse{each, target}
+			b[i] = nothing(each, target, p)
 		}
 	}
 	return b
@@ -66,12 +68,14 @@ func (c *checker) warnOfNoPlace(s *scope, d *declaration, p place) {
 		holder := at[:i+1]
 		_, holdsSource := d.old.below(holder)
 		t, _ := holder.find(s.self, "")
-		if holdsSource || t == nil || t.NullBranch() < 0 && t.Elem == nil {
+		if holdsSource || t == nil || t.NullBranch() < 0 && !t.Optional() && t.Elem == nil {
 			continue
 		}
 		state := "null"
 		if t.Sole().Elem != nil {
 			state = "empty"
+		} else if t.Optional() {
+			state = "absent"
 		}
 		c.Warnings = append(c.Warnings, Problem{d.key, fmt.Sprintf("%s is lost where %s is %s; to keep it there too, build what holds it with a set", d.old, holder, state)})
 		return

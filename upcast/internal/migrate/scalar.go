@@ -13,6 +13,8 @@ import (
 // turn into the other by itself.
 func scalar(old, target *schema.Type) op {
 	switch {
+	case old.Format != schema.Avro || target.Format != schema.Avro:
+		return bridge(old, target)
 	case old.Kind >= schema.Array || target.Kind >= schema.Array || old.Contradicts(target):
 		return nil
 	case schema.Same(old, target):
@@ -23,6 +25,23 @@ func scalar(old, target *schema.Type) op {
 		return enum(old, target)
 	}
 	return promotion(old, target)
+}
+
+// bridge is scalar where JSON or Protobuf is on either side.
+func bridge(old, target *schema.Type) op {
+	alike := old.Kind == target.Kind && old.Kind < schema.Array && old.Logical == target.Logical
+	switch {
+	case old.Kind == schema.Enum && target.Kind == schema.Enum && !schema.Same(old, target):
+		return enum(old, target)
+	case alike && old.Symbols != nil && target.Symbols != nil && !slices.ContainsFunc(old.Symbols, func(s string) bool { return slices.Contains(target.Symbols, s) }):
+		return nil
+	case alike && old.Wire == target.Wire, old.Kind == schema.Integer && target.Kind == schema.Number:
+		return carry{}
+	}
+	if conversion := expr.Conversion(old, target); conversion != nil {
+		return restate(conversion)
+	}
+	return nil
 }
 
 func promotion(old, target *schema.Type) op {
@@ -70,22 +89,37 @@ func logical(old, target *schema.Type) op {
 func isText(t *schema.Type) bool { return t.Kind == schema.String || t.Logical == schema.UUID }
 
 func enum(old, target *schema.Type) op {
-	if len(old.Symbols) <= len(target.Symbols) && slices.Equal(old.Symbols, target.Symbols[:len(old.Symbols)]) {
+	numbered := old.Numbers != nil && target.Numbers != nil
+	if old.Numbers == nil && target.Numbers == nil && len(old.Symbols) <= len(target.Symbols) && slices.Equal(old.Symbols, target.Symbols[:len(old.Symbols)]) {
 		return carry{}
 	}
+	fallback := slices.Index(target.Symbols, target.Fallback)
 	positions := make([]int, len(old.Symbols))
 	for i, symbol := range old.Symbols {
-		if positions[i] = slices.Index(target.Symbols, symbol); positions[i] < 0 {
-			positions[i] = slices.Index(target.Symbols, target.Fallback)
+		if positions[i] = slices.Index(target.Symbols, symbol); positions[i] >= 0 {
+			continue
+		}
+		positions[i] = fallback
+		if numbered { // a symbol that was renamed has kept its number
+			if at := target.Position(old.Numbers[i]); at >= 0 && !slices.Contains(old.Symbols, target.Symbols[at]) {
+				positions[i] = int(at)
+			}
 		}
 	}
-	if slices.Max(positions) < 0 {
+	if !slices.ContainsFunc(positions, func(i int) bool { return i >= 0 }) {
 		return nil
 	}
 	return convert(func(_ *codec.Doc, n codec.Node) (codec.Node, error) {
-		if i := positions[n.Int()]; i >= 0 {
-			return codec.Int(int64(i)), nil
+		i := fallback
+		switch at := n.Int(); {
+		case at >= 0:
+			i = positions[at]
+		case numbered:
+			return codec.Int(target.Position(old.NumberAt(at))), nil
 		}
-		return n, expr.NoSymbol(target, old.Symbols[n.Int()])
+		if i < 0 {
+			return n, expr.NoSymbol(target, old.Symbol(n.Int()))
+		}
+		return codec.Int(int64(i)), nil
 	})
 }

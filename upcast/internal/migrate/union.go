@@ -15,7 +15,7 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 	for i, from := range old.Branches {
 		j := choose(from, old, target, p)
 		withins := p.withinsSetting(from, target, j)
-		if from.Kind != schema.Null || len(old.Branches) == 1 {
+		if !from.Void() || len(old.Branches) == 1 {
 			placeable++
 			if j >= 0 || withins != nil {
 				placed++
@@ -24,9 +24,11 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 		switch {
 		case withins != nil:
 			ops[i], j = c.scoped(from, target, p, withins), -1 // the result chooses its own branch
+		case from.Implied != nil && (j < 0 || from.Format != target.Format):
+			ops[i], j = chain{constant{from.Implied.Type, from.Implied.Default}, c.value(from.Implied.Type, target, p)}, -1
 		case j < 0:
-			ops[i] = refuse{from, target}
-		case from.Kind == schema.Null:
+			ops[i] = nothing(from, target, p)
+		case from.Void():
 			ops[i] = carry{} // and no within opens on it: a null parent stays null
 		default:
 			ops[i] = c.value(from, target.Choices()[j], p)
@@ -49,7 +51,7 @@ func (c *checker) fromUnion(old, target *schema.Type, p place) op {
 // withinsSetting returns the withins that open on an old branch and on choice j
 // of the union target, if one of them sets the whole value.
 func (p place) withinsSetting(from, target *schema.Type, j int) []*declaration {
-	if from.Kind == schema.Null || target.Kind != schema.Union {
+	if from.Void() || target.Kind != schema.Union {
 		return nil
 	}
 	if j >= 0 {
@@ -81,12 +83,52 @@ func choose(from, old, target *schema.Type, p place) int {
 	}); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(choices, func(c *schema.Type) bool {
-		if alone && c.Kind != schema.Null && len(p.withinsAt(from, c)) > 0 {
+	for _, kind := range widest[from.Kind] {
+		if i := slices.IndexFunc(choices, func(c *schema.Type) bool { return c.Kind == kind && c.Logical == schema.Plain }); i >= 0 {
+			return i
+		}
+	}
+	if i := slices.IndexFunc(choices, func(c *schema.Type) bool {
+		if alone && !c.Void() && len(p.withinsAt(from, c)) > 0 {
 			return true
 		}
 		return free(c) && (alone || from.Name == "" || c.Name == "") && scalar(from, c) != nil
-	})
+	}); i >= 0 {
+		return i
+	}
+	return onlyObject(from, choices)
+}
+
+// widest holds the branches that a JSON number tries first, as its schema does not say how large it is.
+var widest = map[schema.Kind][]schema.Kind{schema.Integer: {schema.Long, schema.Int, schema.Double}, schema.Number: {schema.Double, schema.Float}}
+
+// onlyObject returns the position of the one choice that is an object like from, or -1.
+func onlyObject(from *schema.Type, choices []*schema.Type) int {
+	fits := func(c *schema.Type) bool { return isObject(from, c) }
+	if i := slices.IndexFunc(choices, fits); !slices.ContainsFunc(choices[i+1:], fits) {
+		return i
+	}
+	return -1
+}
+
+// nothing gives the op for a branch that target lacks. Between formats, of which
+// one may have only null and the other only absence, each stands for the other.
+func nothing(from, target *schema.Type, p place) op {
+	foreign := from.Format != target.Format
+	switch {
+	case from.Kind == schema.Null && foreign && target.Optional():
+		return void(target, 0)
+	case from.Kind == schema.Absent && p.unset != nil:
+		return constant{target, p.unset}
+	case from.Kind == schema.Absent && foreign && target.NullBranch() >= 0:
+		return void(target, target.NullBranch())
+	}
+	return refuse{from, target}
+}
+
+// void gives the branch of a union that is null or absent.
+func void(t *schema.Type, branch int) op {
+	return constant{t, &schema.Value{Int: int64(branch), Items: []schema.Value{{}}}}
 }
 
 // sameFields reports whether every old field has a new one, and every new

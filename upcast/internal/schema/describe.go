@@ -9,7 +9,8 @@ import (
 func (k Kind) String() string {
 	return [...]string{
 		"null", "boolean", "int", "long", "float", "double", "string", "bytes",
-		"fixed", "enum", "array", "map", "union", "record",
+		"fixed", "enum", "uint32", "uint64", "integer", "number", "an absent value", "a value of another shape",
+		"array", "map", "union", "record",
 	}[k]
 }
 
@@ -17,6 +18,15 @@ func (k Kind) String() string {
 func (t *Type) String() string {
 	if t.Logical != Plain {
 		return t.logicalName()
+	}
+	if t.Dynamic() {
+		return "any JSON"
+	}
+	if t.Kind == Record && t.Name == "" {
+		return "unnamed object"
+	}
+	if t.Kind == String && t.Symbols != nil {
+		return fmt.Sprintf("string(%.60s)", strings.Join(t.Symbols, ", "))
 	}
 	if t.Foreign != "" {
 		return fmt.Sprintf("%s (%s)", t.Kind, t.Foreign)
@@ -29,17 +39,33 @@ func (t *Type) String() string {
 	case Array, Map:
 		return fmt.Sprintf("%s<%s>", t.Kind, t.Elem)
 	case Union:
-		names := make([]string, len(t.Branches))
-		for i, b := range t.Branches {
-			names[i] = b.String()
-		}
-		return "[" + strings.Join(names, ", ") + "]"
+		return t.unionName()
 	default:
 		return t.Kind.String()
 	}
 }
 
+func (t *Type) unionName() string {
+	var names []string
+	for _, b := range t.Branches {
+		if b.Kind != Absent && b.Kind != Opaque {
+			names = append(names, b.String())
+		}
+	}
+	name := "[" + strings.Join(names, ", ") + "]"
+	if len(names) == 1 && len(t.Branches) > 1 {
+		name = names[0]
+	}
+	if t.Optional() {
+		return "optional " + name
+	}
+	return name
+}
+
 func (t *Type) logicalName() string {
+	if t.Kind == Record {
+		return t.Name
+	}
 	if t.Logical == Decimal {
 		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
 	}

@@ -22,13 +22,39 @@ const (
 	Bytes
 	Fixed
 	Enum
+	Uint    // 32 bits without a sign
+	Ulong   // 64 bits without a sign
+	Integer // a whole number of any size, held as its text
+	Number  // any number, held as its text
+	Absent  // what a field holds when it is left out; always branch 0 of a Union
+	Opaque  // JSON of another shape than its schema describes but does not demand
 	Array
 	Map
 	Union
 	Record
 )
 
-// A Logical is a meaning laid over a scalar kind.
+// A Format is a family of schemas, with its own encoding and its own rules of evolution.
+type Format uint8
+
+// The formats.
+const (
+	Avro Format = iota
+	JSON
+	Protobuf
+)
+
+// A Wire is one of Protobuf's ways to encode an integer.
+type Wire uint8
+
+// The ways.
+const (
+	Varint Wire = iota
+	Zigzag
+	FixedWidth
+)
+
+// A Logical is a meaning laid over a kind.
 type Logical uint8
 
 // The logical types.
@@ -38,6 +64,9 @@ const (
 	BigDecimal             // Bytes that hold an unscaled integer and its own scale
 	UUID                   // a String, or a Fixed of 16
 	Duration               // a Fixed of 12: months, days and milliseconds
+	Instant                // a Record of seconds and nanoseconds since the epoch
+	Period                 // a Record of seconds and nanoseconds
+	Wrapper                // a Record that stands for its one field
 	Date                   // Units since the epoch
 	Time                   // Units since midnight
 	Timestamp              // Units since the epoch
@@ -52,13 +81,15 @@ const Day = 24 * time.Hour
 type Type struct {
 	Kind    Kind
 	Logical Logical
+	Format  Format
+	Wire    Wire
 
-	Fields   []Field // Record
-	Elem     *Type   // Array, Map
-	Branches []*Type // Union; none is itself a Union
-	Symbols  []string
-	Fallback string // the symbol that stands in for unknown ones, if any
-	Size     int    // Fixed
+	Fields   []Field  // Record
+	Elem     *Type    // Array, Map
+	Branches []*Type  // Union; none is itself a Union
+	Symbols  []string // Enum; also a String that only these are valid for
+	Fallback string   // the symbol that stands in for unknown ones, if any
+	Size     int      // Fixed
 
 	Unit             time.Duration // Date, Time, Timestamp, LocalTimestamp
 	Precision, Scale int           // Decimal
@@ -69,6 +100,20 @@ type Type struct {
 
 	Name    string // the full name of a Record, an Enum or a Fixed
 	Aliases []string
+
+	// Rest is a Map for the fields that a Record holds and does not declare, by
+	// name or by number. It is nil in a format that can hold none.
+	Rest *Type
+	// Key is the type of a Map's keys, if that is not String. They are held as text all the same.
+	Key *Type
+	// Numbers holds the number of each symbol, if an Enum is encoded by those.
+	Numbers []int32
+	// Syntax is what a JSON String is said to hold, such as date-time or base64.
+	Syntax string
+	// Implied is what an Absent value stands for, if its schema says.
+	Implied *Field
+
+	index *index
 }
 
 // A Field is a part of a record.
@@ -80,6 +125,17 @@ type Field struct {
 	// BadDefault is set when the schema gives a default that does not fit.
 	// Registries hold such schemas, and they work until the default is needed.
 	BadDefault error
+	// Unlisted marks a field that the plan speaks of and the schema does not.
+	Unlisted bool
+
+	Tag Tag
+}
+
+// A Tag says how Protobuf encodes a field.
+type Tag struct {
+	Number        int32
+	Packed, Group bool
+	Oneof         string
 }
 
 // A Value is a constant, to be read with its Type.
@@ -114,17 +170,41 @@ func (t *Type) NullBranch() int {
 	return slices.IndexFunc(t.Branches, func(b *Type) bool { return b.Kind == Null })
 }
 
-// Sole returns the only branch besides null of a union that has just one.
+// Optional reports whether a value of t may be Absent.
+func (t *Type) Optional() bool { return len(t.Branches) > 0 && t.Branches[0].Kind == Absent }
+
+// Void reports whether t holds nothing that a path or an expression can reach.
+func (t *Type) Void() bool { return t.Kind == Null || t.Kind == Absent || t.Kind == Opaque }
+
+// Sole returns the only branch that is not Void, of a union that has just one.
 // Any other type is returned as it is.
 func (t *Type) Sole() *Type {
-	switch null := t.NullBranch(); {
-	case len(t.Branches) == 1:
+	if len(t.Branches) == 1 {
 		return t.Branches[0]
-	case len(t.Branches) == 2 && null >= 0:
-		return t.Branches[1-null]
+	}
+	sole := t
+	for _, b := range t.Branches {
+		switch {
+		case b.Void():
+		case sole != t:
+			return t
+		default:
+			sole = b
+		}
+	}
+	return sole
+}
+
+// Unwrapped returns the type that a Wrapper stands for, and any other as it is.
+func (t *Type) Unwrapped() *Type {
+	if t.Logical == Wrapper {
+		return t.Fields[0].Type
 	}
 	return t
 }
+
+// Numeral reports whether t is a number that is held as its text.
+func (t *Type) Numeral() bool { return t.Kind == Integer || t.Kind == Number }
 
 // Choices returns the branches of a union, and any other type on its own.
 func (t *Type) Choices() []*Type {

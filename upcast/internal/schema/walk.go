@@ -40,7 +40,13 @@ func same(a, b *Type, assumed map[[2]*Type]bool) bool {
 	assumed[[2]*Type{a, b}] = true
 	return a.Kind == b.Kind && a.Logical == b.Logical && a.Unit == b.Unit && a.Size == b.Size &&
 		a.Precision == b.Precision && a.Scale == b.Scale && !a.Contradicts(b) &&
-		slices.Equal(a.Symbols, b.Symbols) && slices.Equal(a.FieldNames(), b.FieldNames()) &&
+		a.Wire == b.Wire && slices.Equal(a.Symbols, b.Symbols) && slices.Equal(a.Numbers, b.Numbers) && SameLayout(a, b) &&
 		slices.EqualFunc(a.Branches, b.Branches, func(x, y *Type) bool { return x.Name == y.Name }) &&
 		slices.EqualFunc(a.Parts(), b.Parts(), func(x, y *Type) bool { return same(x, y, assumed) })
+}
+
+// SameLayout reports whether a and b encode their parts in the same places, whatever the types of those parts.
+func SameLayout(a, b *Type) bool {
+	return a.Format == b.Format && (a.Key == b.Key || a.Key != nil && b.Key != nil && Same(a.Key, b.Key)) &&
+		slices.EqualFunc(a.Fields, b.Fields, func(x, y Field) bool { return x.Tag == y.Tag && (x.Name == y.Name || a.Format == Protobuf) })
 }

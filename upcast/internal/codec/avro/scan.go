@@ -15,7 +15,6 @@ import (
 // Limits on one payload. Nulls and empty records take no bytes, so the length
 // of a payload does not by itself bound the number of values in it.
 const (
-	maxBytes      = 1 << 30
 	maxDepth      = 5_000
 	freeValues    = 1 << 20
 	valuesPerByte = 4
@@ -35,8 +34,8 @@ type Binary struct{}
 // Scan implements codec.Format.
 func (Binary) Scan(d *codec.Doc, t *schema.Type, body []byte) (codec.Node, error) {
 	d.Reset(body)
-	if len(body) > maxBytes {
-		return codec.Node{}, fmt.Errorf("the payload is larger than %d bytes", maxBytes)
+	if len(body) > codec.MaxBytes {
+		return codec.Node{}, codec.ErrSize
 	}
 	if t.Kind == schema.Bytes {
 		return codec.Run(0, len(body)), nil
@@ -68,7 +67,7 @@ func (s *scanner) fail(err error) {
 func (s *scanner) value(t *schema.Type) (n codec.Node) {
 	start := s.pos
 	switch t.Kind {
-	case schema.Null:
+	default: // null
 	case schema.Bool:
 		n = s.boolean()
 	case schema.Int:

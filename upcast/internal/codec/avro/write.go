@@ -21,7 +21,7 @@ func appendValue(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte 
 		return append(dst, d.Source[n.Start:n.End]...)
 	}
 	switch t.Kind {
-	case schema.Null:
+	default: // null
 	case schema.Bool:
 		dst = append(dst, byte(n.Int()))
 	case schema.Int, schema.Long, schema.Enum:
