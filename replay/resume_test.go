@@ -115,10 +115,10 @@ func TestAJobOfFormat1Resumes(t *testing.T) {
 func TestStateThatCannotBeTrustedIsRefused(t *testing.T) {
 	t.Parallel()
 	for want, lines := range map[string]string{
-		"it has format 2":         `j/manifest {"format":2,"manifest":[]}`,
-		"state is missing":        `j/manifest {"format":1,"manifest":{"shards":1}}`,
-		"not written by reprise":  `j/checkpoint/0 hello`,
-		"was started in 4 shards": `j/manifest {"format":1,"manifest":{"shards":4}}` + "\n" + `j/checkpoint/0 {"format":1,"checkpoint":{}}`,
+		"it has format 3":        `j/manifest {"format":3,"manifest":[]}`,
+		"state is missing":       `j/manifest {"format":1,"manifest":{"shards":1}}`,
+		"not written by reprise": `j/checkpoint/0 hello`,
+		"part of job j's state":  `j/manifest {"format":1,"manifest":{"shards":4}}` + "\n" + `j/checkpoint/0 {"format":1,"checkpoint":{}}`,
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t)
