@@ -81,6 +81,22 @@ func TestShareGroupsCopyIsCompletedWhileItsOriginalLasts(t *testing.T) {
 	wantRecords(t, w.drained(w.source), sent)
 }
 
+func TestPlainJSONFromARuleActionGoesBackInItsWireFormat(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	p := w.payments()
+	letter := func(topic, value string) record {
+		return record{Time: epoch, Value: []byte(value), Headers: []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", topic)}}
+	}
+	w.kafka.produce(w.rejects, letter(w.source, `{"id":"a","cents":5}`), letter(w.source, `{"id":"b","euros":1}`), letter(w.source, `{"id":"c","yen":1}`),
+		letter(w.source, `{"id":"<REDACTED>","cents":5}`), letter(w.target, `{"id":"a"}`))
+	w.run(drainJob).wantDone(summary{Published: 3, Rejected: 2, Reasons: map[string]int{"decode": 1, "not_original": 1}})
+	wantRecords(t, w.drained(w.source), []record{
+		{Time: epoch, Value: p.v2.encode(fields{"id": "a", "cents": 5})}, {Time: epoch, Value: p.v1.encode(fields{"id": "b", "euros": 1})},
+	})
+	wantRecords(t, w.drained(w.target), []record{{Time: epoch, Value: []byte(`{"id":"a"}`)}}) // it has no subject
+}
+
 func TestNewerValueInACompactedTopicIsNotReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.kafka.create(w.source, 1, "cleanup.policy=compact")

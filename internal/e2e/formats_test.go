@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"encoding/json"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/sr"
+)
+
+func TestNestedProtobufMessageIsFoundByNameAndIndexedAnew(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	const outer = `message Outer { message A {} map<string, string> m = 1; message B { string id = 1; } }`
+	v1 := w.registry.registerAs(sr.TypeProtobuf, w.source+"-value", `syntax = "proto3"; `+outer)
+	v2 := w.registry.registerAs(sr.TypeProtobuf, w.source+"-value", `syntax = "proto3"; message First {} `+outer)
+	body := protoField(1, "x")
+	records := withValues(slices.Concat(frame(v1), []byte{4, 0, 2}, body), body, slices.Concat(frame(v1), []byte{2, 18}, body), frame(v1))
+	records[1].Headers = []header{{Key: "__value_schema_id", Value: frame(v1, 4, 0, 2)}}
+	sent := w.kafka.produce(w.source, records...)
+	w.write("plan.yaml", upcastPlan("{to: 2}"))
+	w.run(planJob + " --rejects $REJECTS --max-rejects 2").wantDone(summary{Published: 2, Rejected: 2, Reasons: map[string]int{"decode": 2}})
+
+	sent[0].Value, sent[1].Headers[0].Value = slices.Concat(frame(v2), []byte{4, 2, 2}, body), frame(v2, 4, 2, 2)
+	w.wantTarget(sent[:2])
+}
+
+func TestJSONSchemaWithAReferenceIsValidatedAsItsNewVersion(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.registry.registerAs(sr.TypeJSON, "count", `{"type":"integer","maximum":9}`)
+	v1 := w.registry.registerAs(sr.TypeJSON, w.source+"-value", `{"type":"object","properties":{"a":{"type":"integer"}},"additionalProperties":false}`)
+	v2 := w.registry.registerAs(sr.TypeJSON, w.source+"-value", `{"type":"object","required":["a","b"],"properties":{"a":{"$ref":"count.json"},"b":{"type":"integer"}}}`,
+		sr.SchemaReference{Name: "count.json", Subject: "count", Version: 1})
+	sent := w.kafka.produce(w.source, withValues(frame(v1, []byte(`{"a":1}`)...), frame(v1, []byte(`{"a":10}`)...), frame(v2, []byte(`{"x":1}`)...))...)
+	w.write("plan.yaml", upcastPlan("{to: 2, migrations: [{from: 1, to: 2, set: {b: '0'}}]}"))
+	w.run(planJob + " --rejects $REJECTS --max-rejects 2").wantDone(summary{Published: 1, Rejected: 2, Reasons: map[string]int{"schema": 1, "decode": 1}})
+	w.wantTarget(changedTo(sent, frame(v2, []byte(`{"a":1,"b":0}`)...)))
+}
+
+func TestRawJSONGoesIntoAnAvroTopic(t *testing.T) {
+	t.Parallel()
+	for name, upcast := range map[string]string{
+		"by its JSON Schema": "{version_from: {fixed: raw}, to: avro, versions: {raw: {file: raw.json}, avro: {file: payment.avsc}}}",
+		"as Avro's JSON":     "{version_from: {fixed: avro, json: true}, to: avro, versions: {avro: {file: payment.avsc}}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.createTopics(1)
+			w.write("raw.json", `{"type":"object","required":["id","cents"],"properties":{"id":{"$ref":"id.json"},"cents":{"type":"integer"}}}`)
+			w.write("id.json", `{"type":"string"}`)
+			w.write("payment.avsc", paymentV2)
+			w.write("plan.yaml", upcastPlan(upcast))
+			sent := w.kafka.produce(w.source, withTexts(`{"cents": 9007199254740993, "id": "a"}`, `{"id": "b", "cents": 1, "lost": true}`)...)
+			w.run(planJob + " --rejects $REJECTS --max-rejects 1").wantExit(3)
+			w.wantTarget(changedTo(sent, w.registry.latest(w.target+"-value").encode(fields{"id": "a", "cents": 9007199254740993})))
+		})
+	}
+}
+
+func TestVersionInAHeaderIsRewritten(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	delete(w.env, "REPRISE_REGISTRY")
+	must(t, os.Mkdir(filepath.Join(w.dir, "shared"), 0o700))
+	w.write("shared/id.proto", `syntax = "proto3"; message Id { string text = 1; }`)
+	w.write("a.proto", `syntax = "proto3"; import "id.proto"; /* import "a.proto"; */ message Paid { Id id = 1; int64 euros = 2; }`)
+	w.write("b.proto", `syntax = "proto3"; import "id.proto"; message Paid { Id id = 1; int64 cents = 3; }`)
+	w.write("plan.yaml", upcastPlan(`{version_from: {header: v}, to: b, versions: {a: {file: a.proto, include: shared}, b: {file: b.proto, include: shared}},
+		migrations: [{from: a, to: b, set: {cents: event.euros * 100}}]}`))
+	id := protoField(1, protoField(1, "x"))
+	records := withValues(slices.Concat(id, protoNumber(2, 3)), id)
+	records[0].Headers = []header{textHeader("v", "a"), textHeader("trace", "1")}
+	sent := w.kafka.produce(w.source, records...)
+	w.run(planJob + " --rejects $REJECTS --max-rejects 1").wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"unknown_schema": 1}})
+	sent[0].Value, sent[0].Headers[0] = slices.Concat(id, protoNumber(3, 300)), textHeader("v", "b")
+	w.wantTarget(sent[:1])
+}
+
+func TestKeysAreUpcastAlsoOnTombstones(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(4)
+	p := w.payments()
+	old := w.registry.register(w.source+"-key", avroRecord("Key", avroField("id", `"int"`)))
+	current := w.registry.register(w.source+"-key", avroRecord("Key", avroField("id", `"string"`)))
+	w.write("plan.yaml", upcastPlan(`[{part: key, to: 2, migrations: [{from: 1, to: 2, set: {id: "'k' + string(event.id)"}}]}]`))
+	newKey := current.encode(fields{"id": "k7"})
+	sent := w.kafka.produce(w.source,
+		record{Time: epoch, Key: old.encode(fields{"id": 7}), Value: p.negative()},
+		record{Time: epoch + 1, Key: newKey, Value: []byte("values pass")},
+		record{Time: epoch + 2, Key: old.encode(fields{"id": 7})})
+	w.wantRefusal(planJob, "keys-change")
+
+	w.run(planJob + " --partitioner crc32").wantDone(summary{Published: 3})
+	for i := range sent {
+		sent[i].Key, sent[i].Partition = newKey, int32(crc32.ChecksumIEEE(newKey)%4)
+	}
+	compare(t, w.kafka.read(w.target), sent, func(got, want record) bool { return got.withoutProvenance().same(want) })
+}
+
+func TestUnknownVersionOfAListedTypeDoesNotPassThrough(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.payments()
+	stray := w.registry.register("elsewhere", avroRecord("Payment", avroField("yen", `"long"`)))
+	w.kafka.produce(w.source, withValues(stray.encode(fields{"yen": 1}))...)
+	w.write("plan.yaml", upcastPlan("[{to: 1}]"))
+	w.wantRefusal(planJob, "no-path")
+}
+
+// registerRules registers a version of payments with a rule set.
+func (w *world) registerRules(text, ruleSet string) schema {
+	s := sr.Schema{Schema: text}
+	must(w.t, json.Unmarshal([]byte(ruleSet), &s.SchemaRuleSet))
+	id, _, err := w.registry.RegisterSchema(w.source+"-value", s)
+	must(w.t, err)
+	return w.registry.byID(id)
+}
+
+func TestConditionsInTheRegistryAreEnforced(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	v1 := w.registry.register(w.source+"-value", paymentV1)
+	w.registerRules(paymentV2, `{"domainRules": [
+		{"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.id != 'refund' ; message.cents > 0"},
+		{"name": "small", "kind": "CONDITION", "mode": "WRITEREAD", "type": "CEL", "expr": "message.cents < 200", "onFailure": "NONE,ERROR"},
+		{"name": "off", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "false", "disabled": true},
+		{"name": "readers", "kind": "CONDITION", "mode": "READ", "type": "CEL", "expr": "false"}]}`)
+	pay := func(id string, euros int) []byte { return v1.encode(fields{"id": id, "euros": euros}) }
+	w.kafka.produce(w.source, withValues(pay("a", 5), pay("refund", -1), pay("b", -1))...)
+	w.write("plan.yaml", upcastPlan("{to: 2, migrations: [{from: 1, to: 2, set: {cents: event.euros * 100}}]}"))
+	w.run(planJob + " --rejects $REJECTS --max-rejects 1").
+		wantDone(summary{Published: 2, Rejected: 1, Reasons: map[string]int{"rule:positive": 1}}).wantMention(`"small": 1`)
+}
+
+func TestRulesThatCannotBeAppliedAreNamed(t *testing.T) {
+	t.Parallel()
+	for name, ruleSet := range map[string]string{
+		"toCents": `{"migrationRules": [{"name": "toCents", "kind": "TRANSFORM", "mode": "UPGRADE", "type": "JSONATA", "expr": "$"}]}`,
+		"secret":  `{"domainRules": [{"name": "secret", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT", "tags": ["PII"]}]}`,
+		"recent":  `{"domainRules": [{"name": "recent", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.at > now"}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.createTopics(1)
+			v1 := w.registry.register(w.source+"-value", paymentV1)
+			w.registerRules(paymentV2, ruleSet)
+			w.kafka.produce(w.source, withValues(v1.encode(fields{"id": "a", "euros": 1}))...)
+			w.write("plan.yaml", upcastPlan("{to: 2, migrations: [{from: 1, to: 2, set: {cents: event.euros * 100}}]}"))
+			w.wantNoWrites(func() { w.run(planJob).wantFindings("registry-rules").wantMention(name) })
+			w.run(planJob + " --allow registry-rules").wantDone(summary{Published: 1})
+		})
+	}
+}
