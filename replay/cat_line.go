@@ -131,7 +131,10 @@ func (p *printer) result(o *outcome, line *catLine, key, value *route) *catResul
 		result.Key = key.showWritten(written, p.style.Kind, framing.Key)
 	}
 	if value != nil && value.program != nil {
-		result.Version, result.Value = value.program.target.label, value.showWritten(written, p.style.Kind, framing.Value)
+		result.Version = value.program.target.label
+	}
+	if value != nil && value.changes() {
+		result.Value = value.showWritten(written, p.style.Kind, framing.Value)
 	}
 	if result.Value == nil {
 		result.Value = json.RawMessage("null")
@@ -149,6 +152,9 @@ const (
 // show decodes a payload if it can, and otherwise gives all of its bytes.
 func (p *printer) show(in payload) (shown json.RawMessage, encoding, failure string) {
 	whole := in.part.Of(p.in.Record)
+	if rt := in.route; whole != nil && p.plan.Hides(in.part) && (rt == nil || rt.blocked != nil || rt.terms.private()) {
+		return showPrivate(in)
+	}
 	if rt := in.route; rt != nil && rt.schema != nil {
 		reader, label := rt.upcaster, rt.in
 		if reader == nil {
@@ -175,6 +181,19 @@ func (p *printer) show(in payload) (shown json.RawMessage, encoding, failure str
 	}
 	shown, encoding = asText(whole)
 	return shown, encoding, failure
+}
+
+// showPrivate gives only what an upcaster that knows the PII has read.
+func showPrivate(in payload) (shown json.RawMessage, encoding, failure string) {
+	if rt := in.route; rt != nil && rt.blocked == nil && rt.upcaster != nil && !rt.json && in.inflate() == nil {
+		if decoded, err := rt.upcaster.JSON(rt.in, in.body); err == nil {
+			if rt.schema == nil {
+				return decoded, encodingJSON, ""
+			}
+			return decoded, strings.ToLower(rt.schema.Type), ""
+		}
+	}
+	return quoteJSON(withheld), encodingText, ""
 }
 
 // asText returns bytes as a JSON string, in base64 unless they are plain text.

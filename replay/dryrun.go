@@ -90,10 +90,12 @@ func (p *preparation) sample(s step) {
 	}
 	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
 	// The upcaster has just read the one and written the other, so neither can fail.
-	if !rt.json {
+	if rt.json && rt.terms.private() { // its names and its shape need not be the schema's
+		sample.Before = quoteJSON(withheld)
+	} else if !rt.json {
 		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, rt.id.Kind(), framing.Value, rt.schema != nil, rt.Message != ""))
 	}
-	if sample.After = sample.Before; rt.program != nil {
+	if sample.After = sample.Before; rt.changes() {
 		written := &record.Record{Value: o.message.Value, Headers: o.message.Headers}
 		sample.After = rt.showWritten(written, p.targetRegistry.Style().Kind, framing.Value)
 	}
@@ -101,9 +103,18 @@ func (p *preparation) sample(s step) {
 	slices.SortFunc(p.report.Samples, func(a, b Sample) int { return units.CompareNumbered(a.Version, b.Version) })
 }
 
-// showWritten decodes what the route's program has just written, which cannot fail.
+// changes reports whether a route's payloads are written anew.
+func (r *route) changes() bool { return r.program != nil || (r.terms != nil && r.terms.masks) }
+
+// showWritten decodes what a route that changes has just written, which cannot fail.
 func (r *route) showWritten(written *record.Record, kind framing.Kind, part framing.Part) []byte {
-	shown, _ := r.upcaster.JSON(r.program.target.label, bodyOf(written, kind, part, r.binding != nil, r.program.index != ""))
+	framed, indexed := true, r.Message != ""
+	if r.program != nil {
+		framed, indexed = r.binding != nil, r.program.index != ""
+	} else if r.binding == nil {
+		kind = r.id.Kind()
+	}
+	shown, _ := r.upcaster.OutputJSON(bodyOf(written, kind, part, framed, indexed))
 	return shown
 }
 

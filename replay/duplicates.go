@@ -101,7 +101,11 @@ func (t *tally) recall(ctx context.Context) error {
 func (p *preparation) windowMemory() (bytes int64) {
 	for _, span := range p.spans() {
 		for _, offsets := range p.own(p.manifest.Selection).Offsets {
-			bytes += min(span, 2*max(offsets.Until-offsets.From, 0)) * dedupe.BytesPerOffset
+			size := min(span, 2*max(offsets.Until-offsets.From, 0)) // it grows by doubling
+			if p.options.Follow {
+				size = span
+			}
+			bytes += size * dedupe.BytesPerOffset
 		}
 	}
 	return bytes

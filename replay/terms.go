@@ -38,6 +38,9 @@ func (p *preparation) termsOf(c *plan.Contract, subject string) *terms {
 	return &terms{Contract: c, salt: dedupe.ID(sum[:]), masks: c.Masks()}
 }
 
+// private reports whether there are terms, and they have pii.
+func (t *terms) private() bool { return t != nil && len(t.PII) > 0 }
+
 // terms returns those that an outcome's value is held to, or nil.
 func (o *outcome) terms() *terms {
 	if o.route == nil {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reprise-stream/reprise/upcast/internal/contract"
 	"github.com/reprise-stream/reprise/upcast/internal/expr"
 	"github.com/reprise-stream/reprise/upcast/internal/migrate"
 )
@@ -59,8 +58,10 @@ func (c *compiler) passThrough(spec Spec) {
 	if len(spec.Migrations) > 0 {
 		c.problems.add(key{"migrations"}, "migrations %s", advice)
 	}
-	if spec.Contract != nil && len(spec.Contract.Rules) > 0 {
+	if t := spec.Contract; t != nil && len(t.Rules) > 0 {
 		c.problems.add(key{"contract", "rules"}, "rules %s", advice)
+	} else if t != nil && len(t.Fields)+len(t.PII)+len(t.Identity)+len(t.Time) > 0 {
+		c.problems.add(key{"contract"}, "its paths %s", advice)
 	}
 	env := expr.NewEnv(nil, nil)
 	if spec.Schemaless {
@@ -90,10 +91,7 @@ func (c *compiler) upcasting(spec Spec) {
 	}
 	c.findRoutes()
 	c.where = c.condition(key{"where"}, spec.Where, expr.NewEnv(c.target.root, nil))
-	c.contract = contract.New(c.target.root)
-	if spec.Contract != nil {
-		c.addRules(spec.Contract.Rules)
-	}
+	c.addContract(spec)
 }
 
 func (c *compiler) addVersion(given Version) {
@@ -180,7 +178,7 @@ func (c *compiler) addRepair(at key, r Repair) {
 	if len(r.Rename)+len(r.Set)+len(r.Drop)+len(r.Within) == 0 {
 		c.problems.add(at, "the repair changes nothing; give it set, rename, drop or within")
 	}
-	compiled := repair{name: r.Name, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
+	compiled := repair{name: r.Name, condition: r.When, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
 	if compiled.step != nil {
 		v.repairs = append(v.repairs, compiled)
 		c.runTests(at, r.Tests, v, compiled.when, compiled.step)
@@ -227,20 +225,4 @@ func (c Changes) internal() migrate.Changes {
 		within[name] = inner.internal()
 	}
 	return migrate.Changes{Rename: c.Rename, Set: c.Set, Drop: c.Drop, Within: within}
-}
-
-func (c *compiler) addRules(rules []Rule) {
-	var names []string
-	for i, r := range rules {
-		at := key{"contract"}.then(item("rules", i)...)
-		c.checkName(at, "rule", r.Name, &names)
-		severities, severity := []string{"reject", "warn"}, strings.ToLower(r.Severity)
-		if severity != "" && !slices.Contains(severities, severity) {
-			c.problems.add(at.then("severity"), "there is no severity %q%s", r.Severity, expr.Suggest(severity, severities))
-		}
-		c.checkDLQ(at.then("check"), r.Check)
-		if err := c.contract.Add(r.Name, r.Check, severity == "warn"); err != nil {
-			c.problems.add(at.then("check"), "%v", err)
-		}
-	}
 }

@@ -29,7 +29,7 @@ func (ps Problems) Error() string {
 
 // A Rejection says why one record cannot be published.
 type Rejection struct { //nolint:errname // an expected outcome, named as the manual names it
-	Reason  string // decode, upcast, schema, where or rule:NAME
+	Reason  string // decode, upcast, schema, where, mask or rule:NAME
 	Field   string // the path of the field at fault, if there is one
 	Message string
 }
@@ -48,16 +48,10 @@ const (
 	reasonUpcast = "upcast"
 	reasonWhere  = "where"
 	reasonSchema = "schema"
+	reasonMask   = "mask"
 )
 
 func reject(reason string, err error) *Rejection {
 	field, cause := codec.Locate(err)
 	return &Rejection{Reason: reason, Field: field, Message: cause}
-}
-
-// rejectIn is reject for an error in the named repair or migration.
-func rejectIn(stage string, err error) *Rejection {
-	r := reject(reasonUpcast, err)
-	r.Message += " (" + stage + ")"
-	return r
 }

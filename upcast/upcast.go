@@ -30,7 +30,12 @@ type Upcaster struct {
 	where    *expr.Program
 	loose    bool // where reads a schemaless event
 	contract *contract.Contract
+	observe  bool
 	warnings Problems
+
+	// secrets are the values never to show, and unmasked those that an output still has.
+	secrets, unmasked *contract.Secrets
+	whereIsPrivate    bool
 }
 
 // A version is all that is known about the records of one schema.
@@ -48,9 +53,11 @@ type version struct {
 }
 
 type repair struct {
-	name string
-	when *expr.Program // nil means always
-	step *migrate.Step
+	name      string
+	condition string        // the source of when
+	private   bool          // when reads PII
+	when      *expr.Program // nil means always
+	step      *migrate.Step
 }
 
 func (v *version) side() migrate.Side {
@@ -81,18 +88,23 @@ func (u *Upcaster) readable(label string) (*version, error) {
 	return v, v.unusable
 }
 
-// JSON shows a body as JSON for people to read, with its fields in order.
+// JSON shows a body as JSON for people to read, with its fields in order, and with
+// "<pii>" for each value that the Contract's PII covers.
 func (u *Upcaster) JSON(version string, body []byte) ([]byte, error) {
 	v, err := u.readable(version)
 	if err != nil {
 		return nil, err
 	}
+	return u.show(v, body, u.secrets)
+}
+
+func (u *Upcaster) show(v *version, body []byte, secrets *contract.Secrets) ([]byte, error) {
 	var d codec.Doc
 	n, err := v.format.Scan(&d, v.root, body)
 	if err != nil {
-		return nil, reject(reasonDecode, err)
+		return nil, u.discreet(reject(reasonDecode, err), true)
 	}
-	return d.Show(nil, v.root, n), nil
+	return secrets.Hide(d.Show(nil, v.root, n)), nil
 }
 
 func oneLine(text string) string { return strings.ReplaceAll(text, "\n  ", " ") }

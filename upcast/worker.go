@@ -63,7 +63,7 @@ type Worker struct {
 // NewWorker returns a Worker for one goroutine.
 func (u *Upcaster) NewWorker() *Worker { return &Worker{upcaster: u} }
 
-// Apply decodes, repairs, migrates, filters and validates an event, in that
+// Apply decodes, repairs, migrates, filters, validates and masks an event, in that
 // order, and appends its new body to dst, whose spare capacity must not overlap
 // the Body. The error is always a [*Rejection]. A tombstone passes
 // unless Where rules it out from `record` alone.
@@ -113,26 +113,18 @@ func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejectio
 	if v.foreign {
 		n = frame.Doc.Detach(n)
 	}
-	out := u.target.format.Append(dst, &frame.Doc, u.target.root, n)
-	if rejection = u.target.validate(out[len(dst):]); rejection != nil {
-		return result, rejection
-	}
-	warnings, violation := u.contract.Judge(frame, n)
-	if violation != nil {
-		return result, (*Rejection)(violation)
-	}
-	result.Out, result.Warnings = out, warnings
-	return result, nil
+	rejection = w.certify(n, &result)
+	return result, rejection
 }
 
 func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _ *Rejection) {
-	x := &w.executor
+	u, x := w.upcaster, &w.executor
 	body, err := v.encode(e)
 	if err == nil {
 		n, err = v.format.Scan(&x.Doc, v.root, body)
 	}
 	if err != nil {
-		return n, nil, reject(reasonDecode, err)
+		return n, nil, u.discreet(reject(reasonDecode, err), true)
 	}
 	if v.blocked != nil {
 		return n, nil, &Rejection{Reason: reasonUpcast, Message: oneLine(v.blocked.Error())}
@@ -141,19 +133,19 @@ func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _
 		due := !slices.Contains(e.Repaired, r.name)
 		if due && r.when != nil {
 			if due, err = r.when.Holds(&x.Frame, n); err != nil {
-				return n, nil, rejectIn("when of repair "+r.name, err)
+				return n, nil, u.rejectIn("when of repair "+r.name, err, r.private)
 			}
 		}
 		if due {
 			if n, err = x.Run(r.step, n); err != nil {
-				return n, nil, rejectIn("repair "+r.name, err)
+				return n, nil, u.rejectIn("repair "+r.name, err, u.secrets.ReadIn(r.step))
 			}
 			repairs = append(repairs, r.name)
 		}
 	}
 	for _, step := range v.route {
 		if n, err = x.Run(step, n); err != nil {
-			return n, nil, rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err)
+			return n, nil, u.rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err, u.secrets.ReadIn(step))
 		}
 	}
 	return n, repairs, nil
@@ -168,7 +160,7 @@ func (w *Worker) filter(event codec.Node, body []byte) (filtered bool, _ *Reject
 		holds, err = u.where.Holds(&w.executor.Frame, event)
 	}
 	if err != nil {
-		return false, reject(reasonWhere, err)
+		return false, w.upcaster.rejectWhere(err)
 	}
 	return !holds, nil
 }

@@ -192,7 +192,7 @@ func (r result) wantDone(want summary) result {
 	}
 	got := r.wantState("done")
 	if got.DryRun != want.DryRun || got.Published != want.Published || got.Filtered != want.Filtered ||
-		got.Rejected != want.Rejected || got.Duplicates != 0 || !maps.Equal(got.Reasons, want.Reasons) ||
+		got.Rejected != want.Rejected || got.Duplicates != want.Duplicates || !maps.Equal(got.Reasons, want.Reasons) ||
 		want.Versions != nil && !maps.Equal(got.Versions, want.Versions) {
 		r.fatalf("want %+v", want)
 	}

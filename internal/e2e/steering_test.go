@@ -61,7 +61,7 @@ func TestJobIsPausedResumedAndSpedUpFromOutside(t *testing.T) {
 	p.signal(syscall.SIGKILL).wait()
 	p = w.start(copyJob + " --rate 1/hour") // a later run obeys too
 	p.awaitLog("paused")
-	w.run("job ls " + w.prefix + "*").wantExit(0).wantMention(w.job, w.target, "paused")
+	w.run("job ls "+w.prefix+"*").wantExit(0).wantMention(w.job, w.target, "paused")
 	if now := w.kafka.written(w.target); now > written+2 { // a marker may have been on its way to each partition
 		t.Errorf("%d records were written during the pause", now-written)
 	}
@@ -75,7 +75,7 @@ func TestJobIsPausedResumedAndSpedUpFromOutside(t *testing.T) {
 	if done := w.status(); done.State != "done" || done.Read != 5000 || !done.Steered {
 		t.Errorf("the status is %+v", done)
 	}
-	w.run("job pause "+w.job+"x").wantExit(2).wantMention("did you mean " + w.job)
+	w.run("job pause " + w.job + "x").wantExit(2).wantMention("did you mean " + w.job)
 }
 
 func TestOrdersPassAnotherJobsOpenTransaction(t *testing.T) {

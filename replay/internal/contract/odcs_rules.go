@@ -22,7 +22,7 @@ type subject struct {
 	isItem      bool
 }
 
-func (s subject) String() string { return cmp.Or(s.path, "the event") }
+func (s subject) String() string { return cmp.Or(s.path, "the object") }
 
 func (s subject) present() string {
 	if s.isItem {

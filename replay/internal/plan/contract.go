@@ -25,10 +25,17 @@ func (p *Plan) Contracts() (all []*Contract) {
 	return all
 }
 
-// Private reports whether any contract has pii.
-func (p *Plan) Private() bool {
-	return slices.ContainsFunc(p.Contracts(), func(c *Contract) bool { return len(c.PII) > 0 })
+// Hides reports whether a contract for that part has pii.
+func (p *Plan) Hides(part framing.Part) bool {
+	has := func(c *Contract) bool { return c != nil && len(c.PII) > 0 }
+	if part == framing.Value && !p.Upcasts(part) {
+		return has(p.Contract)
+	}
+	return slices.ContainsFunc(p.Upcast, func(u Upcast) bool { return u.Part == part && has(u.Contract) })
 }
+
+// Private reports whether any contract has pii.
+func (p *Plan) Private() bool { return p.Hides(framing.Value) || p.Hides(framing.Key) }
 
 // readContracts gives the plan's contract to each entry for values that has none of its own.
 func (p *Plan) readContracts() (mistakes yamldoc.Mistakes) {

@@ -1,52 +1,64 @@
-// Package contract holds an upcast event to its schema and to a contract's rules.
+// Package contract holds an upcast event to its schema and to a contract, and masks it.
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/expr"
-	"github.com/reprise-stream/reprise/upcast/internal/schema"
+	"github.com/reprise-stream/reprise/upcast/internal/migrate"
 )
 
-// A Contract judges values of one type. Once its rules are added it is safe
+// A Contract judges values of one type. Once all is added to it, it is safe
 // for concurrent use.
 type Contract struct {
-	root   *schema.Type
-	schema *codec.Validator
-	env    *expr.Env
-	rules  []rule
+	*codec.Validator
+	side  migrate.Side
+	env   *expr.Env
+	rules []rule
+
+	identity [][]string // the steps to each of its fields
+	time     []string
+	masks    []*migrate.Step
+}
+
+// A Rule is a condition on the event.
+type Rule struct {
+	Name, Check string
+	Message     string // empty to quote the check
+	Warns       bool
+	Private     bool // an error in the check may quote PII
 }
 
 type rule struct {
-	name    string
-	warns   bool
-	check   *expr.Program
+	Rule
+	program *expr.Program
 	failure Violation
 }
 
 // A Violation is a breach that rejects an event.
 type Violation struct {
-	Reason  string // schema, or rule:NAME
+	Reason  string // rule:NAME
 	Field   string
 	Message string
 }
 
 // New returns a Contract that demands only what the schema does.
-func New(t *schema.Type) *Contract {
-	return &Contract{root: t, schema: codec.NewValidator(t), env: expr.NewEnv(t, nil)}
+func New(side migrate.Side) *Contract {
+	return &Contract{side: side, Validator: codec.NewValidator(side.Type), env: expr.NewEnv(side.Type, nil)}
 }
 
 // Add compiles a rule. Rules run in the order in which they are added.
-func (c *Contract) Add(name, check string, warns bool) error {
-	program, err := c.env.Condition(check)
+func (c *Contract) Add(r Rule) error {
+	program, err := c.env.Condition(r.Check)
 	if err != nil {
 		return err
 	}
-	failure := Violation{Reason: "rule:" + name, Field: c.subject(check), Message: "not true: " + strings.Join(strings.Fields(check), " ")}
-	c.rules = append(c.rules, rule{name: name, warns: warns, check: program, failure: failure})
+	message := strings.Join(strings.Fields(cmp.Or(r.Message, "not true: "+r.Check)), " ")
+	c.rules = append(c.rules, rule{Rule: r, program: program, failure: Violation{Reason: "rule:" + r.Name, Field: c.subject(r.Check), Message: message}})
 	return nil
 }
 
@@ -54,7 +66,7 @@ func (c *Contract) Add(name, check string, warns bool) error {
 func (c *Contract) subject(check string) string {
 	var common []string
 	for i, read := range expr.Reads(check) {
-		read = read.In(c.root)
+		read = read.In(c.side.Type)
 		if i == 0 {
 			common = read.Path
 		}
@@ -65,27 +77,24 @@ func (c *Contract) subject(check string) string {
 	return strings.Join(common, ".")
 }
 
-// Judge returns the first Violation in an event, or else the names of the
-// rules that it fails with a warning.
-func (c *Contract) Judge(f *expr.Frame, event codec.Node) (warnings []string, _ *Violation) {
-	if err := c.schema.Validate(&f.Doc, event); err != nil {
-		field, cause := codec.Locate(err)
-		return nil, &Violation{Reason: "schema", Field: field, Message: cause}
-	}
-	for i := range c.rules {
+// Judge returns the names of the rules that an event fails with a warning, and its
+// first Violation, or all of them.
+func (c *Contract) Judge(f *expr.Frame, event codec.Node, all bool) (warnings []string, violations []Violation) {
+	for i := 0; i < len(c.rules) && (all || violations == nil); i++ {
 		r := &c.rules[i]
-		holds, err := r.check.Holds(f, event)
-		switch {
+		holds, err := r.program.Holds(f, event)
+		switch v := r.failure; {
 		case holds:
-		case r.warns:
-			warnings = append(warnings, r.name)
+		case r.Warns:
+			warnings = append(warnings, r.Name)
 		default:
-			v := r.failure
-			if err != nil {
+			if err != nil && r.Private {
+				v.Message = "the check ended in an error; " + Withheld
+			} else if err != nil {
 				v.Message = fmt.Sprintf("the check ended in an error: %v", err)
 			}
-			return nil, &v
+			violations = append(violations, v)
 		}
 	}
-	return warnings, nil
+	return warnings, violations
 }

@@ -57,6 +57,11 @@ func (s store) shown(t *schema.Type, text string) (codec.Node, error) {
 	return s.bytes(t, raw)
 }
 
+// Zero makes the plainest value of t, which is null if t allows that.
+func Zero(d *codec.Doc, t *schema.Type) (codec.Node, error) {
+	return zero(d, t, map[*schema.Type]bool{})
+}
+
 // zero makes the plainest value of t. open holds the records under way.
 func zero(d *codec.Doc, t *schema.Type, open map[*schema.Type]bool) (codec.Node, error) {
 	switch {

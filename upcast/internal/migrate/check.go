@@ -33,6 +33,7 @@ type Step struct {
 	// new ones that get their default.
 	Lost, Defaulted []string
 	Warnings        []Problem
+	Flows           []Flow
 
 	root op
 }
@@ -111,6 +112,7 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 	if o := c.replace(old, target, p); o != nil {
 		return o
 	}
+	c.flows(Flow{From: p.old.name(), To: p.new.name()})
 	p, key := p.narrowed()
 	if len(p.scopes) == 0 && !p.holdsNamed(old) && !p.holdsNamed(target) && schema.Same(old, target) {
 		return carry{}
@@ -199,6 +201,7 @@ func (c *checker) mismatch(old, target *schema.Type, p place) op {
 
 func (c *checker) evaluate(s *scope, d *declaration, field *schema.Field, p place) op {
 	d.settled = true
+	c.flowsThrough(s, d.source, field.Type, p)
 	e := &evaluate{field: field, carries: carriers{}}
 	// A within that sets its whole value must not start again on what it passes on.
 	byName := slices.DeleteFunc(slices.Clone(p.byName), func(w *declaration) bool { return len(d.new) == 0 && w.inner == s.block })

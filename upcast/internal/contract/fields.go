@@ -1,0 +1,153 @@
+package contract
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
+	"github.com/reprise-stream/reprise/upcast/internal/expr"
+	"github.com/reprise-stream/reprise/upcast/internal/migrate"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
+)
+
+// Agrees returns an error unless the schema has the path, and only those types there.
+// A field that may be absent does not count as one that may be null.
+func (c *Contract) Agrees(path string, names []string) error {
+	_, types, err := migrate.Reach(c.side, path)
+	for _, t := range types {
+		if len(names) == 0 || t.Dynamic() {
+			continue
+		}
+		for _, choice := range t.Choices() {
+			if choice.Kind != schema.Absent && choice.Kind != schema.Opaque && !slices.ContainsFunc(names, func(name string) bool { return isNamed(choice, name) }) {
+				return fmt.Errorf("%s is %s in the contract and %s in %s; make the two agree", path, strings.Join(names, " or "), t, c.side.Name)
+			}
+		}
+	}
+	return err
+}
+
+// families gives the kinds that a name takes in, besides its own.
+var families = map[string][]schema.Kind{
+	"integer": {schema.Int, schema.Long, schema.Uint, schema.Ulong},
+	"number":  {schema.Int, schema.Long, schema.Uint, schema.Ulong, schema.Integer, schema.Float, schema.Double},
+	"int":     {schema.Integer}, "int32": {schema.Int, schema.Integer},
+	"long": {schema.Integer}, "int64": {schema.Long, schema.Integer},
+	"float": {schema.Number}, "double": {schema.Number},
+	"bool": {schema.Bool}, "object": {schema.Record, schema.Map},
+}
+
+func isNamed(t *schema.Type, name string) bool {
+	t = t.Unwrapped()
+	lower, own := strings.ToLower(name), t.String()
+	switch {
+	case lower == own, lower == t.Kind.String(), slices.Contains(families[lower], t.Kind), t.Name != "" && (name == t.Name || name == t.ShortName()):
+		return true
+	case t.IsDecimal():
+		return lower == "decimal" || lower == "number"
+	case t.Temporal():
+		return strings.HasPrefix(strings.TrimPrefix(own, "local-"), lower+"-")
+	case t.Format == schema.Avro:
+		return false
+	// The other formats have no units, and few logical types.
+	case strings.HasPrefix(lower, "timestamp"):
+		return t.Logical == schema.Instant || t.Syntax == "date-time" || t.Kind == schema.Long || t.Kind == schema.Integer
+	default:
+		return t.Kind == schema.String && (lower == t.Syntax || lower == "uuid" || (lower == "enum" && t.Symbols != nil))
+	}
+}
+
+// single returns the steps of a path that leads to one value, and its types.
+func (c *Contract) single(path string) ([]string, []*schema.Type, error) {
+	steps, types, err := migrate.Reach(c.side, path)
+	if err == nil && slices.Contains(steps, expr.Each) {
+		err = fmt.Errorf("%s stands for many values; name a field outside of any list or map", path)
+	}
+	return steps, types, err
+}
+
+// valueAt reports false if there is a null at the end of the steps, or on the way.
+func (c *Contract) valueAt(d *codec.Doc, event codec.Node, steps []string) (*schema.Type, codec.Node, bool) {
+	t, n := d.Unwrap(c.side.Type, event)
+	for _, step := range steps {
+		i := t.FieldIndex(step)
+		if i < 0 {
+			return t, n, false
+		}
+		t, n = d.Unwrap(t.Fields[i].Type, d.Child(n, i))
+	}
+	return t, n, t.Kind != schema.Null && t.Kind != schema.Absent
+}
+
+// AddIdentity adds a field to the identity.
+func (c *Contract) AddIdentity(path string) error {
+	steps, _, err := c.single(path)
+	c.identity = append(c.identity, steps)
+	return err
+}
+
+// Identity returns a digest of an event's type and identity. It is zero if a field is null
+// or empty text, since events that lack an id are not thereby the same.
+func (c *Contract) Identity(d *codec.Doc, event codec.Node) (id [16]byte) {
+	if c.identity == nil {
+		return id
+	}
+	text := append(make([]byte, 0, 128), c.side.Type.ShortName()...)
+	for _, steps := range c.identity {
+		t, n, ok := c.valueAt(d, event, steps)
+		if !ok || (t.Kind == schema.String && n.Len() == 0) {
+			return id
+		}
+		text = d.Show(append(text, ','), t, n)
+	}
+	sum := sha256.Sum256(text)
+	return [16]byte(sum[:])
+}
+
+// SetTime names the field that says when an event happened.
+func (c *Contract) SetTime(path string) (err error) {
+	var types []*schema.Type
+	c.time, types, err = c.single(path)
+	for _, t := range types {
+		if !slices.ContainsFunc(t.Choices(), holdsTime) {
+			return fmt.Errorf("%s is %s; name a timestamp, a date, epoch milliseconds or text in RFC 3339", path, t)
+		}
+	}
+	return err
+}
+
+func holdsTime(t *schema.Type) bool {
+	if t.Logical != schema.Plain {
+		return t.Logical == schema.Instant || (t.Temporal() && t.Logical != schema.Time)
+	}
+	return t.Kind == schema.String || t.Kind == schema.Long || t.Kind == schema.Integer
+}
+
+// Time returns when an event happened, or zero if it does not say.
+func (c *Contract) Time(d *codec.Doc, event codec.Node) (at time.Time) {
+	if c.time == nil {
+		return at
+	}
+	switch t, n, ok := c.valueAt(d, event, c.time); {
+	case !ok || !holdsTime(t):
+	case t.Logical == schema.Instant:
+		at, _ = d.Instant(n)
+	case t.Temporal():
+		at, _ = codec.Instant(n.Int(), t.Unit)
+	case t.Kind == schema.Long:
+		at = time.UnixMilli(n.Int())
+	case t.Kind == schema.Integer:
+		if ms, err := strconv.ParseInt(string(d.Text(n)), 10, 64); err == nil {
+			at = time.UnixMilli(ms)
+		}
+	case n.Len() == len(time.DateOnly):
+		at, _ = time.Parse(time.DateOnly, string(d.Text(n)))
+	default:
+		at, _ = time.Parse(time.RFC3339, strings.ToUpper(string(d.Text(n))))
+	}
+	return at
+}
