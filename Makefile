@@ -1,6 +1,6 @@
 # Each recipe installs the pinned tools that it needs; see docs/testing.md.
 
-.PHONY: build test lint integration servers bench
+.PHONY: build test lint integration conformance servers bench
 
 build: ## the static binary, as bin/reprise
 	CGO_ENABLED=0 go build -trimpath -o bin/reprise ./cmd/reprise
@@ -11,7 +11,7 @@ test: ## every test that needs only Go
 PACKAGES ?= ./...
 
 lint: ## go vet and golangci-lint; PACKAGES=./upcast/... narrows it
-	go vet -tags integration $(PACKAGES)
+	go vet -tags integration,conformance $(PACKAGES)
 	dir=$$(.ci/install golangci-lint) && "$$dir/bin/golangci-lint" run $(PACKAGES)
 
 REAL_SERVERS = REPRISE_TEST_KAFKA=$$(.ci/install kafka) && REPRISE_TEST_MINIO=$$(.ci/install minio) && \
@@ -21,6 +21,10 @@ integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narr
 	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && \
 	export REPRISE_TEST_PYTHON REPRISE_TEST_FRAMEWORKS && \
 	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e ./archive/internal/store
+
+conformance: ## public test suites, from the folder DATA=path
+	REPRISE_TEST_DATA='$(abspath $(or $(DATA),$(error name the folder of the suites, as in DATA=../data)))' \
+	go test -tags conformance -count 1 -run Conformance -v ./upcast/...
 
 ORDERS ?= 100000
 

@@ -29,20 +29,29 @@ var orderRules = []Rule{
 	{Name: "known_market", Check: "event.currency in ['USD', 'EUR', 'GBP'] && size(event.shipping.country) == 2"},
 }
 
-func orderSchemas() []string {
+func orderShapes() []string {
 	v2 := strings.NewReplacer("cust:", "customer_id:", "total: double", "total_cents: long", "zip", "postcode", ", fax: string? = null", "").Replace(orderV1)
 	v3 := strings.NewReplacer("status: string", "status: Status(NEW, PAID, SHIPPED, CANCELLED)", "= null}", `= null, source: string = "legacy"}`).Replace(v2)
-	return []string{avroText(orderV1), avroText(v2), avroText(v3)}
+	return []string{orderV1, v2, v3}
 }
+
+func orderSchemas() (texts []string) {
+	for _, shape := range orderShapes() {
+		texts = append(texts, avroText(shape))
+	}
+	return texts
+}
+
+var firstOrderMigration = Migration{From: "1", To: "2", Changes: Changes{
+	Rename: map[string]string{"cust": "customer_id", "shipping.zip": "shipping.postcode"},
+	Set:    map[string]string{"total_cents": setCents},
+	Drop:   []string{"fax"},
+}}
 
 func orderUpcaster(tb testing.TB) *Upcaster {
 	return compile(tb, Spec{
 		Migrations: []Migration{
-			{From: "1", To: "2", Changes: Changes{
-				Rename: map[string]string{"cust": "customer_id", "shipping.zip": "shipping.postcode"},
-				Set:    map[string]string{"total_cents": setCents},
-				Drop:   []string{"fax"},
-			}},
+			firstOrderMigration,
 			{From: "2", To: "3", Changes: Changes{Set: map[string]string{"status": setStatus}}},
 		},
 		Contract: &Contract{Rules: orderRules},
@@ -151,15 +160,24 @@ func (b *baseline) apply(e *Event) ([]byte, error) {
 	return b.api.Marshal(b.schemas[2], event)
 }
 
-// BenchmarkOrders times both sides in turns, so that noise falls on both alike.
 func BenchmarkOrders(b *testing.B) {
-	events, w, generic := orderEvents(b, 4096), orderUpcaster(b).NewWorker(), newBaseline(b)
+	events, generic := orderEvents(b, 4096), newBaseline(b)
+	for i := range events {
+		if _, err := generic.apply(&events[i]); (err != nil) != (i%100 == 99) {
+			b.Fatalf("event %d: %v", i, err)
+		}
+	}
+	race(b, events, orderUpcaster(b).NewWorker(), generic.apply, bytes.Equal)
+}
+
+// race checks that both sides agree, and then times them in turns, so that noise falls on both alike.
+func race(b *testing.B, events []Event, w *Worker, generic func(*Event) ([]byte, error), same func(got, want []byte) bool) {
 	size := 0
 	for i := range events {
 		got, err := w.Apply(nil, &events[i])
-		want, wantErr := generic.apply(&events[i])
-		if !bytes.Equal(got.Out, want) || (err == nil) != (wantErr == nil) || (err != nil) != (i%100 == 99) {
-			b.Fatalf("event %d: got %x (%v), want %x (%v)", i, got.Out, err, want, wantErr)
+		want, wantErr := generic(&events[i])
+		if (err == nil) != (wantErr == nil) || !same(got.Out, want) {
+			b.Fatalf("event %d: got %q (%v), want %q (%v)", i, got.Out, err, want, wantErr)
 		}
 		size += len(events[i].Body)
 	}
@@ -174,7 +192,7 @@ func BenchmarkOrders(b *testing.B) {
 		}
 		between := time.Now()
 		for i := range events {
-			_, _ = generic.apply(&events[i])
+			_, _ = generic(&events[i])
 		}
 		ours, theirs = ours+between.Sub(start), theirs+time.Since(between)
 	}

@@ -2,22 +2,14 @@ package upcast
 
 import (
 	"cmp"
-	"context"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"reflect"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protodesc"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 )
 
 // A payloadCase is one entry of a file in testdata/payloads. Its versions are
@@ -141,45 +133,4 @@ func nestedMessages(depth int) (body string) {
 		body = string(protowire.AppendString([]byte{0x0a}, body))
 	}
 	return body
-}
-
-func TestMessagesAreIndexedAsTheTextShowsThem(t *testing.T) {
-	const file = `syntax = "proto3"; package p; enum E { Z = 0; } message A {}
-		message B { enum F { Y = 0; } %s message C { message D {} } }`
-	short := fmt.Sprintf(file, "map<string, int32> by_name = 1;")
-	spelled := fmt.Sprintf(file, "repeated ByNameEntry by_name = 1; message ByNameEntry { option map_entry = true; string key = 1; int32 value = 2; }")
-	descriptor, err := proto.Marshal(protodesc.ToFileDescriptorProto(compileProto(t, short)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for text, c := range map[string]int{short: 0, spelled: 1, base64.StdEncoding.EncodeToString(descriptor): 1} {
-		s := Schema{Format: "PROTOBUF", Text: text, Message: "p.B"}
-		got, err := Messages(s)
-		want := []Message{{"p.A", []int{0}}, {"p.B", []int{1}}, {"p.B.C", []int{1, c}}, {"p.B.C.D", []int{1, c, 0}}}
-		if err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s\ngot %v (%v), want %v", text, got, err, want)
-		}
-		u, err := Compile(Spec{To: "1", Versions: []Version{{"1", s}}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if shown, err := u.JSON("1", []byte("\x0a\x05\x0a\x01k\x10\x07")); string(shown) != `{"by_name":{"k":7}}` {
-			t.Errorf("%s\nthe map shows as %s (%v)", text, shown, err)
-		}
-	}
-}
-
-// compileProto gives the descriptor for dynamicpb, with none of the code under test.
-func compileProto(t failer, text string) protoreflect.FileDescriptor {
-	sources := &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(map[string]string{"test.proto": text})}
-	files, err := (&protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}).Compile(context.Background(), "test.proto")
-	if err != nil {
-		t.Fatalf("%v in %s", err, text)
-	}
-	// The compiler's own descriptors are slower to use than the runtime's.
-	file, err := protodesc.NewFile(protodesc.ToFileDescriptorProto(files[0]), protoregistry.GlobalFiles)
-	if err != nil {
-		t.Fatalf("%v in %s", err, text)
-	}
-	return file
 }

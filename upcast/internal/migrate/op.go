@@ -64,6 +64,19 @@ func (c chain) run(x *Executor, in codec.Node) (codec.Node, error) {
 	return c[1].run(x, n)
 }
 
+// ifWritten keeps a Protobuf field that gains presence from gaining a value that its writer never wrote.
+type ifWritten struct {
+	field         *schema.Field
+	op, otherwise op
+}
+
+func (w ifWritten) run(x *Executor, in codec.Node) (codec.Node, error) {
+	if codec.IsImplicit(w.field, in) {
+		return w.otherwise.run(x, in)
+	}
+	return w.op.run(x, in)
+}
+
 // constant gives a default, or null.
 type constant struct {
 	t     *schema.Type

@@ -154,7 +154,12 @@ func (c *checker) field(old, target *schema.Type, i, match int, p place) source 
 	contested := slices.IndexFunc(f.Aliases, func(name string) bool { return old.FieldIndex(name) >= 0 && !p.then(trail{name}).givenUp() })
 	switch {
 	case match != whole:
-		return source{match, c.value(old.Fields[match].Type, f.Type, here.then(trail{old.Fields[match].Name}).filled(f))}
+		from := &old.Fields[match]
+		o := c.value(from.Type, f.Type, here.then(trail{from.Name}).filled(f))
+		if old.Format == schema.Protobuf && target.Format == schema.Protobuf && f.Type.Optional() && !from.Type.Optional() {
+			o = ifWritten{from, o, void(f.Type, 0)}
+		}
+		return source{match, o}
 	case builds && f.Type.Kind == schema.Union:
 		return source{whole, enclose{slices.Index(f.Type.Branches, f.Type.Sole()), c.fresh(old, f.Type.Sole(), here)}}
 	case builds:

@@ -97,3 +97,6 @@
 - name: editions
   versions: ['PROTOBUF edition = "2023"; message A { int32 a = 1; int32 b = 2 [features.field_presence = IMPLICIT]; }']
   events: ['0x => {"b":0}']
+- name: a field that gains presence is absent where it was not written
+  versions: ['PROTOBUF message A { int32 a = 1; string b = 2; }', 'PROTOBUF message A { oneof o { int32 a = 1; string b = 2; } }']
+  events: ['0x => {}', '0x120161 => {"b":"a"}', '0x0801_120161 => !schema b: a is set too, and oneof o holds only one of them']

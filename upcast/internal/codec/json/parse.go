@@ -24,7 +24,7 @@ const rootURL = "schema:///root"
 func Parse(text string, references map[string]string, marker []string) (*schema.Type, *Format, error) {
 	l := &loader{root: text, references: references, notes: map[string]notes{}}
 	c := jsonschema.NewCompiler()
-	c.DefaultDraft(jsonschema.Draft7)
+	c.DefaultDraft(draftOf(text))
 	c.UseLoader(l)
 	c.UseRegexpEngine(compilePattern)
 	compiled, err := c.Compile(rootURL)
@@ -38,6 +38,19 @@ func Parse(text string, references map[string]string, marker []string) (*schema.
 	checks := &checker{made: map[*jsonschema.Schema]*check{}, scoped: l.scoped}
 	f := &Format{root: checks.of(compiled), admits: map[*schema.Type][]*check{}}
 	return buildTypes(f, checks, l, compiled, marker), f, nil
+}
+
+// draftOf returns the draft of the root, which is also that of each reference that names none.
+func draftOf(text string) *jsonschema.Draft {
+	named := keyword(text, "$schema")
+	for name, draft := range map[string]*jsonschema.Draft{
+		"/draft-04/": jsonschema.Draft4, "/draft-06/": jsonschema.Draft6, "/2019-09/": jsonschema.Draft2019, "/2020-12/": jsonschema.Draft2020,
+	} {
+		if strings.HasSuffix(named, name+"schema") {
+			return draft
+		}
+	}
+	return jsonschema.Draft7
 }
 
 var codeUnit = regexp.MustCompile(`\\u[0-9a-fA-F]{4}|\\.`)
@@ -73,7 +86,7 @@ func (l *loader) Load(location string) (any, error) {
 	if !ok {
 		return nil, fmt.Errorf("it refers to %s, which is not among its references; nothing is fetched, so add it to them", name)
 	}
-	v, err := jsontext.Parse([]byte(strings.TrimPrefix(text, "\ufeff")))
+	v, err := parseText(text)
 	if err != nil && location != rootURL {
 		return nil, fmt.Errorf("its reference %s: %w", name, err)
 	} else if err != nil {
@@ -94,7 +107,7 @@ func (l *loader) find(location string) (text string, ok bool) {
 	for name, text := range l.references {
 		address, _, _ := strings.Cut(name, "#")
 		end := path.Clean("/" + address)
-		if address == location || idOf(text) == location {
+		if address == location || keyword(text, "$id") == location {
 			end = location
 		}
 		if strings.HasSuffix(location, end) && (len(end) > len(bestEnd) || end == bestEnd && name < best) {
@@ -104,13 +117,18 @@ func (l *loader) find(location string) (text string, ok bool) {
 	return l.references[best], bestEnd != ""
 }
 
-func idOf(text string) string {
-	v, err := jsontext.Parse([]byte(text))
+func parseText(text string) (jsontext.Value, error) {
+	return jsontext.Parse([]byte(strings.TrimPrefix(text, "\ufeff")))
+}
+
+// keyword returns a URL from the top of a schema, or the empty string.
+func keyword(text, name string) string {
+	v, err := parseText(text)
 	if err != nil {
 		return ""
 	}
 	defer v.Release()
-	return strings.TrimSuffix(textAt(v, "$id"), "#")
+	return strings.TrimSuffix(textAt(v, name), "#")
 }
 
 func textAt(v jsontext.Value, name string) string {
