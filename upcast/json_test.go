@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -170,4 +171,46 @@ func exactly(t failer, text []byte) any {
 		return value
 	}
 	return settle(value)
+}
+
+// TestNoStepLosesJSON leads from one schema to an unrelated one. A record may be rejected, and may gain defaults.
+func TestNoStepLosesJSON(t *testing.T) {
+	changed := 0
+	rapid.Check(t, func(t *rapid.T) {
+		open := func() string {
+			return `{"type":"object","properties":{"a":` + randomJSONSchema(t, 2) + `,"` + pick(t, "b", "c") + `":` + randomJSONSchema(t, 2) + "}}"
+		}
+		old, next := open(), `{"allOf":[`+open()+`,{"properties":{"b":{},"c":{},"new":{"default":1}},"required":["new"]}]}`
+		u, err := Compile(Spec{To: "2", Versions: []Version{{"1", Schema{Format: "JSON", Text: old}}, {"2", Schema{Format: "JSON", Text: next}}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 10 {
+			body := []byte(members(t, []string{"a", "b", "c", "d"}, func(string) string { return randomJSON(t, 2) }))
+			if out, err := apply(u, "1", body); err == nil {
+				if changed++; !holdsAll(exactly(t, out), exactly(t, body)) {
+					t.Fatalf("%s\n%s\n%s became %s", old, next, body, out)
+				}
+			}
+		}
+	})
+	if changed < 1000 {
+		t.Errorf("only %d records got through", changed)
+	}
+}
+
+func holdsAll(whole, part any) bool {
+	switch part := part.(type) {
+	case []any:
+		items, ok := whole.([]any)
+		return ok && slices.EqualFunc(items, part, holdsAll)
+	case map[string]any:
+		fields, ok := whole.(map[string]any)
+		for name, value := range part {
+			held, has := fields[name]
+			ok = ok && has && holdsAll(held, value)
+		}
+		return ok
+	}
+	return whole == part
 }

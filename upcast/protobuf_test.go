@@ -114,7 +114,7 @@ func everyField(syntax, extra string, packed bool) string {
 	next := func() int { number++; return number }
 	plain := map[string]string{"proto2": "optional"}[syntax]
 	for i, kind := range strings.Fields("bool int32 sint32 sfixed32 uint32 fixed32 int64 sint64 sfixed64 uint64 fixed64 string float double E bytes M") {
-		option := fmt.Sprintf("[packed = %t]", packed && !strings.Contains("string bytes M", kind))
+		option := fmt.Sprintf("[packed = %t]", packed && kind != "string" && kind != "bytes" && kind != "M")
 		fmt.Fprintf(&fields, "%s %s s%d = %d; optional %[2]s o%[3]d = %[5]d;", plain, kind, i, next(), next())
 		fmt.Fprintf(&fields, "repeated %s l%d = %d %s; map<string, %[1]s> m%[2]d = %[5]d;", kind, i, next(), option, next())
 		if fmt.Fprintf(&oneof, "%s c%d = %d;", kind, i, next()); i < 12 {

@@ -123,8 +123,8 @@ func (p *speller) proto(s *shape) string {
 
 // protoField numbers a field by its first name, so that numbers match where names do.
 func (p *speller) protoField(f *shape) string {
-	t, text := f.parts[0], ""
-	switch {
+	var text string
+	switch t := f.parts[0]; {
 	case t.kind == "array":
 		text = "repeated " + p.proto(t.parts[0])
 	case t.kind == "map":

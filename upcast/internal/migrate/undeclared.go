@@ -101,14 +101,15 @@ func (l *leftovers) carried(kept []codec.Node, x *Executor, in codec.Node) ([]co
 		if slices.Contains(l.taken, string(name)) || slices.ContainsFunc(l.drops, func(d trail) bool { return d.is(trail{string(name)}) }) {
 			continue
 		}
-		n, err := rest[1], error(nil)
+		var n codec.Node
+		var err error
 		switch {
 		case l.values == nil:
 			err = errors.New("the old version does not declare the field, and the new one has no place for it; list it in drop")
 		case l.target.Declares(name):
 			err = errors.New("the old version does not declare the field, and the new one fills it from elsewhere; list it in drop")
 		default:
-			n, err = l.values.run(x, n)
+			n, err = l.values.run(x, rest[1])
 		}
 		if err != nil {
 			return nil, codec.InField(err, string(name))

@@ -57,8 +57,10 @@ func (k *checker) of(s *jsonschema.Schema) *check {
 	}
 	c.kinds, c.symbols = kindsOf(s), symbolsOf(s)
 	for _, b := range []bound{
-		{limit: s.Minimum, equal: true}, {limit: s.ExclusiveMinimum},
-		{limit: s.Maximum, below: true, equal: true}, {limit: s.ExclusiveMaximum, below: true},
+		{limit: s.Minimum, equal: true},
+		{limit: s.ExclusiveMinimum},
+		{limit: s.Maximum, below: true, equal: true},
+		{limit: s.ExclusiveMaximum, below: true},
 	} {
 		if b.limit != nil {
 			b.near, _ = b.limit.Float64()

@@ -30,8 +30,8 @@ type builder struct {
 func buildTypes(f *Format, checks *checker, l *loader, root *jsonschema.Schema, marker []string) *schema.Type {
 	b := &builder{format: f, checks: checks, loader: l, made: map[string]*schema.Type{}, room: 1 << 16}
 	t := b.typeOf([]*jsonschema.Schema{root})
-	for i := 0; i < len(b.pending); i++ {
-		b.pending[i]()
+	for ; len(b.pending) > 0; b.pending = b.pending[1:] {
+		b.pending[0]()
 	}
 	all := t.Reachable()
 	for _, each := range all {
@@ -139,10 +139,11 @@ func (b *builder) ofKinds(kinds jsontext.Kind, all, taken []*jsonschema.Schema) 
 
 // once returns the type that a list of schemas shapes, and has fill complete it later if it is new.
 func (b *builder) once(kind schema.Kind, shaping []*jsonschema.Schema, fill func(*schema.Type)) *schema.Type {
-	key := kind.String()
+	addresses := []byte(kind.String())
 	for _, s := range shaping {
-		key += fmt.Sprintf("%p", s)
+		addresses = fmt.Appendf(addresses, "%p", s)
 	}
+	key := string(addresses)
 	if b.made[key] == nil {
 		t := scalar(kind)
 		b.made[key], b.pending = t, append(b.pending, func() { fill(t) })
