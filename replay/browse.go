@@ -13,10 +13,13 @@ import (
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
-// LoadRange makes a plan of settings under "source" alone. It is for [Inspect], [Cat]
+// noTarget is the origin of the target that stands in for none.
+const noTarget = "--topic"
+
+// LoadRange makes a plan of settings that need name no target. It is for [Inspect], [Cat]
 // and [DraftPlan], and cannot be run.
 func LoadRange(settings ...Setting) (*Plan, error) {
-	p, err := Load("", append(slices.Clip(settings), Setting{Key: "target.topic", Values: []string{"{topic}"}, Origin: "the topic"})...)
+	p, err := Load("", append([]Setting{{Key: "target.topic", Values: []string{"{topic}"}, Origin: noTarget}}, settings...)...)
 	if err == nil {
 		p.plan.RangeOnly = true
 	}
@@ -92,7 +95,9 @@ func (p *preparation) misread() error {
 // warnOfFindings says what would stop a job, and does not stop a look at its records.
 func (p *preparation) warnOfFindings() {
 	for _, f := range p.report.Findings {
-		p.warnf("%s", strings.ReplaceAll(strings.ReplaceAll(f.Message, "\n  ", "\n"), "\n", " "))
+		p.warnf("%s", oneLine(f.Message))
 	}
 	p.report.Findings = nil
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

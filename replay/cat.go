@@ -72,9 +72,8 @@ func (l *listing) prepare(ctx context.Context) error {
 	if err := l.tryWhere(ctx); err != nil {
 		return err
 	}
-	expected := l.expected()
-	expected.Messages = true
-	l.counter = l.source.NewCounter(expected)
+	l.byMessage = true
+	l.counter = l.source.NewCounter(l.expected())
 	err := cmp.Or(l.selectRange(ctx), l.misread())
 	l.warnOfFindings()
 	return err

@@ -22,11 +22,12 @@ type preparation struct {
 	earlier  job.State
 	manifest job.Manifest
 
-	source   *source.Source
-	output   *destination
-	rejects  *destination // nil without a rejects topic
-	mistakes yamldoc.Mistakes
-	watcher  source.Watcher // of the survey; nil in a job
+	source    *source.Source
+	output    *destination
+	rejects   *destination // nil without a rejects topic
+	mistakes  yamldoc.Mistakes
+	byMessage bool           // the census counts Protobuf by message, whatever the plan
+	watcher   source.Watcher // of the survey; nil in a job
 
 	entries  []*entry
 	messages map[string]messages // by their schema's hash
@@ -129,7 +130,7 @@ func (p *preparation) resuming() bool { return p.earlier.Manifest != nil }
 
 // expected tells a survey what the plan makes of schema ids.
 func (p *preparation) expected() source.Expected {
-	e := source.Expected{Subjects: map[framing.Part][]string{}, Messages: p.plan.Upcast != nil || p.plan.Contract != nil || p.plan.Source.Where != ""}
+	e := source.Expected{Subjects: map[framing.Part][]string{}, Messages: p.byMessage || p.plan.Upcast != nil || p.plan.Contract != nil || p.plan.Source.Where != ""}
 	for _, u := range p.plan.Upcast {
 		e.Subjects[u.Part] = append(e.Subjects[u.Part], u.Subject)
 	}

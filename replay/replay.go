@@ -49,15 +49,19 @@ func LoadDrain(path string, settings ...Setting) (*Plan, error) {
 }
 
 func loadWith(load func(string, ...plan.Setting) (*plan.Plan, error), path string, settings []Setting) (*Plan, error) {
-	converted := make([]plan.Setting, len(settings))
-	for i, s := range settings {
-		converted[i] = plan.Setting(s)
-	}
-	p, err := load(path, converted...)
+	p, err := load(path, forPlan(settings)...)
 	if err != nil {
 		return nil, fault.Refusedf("%w", err)
 	}
 	return &Plan{p}, nil
+}
+
+func forPlan(settings []Setting) []plan.Setting {
+	converted := make([]plan.Setting, len(settings))
+	for i, s := range settings {
+		converted[i] = plan.Setting(s)
+	}
+	return converted
 }
 
 // Run starts the plan's job, or resumes it, and returns when it is done. If ctx

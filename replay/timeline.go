@@ -41,7 +41,7 @@ type timeline struct {
 	counts  map[int64]map[sighting]int64 // by the start of their period
 	files   []record.Range               // the times of those that were counted from the log
 	records map[int32]int64              // by partition
-	// first has offsets among which each sighting was made for the first time.
+	// first has offsets among which each sighting was first made, in the lowest partition that has it.
 	first map[sighting]source.Gap
 }
 
@@ -99,11 +99,12 @@ func (t *timeline) readAs(part framing.Part, r *record.Record, batch *source.Bat
 
 // sight notes where s was seen, and returns what to count it as.
 func (t *timeline) sight(s sighting, at source.Gap) sighting {
-	if _, known := t.first[s]; known || s.label != "" {
+	earlier, known := t.first[s]
+	if s.label != "" || (known && earlier.Partition <= at.Partition) {
 		return s
 	}
 	// Keys are often numbers, and must not use up the room of values.
-	if room := map[framing.Part]int{framing.Key: maxSightings, framing.Value: 2 * maxSightings}; len(t.first) >= room[s.part] {
+	if room := map[framing.Part]int{framing.Key: maxSightings, framing.Value: 2 * maxSightings}; !known && len(t.first) >= room[s.part] {
 		return sighting{label: labelUnknown}
 	}
 	t.first[s] = at

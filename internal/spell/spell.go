@@ -29,3 +29,6 @@ func Suggest(word string, candidates []string) string {
 	}
 	return "use one of " + strings.Join(candidates, ", ")
 }
+
+// Slip reports whether two words differ by one letter at most: added, left out or changed.
+func Slip(a, b string) bool { return smetrics.WagnerFischer(a, b, 1, 1, 1) <= 1 }

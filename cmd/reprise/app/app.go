@@ -59,6 +59,10 @@ func (in *invocation) commands() []*cli.Command {
 		},
 		in.inspectCommand(),
 		in.catCommand(),
+		{
+			Name: "plan", Usage: "draft a plan, and check it", HideHelpCommand: true,
+			Subcommands: []*cli.Command{in.planInitCommand(), in.planCheckCommand(), in.planSchemaCommand()},
+		},
 		in.replayCommand(),
 		{
 			Name: "dlq", Usage: "see what a dead-letter topic holds, and drain it", HideHelpCommand: true,

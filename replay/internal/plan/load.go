@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/topicset"
@@ -28,6 +29,31 @@ func Load(path string, settings ...Setting) (*Plan, error) { return read(path, f
 func LoadDrain(path string, settings ...Setting) (*Plan, error) { return read(path, true, settings) }
 
 func read(path string, drain bool, settings []Setting) (*Plan, error) {
+	p, err := readPartly(path, drain, settings)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// LoadPartly is Load, but also returns a plan that has mistakes if its upcasts can be
+// compiled all the same, to find the rest.
+func LoadPartly(path string, settings ...Setting) (*Plan, yamldoc.Mistakes) {
+	p, err := readPartly(path, false, settings)
+	mistakes, _ := errors.AsType[yamldoc.Mistakes](err)
+	if p == nil || (p.Source.Topics == nil && !p.Drains()) {
+		return nil, mistakes
+	}
+	p.Upcast = slices.DeleteFunc(p.Upcast, func(u Upcast) bool {
+		return u.To == "" || slices.ContainsFunc(u.Versions, func(v Version) bool { return v.Schema == nil && (v.Subject == "" || v.Version == 0 || v.File != "") })
+	})
+	if len(p.Upcast) == 0 && p.Has("upcast") {
+		return nil, mistakes
+	}
+	return p, mistakes
+}
+
+func readPartly(path string, drain bool, settings []Setting) (*Plan, error) {
 	p := defaults()
 	p.dir, p.doc = filepath.Dir(path), &yamldoc.Node{Kind: yamldoc.Map, Pos: yamldoc.Pos{Origin: "replay"}}
 	if path != "" {
@@ -47,7 +73,7 @@ func read(path string, drain bool, settings []Setting) (*Plan, error) {
 	for _, s := range settings {
 		p.doc.Set(s.Origin, strings.Split(s.Key, "."), escape(s.Values))
 	}
-	mistakes := p.doc.Expand(os.Getenv)
+	mistakes := append(openDecisions(p.doc), p.doc.Expand(os.Getenv)...)
 	mistakes = append(mistakes, yamldoc.Decode(p.doc, p)...)
 	p.unnamed = path == "" && p.Name == ""
 	p.complete()
@@ -58,10 +84,7 @@ func read(path string, drain bool, settings []Setting) (*Plan, error) {
 	mistakes = append(mistakes, p.check(mistakes)...)
 	mistakes = append(mistakes, p.readSchemas()...)
 	mistakes = append(mistakes, p.readContracts()...)
-	if err := mistakes.Err(); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return p, mistakes.Err()
 }
 
 func escape(values []string) []string {

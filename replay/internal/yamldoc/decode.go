@@ -94,14 +94,9 @@ func (d *decoder) structure(n *Node, v reflect.Value) {
 	if !d.wantMap(n) {
 		return
 	}
-	fields := map[string][]int{}
-	for _, f := range reflect.VisibleFields(v.Type()) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = f.Index
-		}
-	}
+	fields := Keys(v.Type())
 	for _, entry := range n.Children {
-		index, known := fields[entry.Key]
+		field, known := fields[entry.Key]
 		switch {
 		case !known:
 			d.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, slices.Sorted(maps.Keys(fields))))
@@ -109,9 +104,20 @@ func (d *decoder) structure(n *Node, v reflect.Value) {
 			// Often a value indented wrongly, or commented out by half.
 			d.Addf(entry.Pos, "%s has no value; give it one, or remove the key", entry.subject())
 		default:
-			d.value(entry, v.FieldByIndex(index))
+			d.value(entry, v.FieldByIndex(field.Index))
 		}
 	}
+}
+
+// Keys returns the fields of a struct type by the keys that fill them.
+func Keys(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields[name] = f
+		}
+	}
+	return fields
 }
 
 func (d *decoder) mapping(n *Node, v reflect.Value) {

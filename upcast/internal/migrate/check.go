@@ -35,7 +35,8 @@ type Step struct {
 	Warnings        []Problem
 	Flows           []Flow
 
-	root op
+	root  op
+	notes []note
 }
 
 // A Problem is a fault in the declarations of a Step.
@@ -49,6 +50,7 @@ type checker struct {
 	top      *block
 	problems []Problem
 	ops      map[situation]*recur
+	visits   map[situation]visit
 	passed   map[*schema.Type]bool // the old types that expressions pass on whole
 }
 
@@ -60,7 +62,7 @@ type situation struct {
 
 // Check makes the Step from one side to the other, or says all that prevents it.
 func Check(from, to Side, changes Changes) (*Step, []Problem) {
-	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, passed: map[*schema.Type]bool{}}
+	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, visits: map[situation]visit{}, passed: map[*schema.Type]bool{}}
 	c.parse(changes, nil, c.top)
 	p := c.open(place{}, c.top, from.Type, to.Type)
 	c.releaseMarker()
@@ -122,6 +124,7 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 		here.unset = p.unset
 	}
 	if known := c.ops[here]; known != nil {
+		c.noteAgain(here, p)
 		if known.op != nil {
 			return known.op
 		}
@@ -129,6 +132,7 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 	}
 	self := &recur{}
 	c.ops[here] = self
+	defer c.noteVisit(here, p, len(c.notes))
 	switch {
 	case old.Kind == schema.Union:
 		self.op = c.fromUnion(old, target, p)
@@ -202,6 +206,7 @@ func (c *checker) mismatch(old, target *schema.Type, p place) op {
 func (c *checker) evaluate(s *scope, d *declaration, field *schema.Field, p place) op {
 	d.settled = true
 	c.flowsThrough(s, d.source, field.Type, p)
+	c.noteSet(d, p)
 	e := &evaluate{field: field, carries: carriers{}}
 	// A within that sets its whole value must not start again on what it passes on.
 	byName := slices.DeleteFunc(slices.Clone(p.byName), func(w *declaration) bool { return len(d.new) == 0 && w.inner == s.block })

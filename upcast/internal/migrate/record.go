@@ -17,6 +17,7 @@ func (c *checker) record(old, target *schema.Type, p place) op {
 	for i := range target.Fields {
 		match := matching(old, target, &target.Fields[i], p)
 		b.fields[i] = c.field(old, target, i, match, p)
+		c.noteField(old, &target.Fields[i], match, p)
 		if _, set := p.then(nil, target.Fields[i].Name).filling(sets); set != nil && match != whole &&
 			!p.then(trail{old.Fields[match].Name}).takenApart(old.Fields[match].Type) {
 			used[match] = entirely
@@ -103,6 +104,7 @@ func (c *checker) fresh(old, target *schema.Type, p place) op {
 	b := &build{t: target}
 	for i := range target.Fields {
 		b.fields = append(b.fields, c.field(old, target, i, whole, p))
+		c.noteField(old, &target.Fields[i], whole, p)
 	}
 	return b
 }
