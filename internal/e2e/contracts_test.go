@@ -37,8 +37,8 @@ func (w *world) signups(contract string) (v1, v2 schema) {
 	return w.registry.register(w.source+"-value", signupV1), w.registry.register(w.source+"-value", signupV2)
 }
 
-func hmacOf(key, value string) string {
-	mac := hmac.New(sha256.New, []byte(key))
+func hashed(value string) string {
+	mac := hmac.New(sha256.New, []byte(hashKey))
 	mac.Write([]byte(value))
 	return hex.EncodeToString(mac.Sum(nil))
 }
@@ -80,7 +80,7 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 	w.wantNoWrites(func() {
 		w.run("replay plan.yaml --json --rejects $REJECTS").wantFindings("pii-in-rejects", "hash-key")
 		w.env["REPRISE_HASH_KEY"] = hashKey
-		discreet(w.run("replay plan.yaml --dry-run"+allowed)).wantExit(3).wantMention(`"mail":"<pii>"`, hmacOf(hashKey, "canary@example.com"))
+		discreet(w.run("replay plan.yaml --dry-run"+allowed)).wantExit(3).wantMention(`"mail":"<pii>"`, hashed("canary@example.com"))
 		discreet(w.run("replay plan.yaml --dry-run --json --observe" + allowed)).wantExit(3)
 		discreet(w.run("cat --plan plan.yaml")).wantExit(0).wantMention(`"phone_text":"<pii>"`, "withheld")
 	})
@@ -88,7 +88,7 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 	discreet(w.run("replay plan.yaml --json" + allowed)).wantDone(summary{Published: 3, Rejected: 4, Reasons: map[string]int{"upcast": 1, "rule:known": 1, "decode": 2}})
 
 	masked := func(r record, id string) record {
-		r.Value = w.registry.latest(w.target + "-value").encode(fields{"id": id, "email": hmacOf(hashKey, "canary@example.com"), "phone": 0, "at": epoch})
+		r.Value = w.registry.latest(w.target + "-value").encode(fields{"id": id, "email": hashed("canary@example.com"), "phone": 0, "at": epoch})
 		return r
 	}
 	want := []record{masked(records[0], "a"), masked(records[1], "b"), records[6]}
@@ -112,7 +112,7 @@ func TestValuesThatKeepTheirSchemaAreMaskedUnderOneKey(t *testing.T) {
 	w.write("contract.yaml", "pii: {id: hash}")
 	records := w.kafka.produce(w.source, p.records(4, 1)...)
 	w.env["REPRISE_HASH_KEY"] = hashKey
-	w.run("replay plan.yaml --dry-run").wantExit(0).wantMention(`before  {"id":"<pii>"`, `after   {"id":"`+hmacOf(hashKey, string(records[0].Key)))
+	w.run("replay plan.yaml --dry-run").wantExit(0).wantMention(`before  {"id":"<pii>"`, `after   {"id":"`+hashed(string(records[0].Key)))
 	w.run("replay plan.yaml --json --limit 2").wantState("limited")
 
 	w.env["REPRISE_HASH_KEY"] = hashKey + "!"
@@ -120,7 +120,7 @@ func TestValuesThatKeepTheirSchemaAreMaskedUnderOneKey(t *testing.T) {
 	w.env["REPRISE_HASH_KEY"] = hashKey
 	w.run("replay plan.yaml --json").wantDone(summary{Published: 4})
 	for i, r := range records {
-		id := hmacOf(hashKey, string(r.Key))
+		id := hashed(string(r.Key))
 		if records[i].Value = p.v2.encode(fields{"id": id, "cents": 100}); i%2 == 0 {
 			records[i].Value = p.v1.encode(fields{"id": id, "euros": 1})
 		}

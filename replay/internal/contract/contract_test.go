@@ -46,8 +46,12 @@ evolution: {compatibility: BACKWARD_TRANSITIVE, deprecated: [1, 1.10]}`, "")
 	const fields = "[{order_id [string]} {email [null string]} {note [string null]} {price [decimal(9,2)]} {items [array]} {items[] [record]} {items[].at [timestamp-millis]}]"
 	got := []any{fmt.Sprint(c.Schema.Fields), c.PII, c.Identity, c.Time, c.SLA, c.Evolution}
 	want := []any{
-		fields, map[string]string{"email": "redact", "shipping.street": "hash"}, Identity{[]string{"order_id", "status"}, 100_000},
-		Time{"created_at", new(Span(24 * time.Hour))}, SLA{5, 99.95, 10 << 10, &Volume{10_000, 500_000}}, Evolution{"backward_transitive", []string{"1", "1.10"}},
+		fields,
+		map[string]string{"email": "redact", "shipping.street": "hash"},
+		Identity{[]string{"order_id", "status"}, 100_000},
+		Time{"created_at", new(Span(24 * time.Hour))},
+		SLA{5, 99.95, 10 << 10, &Volume{10_000, 500_000}},
+		Evolution{"backward_transitive", []string{"1", "1.10"}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)

@@ -55,8 +55,8 @@ func (s subject) holds(condition string) string {
 	return fmt.Sprintf("!(%s) || cel.bind(v, dyn(%s), %s)", s.present(), s.value, condition)
 }
 
-// rule adds a rule that is named after its place and its keyword, and returns it.
-func (o *odcs) rule(n *yamldoc.Node, s subject, keyword, check, demand string) *upcast.Rule {
+// rule adds a rule that is named after its place and its keyword.
+func (o *odcs) rule(n *yamldoc.Node, s subject, keyword, check, demand string) {
 	base := below(s.path, strings.ReplaceAll(strings.TrimSpace(keyword), ",", ""))
 	name := base
 	for i := 2; slices.ContainsFunc(o.Rules, func(r upcast.Rule) bool { return r.Name == name }); i++ {
@@ -64,7 +64,6 @@ func (o *odcs) rule(n *yamldoc.Node, s subject, keyword, check, demand string) *
 	}
 	o.Rules = append(o.Rules, upcast.Rule{Name: name, Check: s.open + check + s.close, Message: demand})
 	o.rulePos = append(o.rulePos, n.Pos)
-	return &o.Rules[len(o.Rules)-1]
 }
 
 // The options that compare, with their operator and its words.

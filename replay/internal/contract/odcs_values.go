@@ -23,7 +23,7 @@ var formats = map[string]string{
 }
 
 func isNumber(s string) bool {
-	return s != "" && strings.Contains("-0123456789", s[:1]) && json.Valid([]byte(s))
+	return strings.IndexAny(s, "-0123456789") == 0 && json.Valid([]byte(s))
 }
 
 // instantOfV reads v as a timestamp, from epoch milliseconds or ISO 8601 as well.

@@ -30,10 +30,10 @@ func (s *Schema) UnmarshalNode(n *yamldoc.Node) (mistakes yamldoc.Mistakes) {
 	r := schemaReader{Schema: s}
 	r.keys(n)
 	if t := n.Child("type"); t != nil && !strings.EqualFold(t.Text, "record") && !strings.EqualFold(t.Text, "object") {
-		r.Addf(t.Pos, "the type of a schema must be record, not %q", t.Text)
+		r.mistakes.Addf(t.Pos, "the type of a schema must be record, not %q", t.Text)
 	}
 	r.inside(n, "")
-	return r.Mistakes
+	return r.mistakes
 }
 
 func (s *Schema) add(pos yamldoc.Pos, path, doc string, types []string) int {
@@ -56,7 +56,7 @@ func (s *Schema) locate(path string, otherwise yamldoc.Pos) yamldoc.Pos {
 
 type schemaReader struct {
 	*Schema
-	yamldoc.Mistakes
+	mistakes yamldoc.Mistakes
 }
 
 // typeKeys are those of a field or a type. Any other could be a demand that goes unenforced.
@@ -68,7 +68,7 @@ var typeKeys = []string{
 func (r *schemaReader) keys(n *yamldoc.Node) {
 	for _, entry := range n.Children {
 		if !slices.Contains(typeKeys, entry.Key) {
-			r.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, typeKeys))
+			r.mistakes.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, typeKeys))
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (r *schemaReader) keys(n *yamldoc.Node) {
 func (r *schemaReader) inside(n *yamldoc.Node, path string) {
 	for _, f := range items(n, "fields") {
 		if name := text(f, "name"); name == "" || f.Child("type") == nil {
-			r.Addf(f.Pos, "a field needs a name and a type, like {name: order_id, type: string}")
+			r.mistakes.Addf(f.Pos, "a field needs a name and a type, like {name: order_id, type: string}")
 		} else {
 			r.value(f, below(path, name))
 		}
@@ -95,7 +95,7 @@ func (r *schemaReader) value(n *yamldoc.Node, path string) {
 	nullable, required := false, true
 	for key, flag := range map[string]*bool{"nullable": &nullable, "required": &required} {
 		if given := n.Child(key); given != nil {
-			r.Mistakes = append(r.Mistakes, yamldoc.Decode(given, flag)...)
+			r.mistakes = append(r.mistakes, yamldoc.Decode(given, flag)...)
 		}
 	}
 	if (nullable || !required) && !slices.Contains(types, "null") {
@@ -120,7 +120,7 @@ func (r *schemaReader) types(n *yamldoc.Node, path string) (names []string) {
 		if t := cmp.Or(n.Child("logicalType"), n.Child("type")); t != nil {
 			names = r.types(t, path)
 		} else {
-			r.Addf(n.Pos, "%s needs a type", path)
+			r.mistakes.Addf(n.Pos, "%s needs a type", path)
 		}
 		if precision := text(n, "precision"); precision != "" && slices.Equal(names, []string{"decimal"}) {
 			names[0] = fmt.Sprintf("decimal(%s,%s)", precision, cmp.Or(text(n, "scale"), "0"))
