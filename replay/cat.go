@@ -72,6 +72,9 @@ func (l *listing) prepare(ctx context.Context) error {
 	if err := l.tryWhere(ctx); err != nil {
 		return err
 	}
+	if l.plan.Hashes() && l.options.HashKey == "" {
+		l.warnf("%s is not set, so what the contract hashes is shown as rejected", hashKeyVariable)
+	}
 	l.byMessage = true
 	l.counter = l.source.NewCounter(l.expected())
 	err := cmp.Or(l.selectRange(ctx), l.misread())

@@ -5,9 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
-
-	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 // hashKeyVariable is where Options.HashKey comes from by default.
@@ -26,7 +23,7 @@ func (p *preparation) checkContracts() error {
 	if c := p.plan.Contract; c != nil && c.Masks() && p.plan.Selective() {
 		p.warnf("event types that upcast does not list pass through with no mask")
 	}
-	if !slices.ContainsFunc(p.plan.Contracts(), (*plan.Contract).Hashes) {
+	if !p.plan.Hashes() {
 		return nil
 	}
 	return p.checkHashKey()

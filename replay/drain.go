@@ -39,6 +39,7 @@ type drain struct {
 	topics     map[string]*destination
 	unfetched  *job.Ledger // the hollow letters whose originals it could not have
 	duplicates *job.Ledger // nil unless a contract has an identity
+	repeats    int64       // how many those are
 	recency    *recency    // nil unless a destination is compacted
 }
 

@@ -147,6 +147,7 @@ func (d *drain) findDuplicates(ctx context.Context) error {
 	d.duplicates = job.NewLedger()
 	return d.pass(ctx, d.newConverter, func(s step) error {
 		if seen.repeats(s) {
+			d.repeats++
 			d.duplicates.Add(s.Partition, record.Range{From: s.Record.Offset, Until: s.Record.Offset + 1})
 		}
 		return nil

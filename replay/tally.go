@@ -194,7 +194,10 @@ func (p *preparation) account(c job.Checkpoint) {
 	total := max(p.total(), c.Counts.Read)
 	p.report.Total = total
 	if p.drain != nil {
-		p.report.setPending(c.Counts, c.Done && (p.options.Limit == 0 || c.Counts.Published < p.options.Limit))
+		allRead := c.Done && (p.options.Limit == 0 || c.Counts.Published < p.options.Limit)
+		if p.report.setPending(c.Counts, allRead); !allRead && c.Counts.Read > 0 {
+			*p.report.Pending -= p.drain.repeats - c.Counts.Duplicates // those are settled before their turn
+		}
 	}
 	p.options.Progress(Progress{Done: c.Counts.Read, Total: total, Rejected: c.Counts.Rejected})
 }

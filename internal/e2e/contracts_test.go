@@ -187,6 +187,19 @@ func TestDuplicatesAreTheSameHoweverOftenAJobIsKilled(t *testing.T) {
 	}
 }
 
+func TestAJobThatFollowsRemembersWhatCameAfterItsRange(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	p := w.payments()
+	w.write("contract.yaml", "identity: {key: id}")
+	records := p.records(3, 1)
+	for i := range records {
+		w.kafka.produce(w.source, records[:i+1]...)
+		w.run("replay plan.yaml --json --follow --limit 1").wantState("limited")
+	}
+	wantRecords(t, w.published(), p.upcast(records))
+}
+
 func TestALetterThatComesBackIsNoDuplicate(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(1)
@@ -197,6 +210,9 @@ func TestALetterThatComesBackIsNoDuplicate(t *testing.T) {
 		w.kafka.produce(w.rejects, letter, letter)
 		w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 1, Duplicates: 1}).wantPending(0)
 	}
+	w.kafka.produce(w.rejects, letter, letter, springLetters(w.source, p.records(2, 1))[1])
+	w.run("dlq drain plan.yaml --json --limit 1").wantDone(summary{Published: 1}).wantPending(1)
+	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 1}).wantPending(0)
 }
 
 func TestAWindowMustFitInMemoryAndStillBeThere(t *testing.T) {

@@ -25,6 +25,9 @@ func (p *Plan) Contracts() (all []*Contract) {
 	return all
 }
 
+// Hashes reports whether any contract needs a hash key.
+func (p *Plan) Hashes() bool { return slices.ContainsFunc(p.Contracts(), (*Contract).Hashes) }
+
 // Hides reports whether a contract for that part has pii.
 func (p *Plan) Hides(part framing.Part) bool {
 	has := func(c *Contract) bool { return c != nil && len(c.PII) > 0 }
