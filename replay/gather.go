@@ -94,7 +94,9 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 		if stop != nil || !more {
 			break
 		}
-		t.add(s)
+		if t.add(s); p.options.Samples {
+			p.sample(s)
+		}
 		if s.Record != nil && s.Result.leaves() {
 			l.messages = append(l.messages, s.Result.message)
 		}

@@ -70,6 +70,8 @@ type SchemaCount struct {
 type Period struct {
 	From   *time.Time       `json:"from"` // nil for records whose timestamp is no date
 	Labels map[string]int64 `json:"labels"`
+	// Rejected, in a job's report, is how many of them were.
+	Rejected int64 `json:"rejected,omitempty"`
 }
 
 // The labels of payloads that have no schema.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/vitals"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
@@ -35,6 +36,8 @@ type Options struct {
 
 	// DryRun reads and converts the whole range, and writes nothing.
 	DryRun bool
+	// Samples has a real run's report keep some, as a dry run's does.
+	Samples bool
 	// Allow names the preflight checks to override.
 	Allow []string
 	// Limit ends a run once it has published that many records, and Cat once it has
@@ -56,6 +59,8 @@ type Options struct {
 	// Log and Progress may be nil. Calls to Progress never overlap.
 	Log      *slog.Logger
 	Progress func(Progress)
+
+	vitals vitals.Listener // set by Run
 }
 
 // Progress says how far a stage of a run has come.
@@ -80,6 +85,7 @@ func (o Options) withDefaults() Options {
 	o.Memory = cmp.Or(o.Memory, defaultMemory)
 	o.HashKey = cmp.Or(o.HashKey, os.Getenv(hashKeyVariable))
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.vitals = cmp.Or(o.vitals, vitals.Deaf)
 	if o.Progress == nil {
 		o.Progress = func(Progress) {}
 	}

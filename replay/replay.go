@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/vitals"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
@@ -77,6 +78,8 @@ func forPlan(settings []Setting) []plan.Setting {
 // job that ends with rejects, within its budget, is not an error.
 func Run(ctx context.Context, p *Plan, o Options) (*Report, error) {
 	began, report := time.Now(), newReport(p.plan, o)
+	o.vitals = vitals.From(ctx)
+	o.vitals.Named(report.Job)
 	err := run(ctx, p.plan, o.withDefaults(), report)
 	report.finish(ctx, err, time.Since(began))
 	if report.State == Limited {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/periods"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
@@ -73,6 +74,15 @@ type Report struct {
 	Pending      *int64        `json:"pending,omitempty"`
 	Destinations []Destination `json:"destinations,omitzero"`
 
+	// Fingerprint identifies what the plan writes, and Started is when the job first did.
+	Fingerprint string     `json:"plan_fingerprint"`
+	Started     *time.Time `json:"started,omitempty"`
+	// Offsets has the range of each partition, and Timeline counts the records read by
+	// their timestamps and versions, in periods of PeriodSeconds.
+	Offsets       []Span   `json:"offsets,omitempty"`
+	Timeline      []Period `json:"timeline,omitempty"`
+	PeriodSeconds int64    `json:"period_seconds"`
+
 	// Gaps is the history that the job was allowed to go without.
 	Gaps []Gap `json:"gaps"`
 
@@ -83,7 +93,7 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	Warnings []string  `json:"warnings"`
 	Failures []Failure `json:"failures"` // the first few of each reason that this run met
-	Samples  []Sample  `json:"samples"`  // a dry run's first record of each version
+	Samples  []Sample  `json:"samples"`  // the first record of each version, in a dry run or if asked for
 
 	// Jobs has the report of each topic, if the plan is for several. The counts,
 	// gaps, findings and warnings above are then those of all together.
@@ -148,7 +158,7 @@ func newReport(p *plan.Plan, o Options) *Report {
 		Job: p.Name, DryRun: o.DryRun, Delivery: exactlyOnce, Rate: Rate(p.Target.Rate),
 		Source: strings.Join(p.Source.Topics, ","), Target: p.Target.Topic, RejectsTopic: p.Rejects.Topic,
 		Gaps: []Gap{}, Findings: []Finding{}, Warnings: []string{}, Failures: []Failure{}, Samples: []Sample{},
-		Contracts: describeContracts(p), Sample: p.Source.Sample.String(), Observe: p.Observe,
+		Contracts: describeContracts(p), Sample: p.Source.Sample.String(), Observe: p.Observe, Fingerprint: p.Fingerprint(),
 	}
 	if !p.Several() {
 		r.Source = p.Source.Topic
@@ -194,7 +204,9 @@ func addCounts(sum, counts map[string]int64) {
 }
 
 func (r *Report) setCounts(c job.Checkpoint) {
-	counts := c.Clone().Counts
+	c = c.Clone()
+	r.setHistory(c)
+	counts := c.Counts
 	r.Read, r.Published, r.Filtered, r.Rejected, r.Bytes = counts.Read, counts.Published, counts.Filtered, counts.Rejected, counts.Bytes
 	r.RejectedByReason, r.Versions, r.Repairs, r.WarningsByRule = counts.Reasons, counts.Versions, counts.Repairs, counts.Warnings
 	r.Duplicates, r.ViolationsByReason = counts.Duplicates, counts.Violations
@@ -215,7 +227,7 @@ func (r *Report) setPending(c job.Counts, allRead bool) {
 }
 
 func (r *Report) setManifest(m *job.Manifest) {
-	r.To = m.To
+	r.To, r.Started = m.To, new(m.Started)
 	r.From, r.Until = instant(m.Selection.Times.From), instant(m.Selection.Times.Until)
 	r.Gaps = make([]Gap, len(m.Missing))
 	for i, gap := range m.Missing {
@@ -225,8 +237,7 @@ func (r *Report) setManifest(m *job.Manifest) {
 
 // instant returns nil for the open end of a range.
 func instant(ms int64) *time.Time {
-	const year10000 = 253402300800000
-	if ms < 0 || ms >= year10000 {
+	if !periods.IsDate(ms) {
 		return nil
 	}
 	return new(time.UnixMilli(ms).UTC())

@@ -15,6 +15,7 @@ import (
 // Terms are what a report records of a contract.
 type Terms struct {
 	Name          string            `json:"name"`
+	Fingerprint   string            `json:"fingerprint"`
 	Owner         string            `json:"owner"`
 	SLA           SLA               `json:"sla"`
 	Compatibility string            `json:"compatibility,omitempty"`
@@ -34,7 +35,7 @@ type SLA struct {
 func describeContracts(p *plan.Plan) (all []Terms) {
 	for _, c := range p.Contracts() {
 		t := Terms{
-			Name: c.Name, Owner: c.Owner, Compatibility: c.Evolution.Compatibility, PII: maps.Clone(c.PII), Unjudged: append([]string{}, c.Unjudged...),
+			Name: c.Name, Fingerprint: c.Fingerprint(), Owner: c.Owner, Compatibility: c.Evolution.Compatibility, PII: maps.Clone(c.PII), Unjudged: append([]string{}, c.Unjudged...),
 			SLA: SLA{FreshnessSeconds: float64(c.SLA.FreshnessSeconds), Availability: float64(c.SLA.Availability), MaxEventBytes: int64(c.SLA.MaxEventBytes)},
 		}
 		if c.SLA.RowsPerDay != nil {

@@ -30,6 +30,7 @@ type runner struct {
 	surveyed *job.Manifest
 	// publishedBefore is by earlier runs, and does not count towards the limit.
 	publishedBefore int64
+	paused          bool            // by the job's orders
 	rotten          []source.Damage // the files that were read and found damaged
 }
 
@@ -128,6 +129,7 @@ func (r *runner) workers() int {
 
 func (r *runner) setManifest(m *job.Manifest) {
 	r.report.setManifest(m)
+	r.report.setSpans(m, r.options)
 	if r.report.Total = m.Total(r.options.Shard, r.options.Shards); m.AtLeastOnce {
 		r.report.Delivery = atLeastOnce
 	}

@@ -78,7 +78,7 @@ func (p *publisher) obey(was, orders job.Steering) {
 	} else if was.Paused {
 		p.log.Info("resumed")
 	}
-	p.report.Rate = Rate(rate)
+	p.report.Rate, p.paused = Rate(rate), orders.Paused
 	p.pacer.setRate(rate.Share(p.share()))
 }
 

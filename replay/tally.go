@@ -119,6 +119,7 @@ func (t *tally) add(s step) {
 	if o.route != nil && o.route.counted != "" {
 		counts.Versions[o.route.counted]++
 	}
+	t.addToTimeline(s)
 	switch {
 	case o.rejection != nil:
 		counts.Rejected++
@@ -199,6 +200,7 @@ func (p *preparation) account(c job.Checkpoint) {
 			*p.report.Pending -= p.drain.repeats - c.Counts.Duplicates // those are settled before their turn
 		}
 	}
+	p.tellVitals(c.Pulse)
 	p.options.Progress(Progress{Done: c.Counts.Read, Total: total, Rejected: c.Counts.Rejected})
 }
 

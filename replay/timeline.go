@@ -3,25 +3,15 @@ package replay
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/replay/internal/periods"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
-const (
-	maxPeriods   = 20
-	maxSightings = 1000 // binary data can look like any number of ids
-	undated      = -1
-)
-
-// periodLengths each divide the next, so that short periods merge exactly into long ones.
-var periodLengths = []time.Duration{
-	time.Second, 5 * time.Second, 30 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour,
-	3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour, 28 * 24 * time.Hour, 364 * 24 * time.Hour,
-}
+const maxSightings = 1000 // binary data can look like any number of ids
 
 // A sighting is a schema id as a survey meets it, before anything is known of it.
 type sighting struct {
@@ -32,21 +22,19 @@ type sighting struct {
 	label string // in place of all that, if there is no id
 }
 
-// A timeline watches a survey, and counts values by period. Only periods that hold
-// records count towards maxPeriods, so a stray timestamp costs one, and not the detail of the rest.
+// A timeline watches a survey, and counts values by period.
 type timeline struct {
 	source  *source.Source
 	exact   bool
-	length  int                          // in periodLengths
-	counts  map[int64]map[sighting]int64 // by the start of their period
-	files   []record.Range               // the times of those that were counted from the log
-	records map[int32]int64              // by partition
+	counts  periods.Counts[sighting]
+	files   []record.Range  // the times of those that were counted from the log
+	records map[int32]int64 // by partition
 	// first has offsets among which each sighting was first made, in the lowest partition that has it.
 	first map[sighting]source.Gap
 }
 
 func newTimeline(s *source.Source, exact bool) *timeline {
-	return &timeline{source: s, exact: exact, counts: map[int64]map[sighting]int64{}, records: map[int32]int64{}, first: map[sighting]source.Gap{}}
+	return &timeline{source: s, exact: exact, records: map[int32]int64{}, first: map[sighting]source.Gap{}}
 }
 
 func (t *timeline) Exact() bool { return t.exact }
@@ -57,14 +45,14 @@ func (t *timeline) File(partition int32, f archive.File) {
 	middle, at := f.Times.From+(f.Times.Until-1-f.Times.From)/2, source.Gap{Partition: partition, Range: f.Offsets}
 	rest := f.Records - f.Tombstones
 	for _, count := range f.Values {
-		t.add(middle, t.sight(loggedAs(framing.Value, count), at), count.Records)
+		t.counts.Add(middle, t.sight(loggedAs(framing.Value, count), at), count.Records)
 		rest -= count.Records
 	}
 	for _, count := range f.Keys {
 		t.sight(loggedAs(framing.Key, count), at)
 	}
-	t.add(middle, sighting{label: labelTombstone}, f.Tombstones)
-	t.add(middle, sighting{label: labelNone}, rest)
+	t.counts.Add(middle, sighting{label: labelTombstone}, f.Tombstones)
+	t.counts.Add(middle, sighting{label: labelNone}, rest)
 }
 
 func loggedAs(part framing.Part, count archive.SchemaCount) sighting {
@@ -79,7 +67,7 @@ func (t *timeline) Batch(batch *source.Batch) {
 	for i := range batch.Records {
 		r := &batch.Records[i]
 		at := source.Gap{Partition: r.Partition, Range: record.Range{From: r.Offset, Until: batch.Next}}
-		t.add(r.Timestamp, t.sight(t.readAs(framing.Value, r, batch), at), 1)
+		t.counts.Add(r.Timestamp, t.sight(t.readAs(framing.Value, r, batch), at), 1)
 		t.sight(t.readAs(framing.Key, r, batch), at)
 	}
 }
@@ -111,61 +99,24 @@ func (t *timeline) sight(s sighting, at source.Gap) sighting {
 	return s
 }
 
-func (t *timeline) add(ms int64, s sighting, n int64) {
-	if n == 0 {
-		return
-	}
-	start := t.startOf(ms)
-	if t.counts[start] == nil {
-		t.counts[start] = map[sighting]int64{}
-	}
-	t.counts[start][s] += n
-	for len(t.counts) > maxPeriods && t.length < len(periodLengths)-1 {
-		t.lengthen()
-	}
-}
-
-func (t *timeline) startOf(ms int64) int64 {
-	if instant(ms) == nil {
-		return undated
-	}
-	return ms - ms%periodLengths[t.length].Milliseconds()
-}
-
-func (t *timeline) lengthen() {
-	t.length++
-	shorter := t.counts
-	t.counts = map[int64]map[sighting]int64{}
-	for from, counts := range shorter {
-		start := t.startOf(from)
-		if t.counts[start] == nil {
-			t.counts[start] = map[sighting]int64{}
-		}
-		for s, n := range counts {
-			t.counts[start][s] += n
-		}
-	}
-}
-
 // periods claims no more detail than the log has: none is shorter than the median file.
-func (t *timeline) periods(labelOf func(sighting) string) (periods []Period, seconds int64, estimated bool) {
+func (t *timeline) periods(labelOf func(sighting) string) (all []Period, seconds int64, estimated bool) {
 	spans := []int64{0}
 	for _, times := range t.files {
 		spans = append(spans, times.Until-1-times.From)
 	}
 	slices.Sort(spans)
-	for t.length < len(periodLengths)-1 && periodLengths[t.length].Milliseconds() < spans[len(spans)/2] {
-		t.lengthen()
+	for t.counts.Length().Milliseconds() < spans[len(spans)/2] && t.counts.Lengthen() {
 		estimated = true
 	}
-	estimated = estimated || slices.ContainsFunc(t.files, func(times record.Range) bool { return t.startOf(times.From) != t.startOf(times.Until-1) })
-	periods = []Period{}
-	for _, start := range slices.Sorted(maps.Keys(t.counts)) {
+	estimated = estimated || slices.ContainsFunc(t.files, func(times record.Range) bool { return t.counts.StartOf(times.From) != t.counts.StartOf(times.Until-1) })
+	all = []Period{}
+	for _, start := range slices.Sorted(maps.Keys(t.counts.ByStart)) {
 		period := Period{From: instant(start), Labels: map[string]int64{}}
-		for s, n := range t.counts[start] {
+		for s, n := range t.counts.ByStart[start] {
 			period.Labels[labelOf(s)] += n
 		}
-		periods = append(periods, period)
+		all = append(all, period)
 	}
-	return periods, int64(periodLengths[t.length].Seconds()), estimated
+	return all, int64(t.counts.Length().Seconds()), estimated
 }

@@ -104,6 +104,7 @@ func Run(ctx context.Context, c Config) ([]Report, error) {
 				err, interrupts[i] = nil, ctx.Err()
 			}
 			reports[i] = j.finish(err)
+			j.tellEnd(ctx, reports[i].Err)
 		})
 	}
 	wg.Wait()

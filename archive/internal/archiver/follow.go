@@ -154,6 +154,7 @@ func (f *follower) startPasses(ctx context.Context, last bool) (busy []*followed
 func (f *follower) start(ctx context.Context, t *followed, last bool) {
 	due, whole := f.due(t, last)
 	if !due {
+		t.job.tell(ctx, t.job.backlog(t.seen.Offsets))
 		return
 	}
 	seen := t.seen

@@ -65,6 +65,7 @@ func (f *follower) due(t *followed, last bool) (due, whole bool) {
 // settle notes how a pass ended.
 func (f *follower) settle(ctx context.Context, t *followed, err error) {
 	t.failing.Store(err != nil)
+	t.job.tellEnd(ctx, err)
 	if t.err = err; err == nil {
 		if t.logged {
 			f.Log.InfoContext(ctx, "the topic is being archived again", "topic", t.job.name)

@@ -17,8 +17,9 @@ import (
 // A job archives one topic, in passes that never overlap.
 type job struct {
 	*run
-	name   string
-	report Report
+	name    string
+	report  Report
+	failing bool // its last pass did
 	life
 	pass
 }
@@ -32,6 +33,7 @@ type life struct {
 	partitions map[int32]table.Partition // as last read or committed
 	inherited  []record.Range            // what Kafka had when this job found no table
 	caughtUp   time.Time                 // the table holds all that Kafka had then
+	expires    time.Time                 // when Kafka may drop some of the last backlog that was assessed
 	density    density
 }
 
@@ -85,6 +87,7 @@ func (j *job) makePass(ctx context.Context, seen sighting, whole bool) error {
 	}
 	err := j.open(ctx, 0)
 	j.assess(ctx) // most of all if the pass is failing
+	j.tell(ctx, j.backlog(j.offsets))
 	if err != nil {
 		return j.failed(err)
 	}

@@ -63,7 +63,7 @@ func (j *job) assess(ctx context.Context) {
 	}
 	if waiting && limits.age > 0 {
 		left := max(limits.age-worst.age, 0)
-		j.report.TimeLeft = &left
+		j.report.TimeLeft, j.expires = &left, time.Now().Add(left)
 		message := "archiving is late: Kafka may soon delete records that are not yet archived"
 		if limits.setting == tombstoneSetting {
 			message = "archiving is late: compaction may soon drop tombstones that are not yet archived"

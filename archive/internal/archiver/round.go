@@ -137,6 +137,7 @@ func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) 
 	for _, x := range taken {
 		j.account(ctx, x)
 	}
+	j.tell(ctx, j.left())
 	j.sayRebound(ctx, change.Rebound)
 	j.checkpoint(ctx)
 	if len(taken) < len(extents) {

@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/vitals"
 )
 
 // groupsPatience keeps a coordinator that is down from holding up the records.
@@ -51,7 +52,9 @@ func (r *run) choose(ctx context.Context, strict bool) ([]string, error) {
 	for _, glob := range idle {
 		r.warnings.say(ctx, "a glob matches no topic that the principal may describe", "glob", glob)
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !r.Shard.has(name) }), nil
+	names = slices.DeleteFunc(names, func(name string) bool { return !r.Shard.has(name) })
+	vitals.From(ctx).Chosen(names)
+	return names, nil
 }
 
 // A sighting is what a survey found of one topic. Each part may be missing.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reprise-stream/reprise/replay/internal/periods"
 	"github.com/reprise-stream/reprise/replay/internal/source"
 )
 
@@ -156,6 +157,8 @@ type Checkpoint struct {
 	Counts    Counts          `json:"counts"`
 	Done      bool            `json:"done"` // with the range; a job that follows goes on
 	Pulse     Pulse           `json:"pulse,omitzero"`
+	// Timeline counts the records read by their times and versions, for reports.
+	Timeline periods.Counts[string] `json:"timeline,omitzero"`
 }
 
 // A Pulse is how the run that wrote a checkpoint was doing. Nothing depends on it.
@@ -218,7 +221,7 @@ func (c *Counts) tables() []*map[string]int64 {
 
 // Clone returns a copy that shares nothing with c, and has no nil map.
 func (c Checkpoint) Clone() Checkpoint {
-	c.Positions = clone(c.Positions)
+	c.Positions, c.Timeline = clone(c.Positions), c.Timeline.Clone()
 	for _, m := range c.Counts.tables() {
 		*m = clone(*m)
 	}
