@@ -163,6 +163,7 @@ func (p *preparation) compileSpec(u *plan.Upcast, spec upcast.Spec, prefix strin
 	if spec.Contract != nil {
 		spec.Contract.HashKey = []byte(p.options.HashKey)
 	}
+	spec.Funcs = p.options.Funcs
 	upcaster, err := upcast.Compile(spec)
 	if err != nil {
 		problems, ok := errors.AsType[upcast.Problems](err)

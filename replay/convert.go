@@ -31,8 +31,10 @@ const (
 type outcome struct {
 	filtered  bool
 	rejection *upcast.Rejection
-	message   kafka.Message // for the target or the rejects topic
-	route     *route        // the value's, if it has one
+	message   kafka.Message   // for the target or the rejects topic
+	more      []kafka.Message // follow message, if a function has split the event
+	split     bool            // and there is another piece to ask for
+	route     *route          // the value's, if it has one
 	repairs   []string
 	warnings  []string
 	judgement
@@ -144,9 +146,31 @@ func (c *converter) convertLetter(reader *dlq.Reader, l *letter, o *outcome) {
 
 // convert fills in the outcome of c.in.
 func (c *converter) convert(o *outcome) {
-	if o.rejection = c.publishable(c.in.Record, o); o.rejection != nil && c.rejects != nil {
+	o.rejection = c.publishable(c.in.Record, o)
+	for c.in.NextPiece = true; o.split && o.rejection == nil; {
+		piece := outcome{letter: o.letter, route: o.route}
+		piece.rejection = c.publishable(c.in.Record, &piece)
+		o.join(&piece)
+	}
+	if o.rejection != nil && c.rejects != nil {
 		o.message = c.rejectMessage(o.rejection)
 	}
+}
+
+// join adds the next piece of a split event. The record is published whole or not at
+// all, and is counted, and judged a duplicate, by the first piece that is not filtered.
+func (o *outcome) join(piece *outcome) {
+	switch o.split = piece.split; {
+	case piece.rejection != nil || o.filtered:
+		*o = *piece
+	case !piece.filtered:
+		o.more = append(o.more, piece.message)
+		o.warnings, o.violations = union(o.warnings, piece.warnings), append(o.violations, piece.violations...)
+	}
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // publishable fills in o for a record that is published or filtered.

@@ -163,7 +163,9 @@ func (c *converter) pass(p *payload, o *outcome) *upcast.Rejection {
 
 // convertRendered takes the first version that can read the JSON.
 func (c *converter) convertRendered(routes []*route, p *payload, o *outcome) (_ *route, first *upcast.Rejection) {
-	p.body = p.part.Of(c.in.Record)
+	if p.body = p.part.Of(c.in.Record); c.in.NextPiece && p.part == framing.Value {
+		routes = []*route{o.route} // each try would take a piece
+	}
 	for _, p.route = range routes {
 		rejection := p.route.blocked
 		if rejection == nil {
@@ -213,12 +215,15 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 	if rt := p.route; rt != nil {
 		event.Version, event.JSON = cmp.Or(rt.in, rt.version), rt.json
 	}
-	if p.part == framing.Key && event.Record.Value == nil { // or the upcaster would pass it over
-		keyed := *event
-		keyed.Record = new(*event.Record)
-		keyed.Record.Value, event = []byte{}, &keyed
+	if p.part == framing.Key {
+		event = keyEvent(*event)
 	}
 	result, err := w.Apply(dst, event)
+	if p.part == framing.Value {
+		o.split = result.MorePieces
+	} else if result.MorePieces {
+		err = errors.New("a function may split only a value")
+	}
 	if err != nil {
 		rejection, ok := errors.AsType[*upcast.Rejection](err)
 		if !ok {
@@ -232,6 +237,14 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 	o.filtered, o.repairs, o.warnings = result.Filtered, slices.Concat(o.repairs, result.Repairs), slices.Concat(o.warnings, result.Warnings)
 	o.note(&result)
 	return result.Out, nil
+}
+
+func keyEvent(e upcast.Event) *upcast.Event {
+	if e.NextPiece = false; e.Record.Value == nil { // or the upcaster would pass it over
+		e.Record = new(*e.Record)
+		e.Record.Value = []byte{}
+	}
+	return &e
 }
 
 // translate gives a part of m the id that its schema has at the target, in the target's framing.

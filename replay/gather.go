@@ -98,10 +98,10 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 			p.sample(s)
 		}
 		if s.Record != nil && s.Result.leaves() {
-			l.messages = append(l.messages, s.Result.message)
+			l.messages = append(append(l.messages, s.Result.message), s.Result.more...)
 		}
 		l.weight += s.Weight
-		l.cost = p.pacer.rate.Duration(t.Counts.Published-before.Published, t.Counts.Bytes-before.Bytes)
+		l.cost = p.pacer.rate.Duration(t.Counts.Written()-before.Written(), t.Counts.Bytes-before.Bytes)
 		if (s.Record == nil || n%clockEvery == 0) && time.Now().After(deadline) {
 			break
 		}

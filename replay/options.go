@@ -11,6 +11,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/vitals"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 const (
@@ -50,6 +51,8 @@ type Options struct {
 	Shard, Shards int
 	// AtLeastOnce does without transactions, so a run that dies may publish some records twice.
 	AtLeastOnce bool
+	// Funcs are the Go functions that a plan may name.
+	Funcs map[string]upcast.Func
 	// Memory bounds the decompressed data held, in bytes. Zero means 256 MiB.
 	Memory int64
 

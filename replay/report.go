@@ -56,7 +56,8 @@ type Report struct {
 	Filtered   int64 `json:"filtered"`
 	Duplicates int64 `json:"duplicates"`
 	Rejected   int64 `json:"rejected"`
-	Bytes      int64 `json:"bytes"` // keys, values and headers published
+	Bytes      int64 `json:"bytes"`   // keys, values and headers published
+	Written    int64 `json:"written"` // records in the target: more than Published if a Func splits events
 
 	RejectedByReason map[string]int64 `json:"rejected_by_reason"`
 	Versions         map[string]int64 `json:"versions"`         // records read, by the version they were written in
@@ -179,6 +180,7 @@ func (r *Report) include(one *Report) {
 	r.Jobs = append(r.Jobs, one)
 	r.Total, r.Read, r.Published, r.Bytes = r.Total+one.Total, r.Read+one.Read, r.Published+one.Published, r.Bytes+one.Bytes
 	r.Filtered, r.Duplicates, r.Rejected = r.Filtered+one.Filtered, r.Duplicates+one.Duplicates, r.Rejected+one.Rejected
+	r.Written += one.Written
 	addCounts(r.RejectedByReason, one.RejectedByReason)
 	addCounts(r.Versions, one.Versions)
 	addCounts(r.ViolationsByReason, one.ViolationsByReason)
@@ -208,6 +210,7 @@ func (r *Report) setCounts(c job.Checkpoint) {
 	r.setHistory(c)
 	counts := c.Counts
 	r.Read, r.Published, r.Filtered, r.Rejected, r.Bytes = counts.Read, counts.Published, counts.Filtered, counts.Rejected, counts.Bytes
+	r.Written = counts.Written()
 	r.RejectedByReason, r.Versions, r.Repairs, r.WarningsByRule = counts.Reasons, counts.Versions, counts.Repairs, counts.Warnings
 	r.Duplicates, r.ViolationsByReason = counts.Duplicates, counts.Violations
 }
@@ -245,7 +248,7 @@ func instant(ms int64) *time.Time {
 
 func (r *Report) finish(ctx context.Context, err error, took time.Duration) {
 	r.Seconds = took.Round(time.Millisecond).Seconds()
-	r.RateSeconds = plan.Rate(r.Rate).Duration(r.Published, r.Bytes).Seconds()
+	r.RateSeconds = plan.Rate(r.Rate).Duration(r.Written, r.Bytes).Seconds()
 	switch r.State = stateOf(ctx, err); r.State {
 	case Done, Limited:
 	case Interrupted:

@@ -132,6 +132,9 @@ func (t *tally) add(s step) {
 		counts.Published++
 		t.addJudgement(s)
 		counts.Bytes += int64(o.message.Size())
+		for i := range o.more {
+			counts.Pieces, counts.Bytes = counts.Pieces+1, counts.Bytes+int64(o.more[i].Size())
+		}
 		for _, name := range o.repairs {
 			counts.Repairs[name]++
 		}

@@ -16,7 +16,7 @@ import (
 // all of them. A version that cannot reach the target is a problem only if a
 // declaration is at fault, as no record may have it: see [Upcaster.Check].
 func Compile(spec Spec) (*Upcaster, error) {
-	c := &compiler{Upcaster: &Upcaster{versions: map[string]*version{}}, declared: map[*version]*leg{}, drain: spec.Drain}
+	c := &compiler{Upcaster: &Upcaster{versions: map[string]*version{}}, declared: map[*version]*leg{}, funcs: spec.Funcs, drain: spec.Drain}
 	if len(spec.Versions) == 0 {
 		c.passThrough(spec)
 	} else {
@@ -32,6 +32,7 @@ type compiler struct {
 	*Upcaster
 	order    []*version
 	declared map[*version]*leg // by where they start
+	funcs    map[string]Func
 	drain    bool
 	problems Problems
 }
@@ -175,8 +176,8 @@ func (c *compiler) addRepair(at key, r Repair) {
 	if v == nil {
 		return
 	}
-	if len(r.Rename)+len(r.Set)+len(r.Drop)+len(r.Within) == 0 {
-		c.problems.add(at, "the repair changes nothing; give it set, rename, drop or within")
+	if len(r.Rename)+len(r.Set)+len(r.Drop)+len(r.Within)+len(r.Func) == 0 {
+		c.problems.add(at, "the repair changes nothing; give it set, rename, drop, within or func")
 	}
 	compiled := repair{name: r.Name, condition: r.When, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
 	if compiled.step != nil {
@@ -207,7 +208,11 @@ func (c *compiler) addMigration(at key, m Migration) {
 
 func (c *compiler) step(at key, from, to *version, changes Changes) *migrate.Step {
 	c.checkDLQIn(at, changes)
-	step, problems := migrate.Check(from.side(), to.side(), changes.internal())
+	declared := changes.internal()
+	if declared.Func = c.function(at, changes); declared.Func == nil && changes.Func != "" {
+		return nil
+	}
+	step, problems := migrate.Check(from.side(), to.side(), declared)
 	for _, p := range problems {
 		c.problems.add(at.then(p.Key...), "%s", p.Message)
 	}

@@ -144,6 +144,9 @@ func (u *Upcaster) discreet(r *Rejection, private bool) *Rejection {
 
 // rejectIn is for an error in a repair or a migration.
 func (u *Upcaster) rejectIn(stage string, err error, private bool) *Rejection {
+	if errors.Is(err, migrate.ErrDropped) {
+		return dropped
+	}
 	r := u.discreet(reject(reasonUpcast, err), private)
 	r.Message += " (" + stage + ")"
 	return r

@@ -42,6 +42,8 @@ type Spec struct {
 	// there, in the same shape. Another format gets it only if it has that field.
 	VersionField string
 
+	// Funcs are those that migrations and repairs may name.
+	Funcs map[string]Func
 	// Drain says that events are dead letters, so that expressions may read `dlq`.
 	Drain bool
 	// Schemaless, with no Versions, has Where see as `event` the JSON that a body
@@ -56,6 +58,7 @@ type Changes struct {
 	Set    map[string]string  `json:"set,omitempty"`    // new path: CEL over the old event
 	Drop   []string           `json:"drop,omitempty"`   // old paths, with * for any run of characters
 	Within map[string]Changes `json:"within,omitempty"` // by type name, or by a path such as items[]
+	Func   string             `json:"func,omitempty"`   // the name of one of the Spec's Funcs; not under Within
 }
 
 // A Repair mends records of one version before they are migrated.

@@ -29,6 +29,9 @@ type Event struct {
 	// JSON says that Body is the JSON rendering of a value of Version's Avro or
 	// Protobuf schema. A field that the schema lacks makes it fail to decode.
 	JSON bool
+	// NextPiece asks for the next event that a Func has made of this one, which the
+	// Worker must have been given last.
+	NextPiece bool
 	// DeadLetter is what expressions see as `dlq`, in a Spec that has Drain.
 	DeadLetter *DeadLetter
 }
@@ -42,9 +45,12 @@ type Result struct {
 	// Out is dst with the new body appended. It is dst as it was for a
 	// tombstone, a filtered or rejected record, and a Spec without Versions.
 	Out      []byte
-	Filtered bool     // Where ruled the record out
-	Repairs  []string // the repairs applied now
-	Warnings []string // the rules of severity warn that failed
+	Filtered bool // Where ruled the record out, or a Func dropped it
+	// MorePieces means that a Func has split the event. Apply it again with NextPiece,
+	// until this is false; a rejection of any piece is one of the whole.
+	MorePieces bool
+	Repairs    []string // the repairs applied now
+	Warnings   []string // the rules of severity warn that failed
 
 	Violations []*Rejection // what only Observe let pass
 	// Identity is a digest of the Contract's Identity, and Time the value of its Time,
@@ -68,10 +74,18 @@ func (u *Upcaster) NewWorker() *Worker { return &Worker{upcaster: u} }
 // the Body. The error is always a [*Rejection]. A tombstone passes
 // unless Where rules it out from `record` alone.
 func (w *Worker) Apply(dst []byte, e *Event) (Result, error) {
+	if e.NextPiece {
+		w.executor.NextPiece()
+	} else {
+		w.executor.FirstPiece()
+	}
 	result, rejection := w.apply(dst, e)
-	if rejection != nil {
+	if rejection == dropped {
+		result = Result{Out: dst, Filtered: true}
+	} else if rejection != nil {
 		return Result{Out: dst}, rejection
 	}
+	result.MorePieces = w.executor.MorePieces()
 	return result, nil
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -47,7 +48,7 @@ func (w *world) start(line string, verbatim ...string) *process {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
 	w.t.Cleanup(cancel)
-	return w.launch(exec.CommandContext(ctx, executable, append(strings.Fields(w.expand(line)), verbatim...)...))
+	return w.launch(exec.CommandContext(ctx, cmp.Or(w.executable, executable), append(strings.Fields(w.expand(line)), verbatim...)...))
 }
 
 // launch starts a command whose context ends with the test's, if not before.

@@ -26,6 +26,8 @@ type world struct {
 	s3       testenv.S3
 	dir      string
 	env      map[string]string
+	// executable, if it is set, is run in place of reprise.
+	executable string
 
 	prefix, source, target, rejects, job, archive string
 }

@@ -14,15 +14,21 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 // Main runs the command that the process was given, and returns its exit code.
 // SIGINT or SIGTERM stops it cleanly; a second one ends the process at once.
-func Main() int {
+func Main() int { return MainWith(nil) }
+
+// MainWith is Main for a program whose plans may name these Go functions.
+func MainWith(funcs map[string]upcast.Func) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return newInvocation(os.Stdout, os.Stderr, os.Getenv).run(ctx, os.Args[1:])
+	in := newInvocation(os.Stdout, os.Stderr, os.Getenv)
+	in.funcs = funcs
+	return in.run(ctx, os.Args[1:])
 }
 
 // An invocation is one command line and its surroundings.
@@ -30,6 +36,7 @@ type invocation struct {
 	stdout  io.Writer
 	console *console
 	getenv  func(string) string
+	funcs   map[string]upcast.Func
 
 	json     bool // --json was given
 	answered bool // and the one document has been printed

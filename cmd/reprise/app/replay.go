@@ -95,9 +95,9 @@ func (in *invocation) jobOptions(c *cli.Context) (o replay.Options, err error) {
 	return o, err
 }
 
-// connections returns options that have only those, and the log.
+// connections returns options that have only those, the log and the functions.
 func (in *invocation) connections(c *cli.Context) (o replay.Options, err error) {
-	o.Log = in.console.logger()
+	o.Log, o.Funcs = in.console.logger(), in.funcs
 	if o.Source, err = in.cluster(c, ""); err != nil {
 		return o, err
 	}

@@ -41,6 +41,9 @@ func printReport(w io.Writer, r *replay.Report) {
 	if r.To != "" {
 		published += " as " + versionName(r.To)
 	}
+	if r.Written != r.Published {
+		published += ", split into " + units.Count(r.Written)
+	}
 	row("published", units.Count(r.Published), published+", "+units.Bytes(r.Bytes))
 	filtered := ""
 	if r.Sample != "" {

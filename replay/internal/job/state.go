@@ -178,7 +178,8 @@ type Counts struct {
 	Published int64 `json:"published"`
 	Filtered  int64 `json:"filtered"`
 	Rejected  int64 `json:"rejected"`
-	Bytes     int64 `json:"bytes"` // of the records published
+	Bytes     int64 `json:"bytes"`            // of the records published
+	Pieces    int64 `json:"pieces,omitempty"` // that functions made of them, beyond one each
 
 	Reasons  map[string]int64 `json:"rejected_by_reason"`
 	Versions map[string]int64 `json:"versions"`
@@ -198,6 +199,9 @@ type Counts struct {
 	NotSent map[string]int64 `json:"not_sent,omitempty"`
 }
 
+// Written returns how many records the target has been sent.
+func (c *Counts) Written() int64 { return c.Published + c.Pieces }
+
 func (c *Counts) add(o *Counts) {
 	from := o.numbers()
 	for i, n := range c.numbers() {
@@ -212,7 +216,7 @@ func (c *Counts) add(o *Counts) {
 }
 
 func (c *Counts) numbers() []*int64 {
-	return []*int64{&c.Read, &c.Published, &c.Filtered, &c.Duplicates, &c.Rejected, &c.Bytes, &c.Held}
+	return []*int64{&c.Read, &c.Published, &c.Filtered, &c.Duplicates, &c.Rejected, &c.Bytes, &c.Pieces, &c.Held}
 }
 
 func (c *Counts) tables() []*map[string]int64 {

@@ -70,6 +70,7 @@ type changes struct {
 	Set     map[string]string  `json:"set,omitempty"`
 	Drop    []string           `json:"drop,omitempty"`
 	Within  map[string]changes `json:"within,omitempty"`
+	Func    string             `json:"func,omitempty"`
 }
 
 // Scope identifies the source, the range as written, the sample and the target. A job's
@@ -146,7 +147,7 @@ func (out *output) addUpcast(u *Upcast) {
 }
 
 func canonical(in upcast.Changes) changes {
-	c := changes{Rename: in.Rename, Set: map[string]string{}, Drop: slices.Sorted(slices.Values(in.Drop)), Within: map[string]changes{}}
+	c := changes{Func: in.Func, Rename: in.Rename, Set: map[string]string{}, Drop: slices.Sorted(slices.Values(in.Drop)), Within: map[string]changes{}}
 	for path, expression := range in.Set {
 		c.Set[path] = strings.TrimSpace(expression)
 	}

@@ -17,6 +17,7 @@ type Changes struct {
 	Set    map[string]string
 	Drop   []string
 	Within map[string]Changes
+	Func   *Func // only at the top
 }
 
 // A block is Changes with its paths parsed.

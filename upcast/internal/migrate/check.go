@@ -37,6 +37,8 @@ type Step struct {
 
 	root  op
 	notes []note
+	call  *Func
+	reads []trail // of call
 }
 
 // A Problem is a fault in the declarations of a Step.
@@ -63,7 +65,7 @@ type situation struct {
 // Check makes the Step from one side to the other, or says all that prevents it.
 func Check(from, to Side, changes Changes) (*Step, []Problem) {
 	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, visits: map[situation]visit{}, passed: map[*schema.Type]bool{}}
-	c.parse(changes, nil, c.top)
+	c.parse(c.withFunc(changes), nil, c.top)
 	p := c.open(place{}, c.top, from.Type, to.Type)
 	c.releaseMarker()
 	c.root = enter{c.value(from.Type, to.Type, p)}
@@ -206,7 +208,11 @@ func (c *checker) mismatch(old, target *schema.Type, p place) op {
 func (c *checker) evaluate(s *scope, d *declaration, field *schema.Field, p place) op {
 	d.settled = true
 	c.flowsThrough(s, d.source, field.Type, p)
-	c.noteSet(d, p)
+	if o := c.written(d, field); o != nil {
+		c.noteSet(p, "func "+c.call.Name+d.source)
+		return o
+	}
+	c.noteSet(p, d.source)
 	e := &evaluate{field: field, carries: carriers{}}
 	// A within that sets its whole value must not start again on what it passes on.
 	byName := slices.DeleteFunc(slices.Clone(p.byName), func(w *declaration) bool { return len(d.new) == 0 && w.inner == s.block })

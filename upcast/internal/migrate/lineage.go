@@ -67,9 +67,9 @@ func (c *checker) noteField(old *schema.Type, f *schema.Field, match int, p plac
 	c.notes = append(c.notes, n)
 }
 
-func (c *checker) noteSet(d *declaration, p place) {
+func (c *checker) noteSet(p place, source string) {
 	if !p.loose {
-		c.notes = append(c.notes, note{how: Set, new: p.new, detail: d.source})
+		c.notes = append(c.notes, note{how: Set, new: p.new, detail: source})
 	}
 }
 

@@ -17,10 +17,16 @@ type Executor struct {
 	selves  []codec.Node // the old value at each scope that is open, innermost last
 	carries carriers     // those of the expression whose result is being stored
 	nesting int
+	pieces  pieces
 }
 
 // Run returns the new value for the old one, n, which it leaves as it is.
 func (x *Executor) Run(s *Step, n codec.Node) (codec.Node, error) {
+	if s.call != nil {
+		if err := x.call(s, n); err != nil {
+			return n, err
+		}
+	}
 	x.event, x.selves = n, x.selves[:0]
 	return s.root.run(x, n)
 }
