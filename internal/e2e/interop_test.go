@@ -59,6 +59,27 @@ func TestConfluentClientsWriteTheInputAndReadTheOutput(t *testing.T) {
 	}
 }
 
+func TestConfluentClientsReadUpcastJSONAndProtobuf(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"json", "protobuf"} {
+		t.Run(format, func(t *testing.T) {
+			w := newWorld(t)
+			w.createTopics(3)
+			w.env["PYTHONDONTWRITEBYTECODE"] = "1"
+			w.python("formats.py", "write", format, w.source, "400")
+			w.write("plan.yaml", upcastPlan("{to: 2, migrations: [{from: 1, to: 2, set: {cents: event.euros * 100}}]}"))
+			target := newRegistry(t)
+			target.register("unrelated", avroRecord("Other"))
+			w.run(planJob + " --target-registry " + target.URL()).wantDone(summary{Published: 400, Versions: map[string]int{"1": 200, "2": 200}})
+
+			w.env["REPRISE_REGISTRY"] = target.URL()
+			if out := w.python("formats.py", "check", format, w.target, "400"); string(out) != "400 payments are as expected\n" {
+				t.Errorf("got %q", out)
+			}
+		})
+	}
+}
+
 func TestLakehouseToolsReadTheArchive(t *testing.T) {
 	t.Parallel()
 	for _, store := range []string{"S3", "disk"} {
