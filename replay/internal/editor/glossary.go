@@ -81,6 +81,7 @@ var glossary = map[string]term{
 	"Changes.rename":  says("Old path: new path."),
 	"Changes.set":     says("New path: CEL over the old event."),
 	"Changes.drop":    says("Old paths that are not carried over. A pattern takes only what is left over."),
+	"Changes.func":    says("A Go function that this binary was built with."),
 	"Changes.within":  says("The same keys for a named type wherever it occurs, or for a path such as items[]. Expressions see it as self."),
 	"Test.given":      says("An old event. Fields that are left out get their defaults or zero values."),
 	"Test.want":       says("The new event. Only the fields that are named are compared."),
