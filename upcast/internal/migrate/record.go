@@ -63,23 +63,14 @@ func (p place) useOf(old, target string) use {
 // settle accounts for the old fields that are not taken entirely, and returns the check that this needs.
 func (c *checker) settle(rest *leftovers, used []use, p place) op {
 	var checks all
+	old, target := rest.old, rest.target
 	for i, use := range used {
-		sound, old, target := len(c.problems), rest.old, rest.target
 		switch {
 		case use == entirely:
 		case use == unused && target.Shapeless() && len(target.Fields) > 0: // it is a map but for its marker
 			checks = checks.with(c.demote(rest, i, p))
 		default:
 			checks = checks.with(c.accountField(old, i, lacking(target, old), p))
-		}
-		// Avro plans that leave the rest of such a record unsaid have always run, and must go on doing so.
-		if use == inPart && old.Format == schema.Avro && target.Format == schema.Avro {
-			for _, problem := range c.problems[sound:] {
-				if !slices.ContainsFunc(c.Warnings, func(w Problem) bool { return w.Message == problem.Message }) {
-					c.Warnings = append(c.Warnings, problem)
-				}
-			}
-			c.problems = c.problems[:sound]
 		}
 	}
 	return checks.op()

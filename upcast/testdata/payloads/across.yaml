@@ -81,8 +81,7 @@
   versions: ['AVRO E{to: A{zip: string, city: string}}', 'PROTOBUF message E { string zip = 1; }']
   rename: {to.zip: zip}
   problems: ['migrations.0: to.city of version 1 would be lost; rename it, read it in a set, or declare drop: [to.city]']
-- name: between Avro versions that is a warning
+- name: nor between Avro versions
   versions: ['AVRO E{to: A{zip: string, city: string}}', 'AVRO E{zip: string}']
   rename: {to.zip: zip}
-  warnings: ['migrations.0: to.city of version 1 would be lost; rename it, read it in a set, or declare drop: [to.city]']
-  events: ['{"to":{"zip":"z","city":"c"}} => {"zip":"z"}']
+  problems: ['migrations.0: to.city of version 1 would be lost; rename it, read it in a set, or declare drop: [to.city]']
