@@ -164,7 +164,7 @@
   problems:
     - 'repairs.0: the repair needs a name, by which records and reports will refer to it'
     - 'repairs.1.name: "a,b" cannot stand in a header; leave out commas, control characters and spaces at the ends'
-    - 'repairs.1: the repair changes nothing; give it set, rename, drop or within'
+    - 'repairs.1: the repair changes nothing; give it set, rename, drop, within or func'
     - 'repairs.1.when: gives int, not true or false; compare it with something'
     - 'repairs.2: n in version 1 has no source and no default; declare set: {n: ...}, or rename an old field to it'
     - 'repairs.3.name: another repair is named "r"; give each its own name'
