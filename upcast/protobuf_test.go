@@ -169,7 +169,11 @@ func TestMessagesAreIndexedAsTheTextShowsThem(t *testing.T) {
 		message B { enum F { Y = 0; } %s message C { message D {} } }`
 	short := fmt.Sprintf(file, "map<string, int32> by_name = 1;")
 	spelled := fmt.Sprintf(file, "repeated ByNameEntry by_name = 1; message ByNameEntry { option map_entry = true; string key = 1; int32 value = 2; }")
-	descriptor, err := proto.Marshal(protodesc.ToFileDescriptorProto(compileProto(t, short)))
+	described := protodesc.ToFileDescriptorProto(compileProto(t, short))
+	for _, field := range described.MessageType[1].NestedType[0].Field {
+		field.JsonName = nil // as in Python's descriptors
+	}
+	descriptor, err := proto.Marshal(described)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
+	"github.com/bufbuild/protocompile/walk"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
@@ -131,6 +132,7 @@ func read(path, text string) (source, error) {
 	file := new(descriptorpb.FileDescriptorProto)
 	if raw, err := base64.StdEncoding.DecodeString(text); err == nil && len(raw) > 0 && proto.Unmarshal(raw, file) == nil {
 		file.Name = &path
+		nameForJSON(file)
 		return source{protocompile.SearchResult{Proto: file}, func(protoreflect.FullName) bool { return true }}, nil
 	}
 	tree, err := parser.Parse(path, strings.NewReader(text), reporter.NewHandler(nil))
@@ -152,6 +154,21 @@ func read(path, text string) (source, error) {
 		s.SearchResult = protocompile.SearchResult{ParseResult: parsed}
 	}
 	return s, nil
+}
+
+// nameForJSON gives fields their default JSON names, which Python's descriptors
+// leave out and the compiler requires.
+func nameForJSON(file *descriptorpb.FileDescriptorProto) {
+	_ = walk.DescriptorProtos(file, func(_ protoreflect.FullName, m proto.Message) error { // which never fails
+		if field, ok := m.(*descriptorpb.FieldDescriptorProto); ok && field.JsonName == nil {
+			first, rest, _ := strings.Cut(field.GetName(), "_")
+			for word := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '_' }) {
+				first += strings.ToUpper(word[:1]) + word[1:]
+			}
+			field.JsonName = &first
+		}
+		return nil
+	})
 }
 
 // tidyOptions drops custom options, which never change the encoding. It also
