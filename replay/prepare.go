@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -166,9 +167,14 @@ func (p *preparation) provision(ctx context.Context) error {
 	return p.markDestinations(ctx)
 }
 
-// markDestinations notes, at the first start, where the job's output will begin.
+// markDestinations notes, at the first start, where the job's output will begin. A topic
+// that has been recreated since loses its marks.
 func (p *preparation) markDestinations(ctx context.Context) (err error) {
-	if p.resuming() {
+	if was := p.earlier.Manifest; was != nil {
+		p.manifest.Marks = maps.Clone(was.Marks)
+		maps.DeleteFunc(p.manifest.Marks, func(topic string, _ []int64) bool {
+			return (topic == was.Target.Name && was.Target.ID != p.manifest.Target.ID) || (topic == was.Rejects.Name && was.Rejects.ID != p.manifest.Rejects.ID)
+		})
 		return nil
 	}
 	p.manifest.Marks = map[string][]int64{}

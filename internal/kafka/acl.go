@@ -33,6 +33,7 @@ var (
 	describeConfigs   = permission{"DESCRIBE_CONFIGS", "topic", "kafka-cluster:DescribeTopicDynamicConfiguration"}
 	alterConfigs      = permission{"ALTER_CONFIGS", "topic", "kafka-cluster:AlterTopicDynamicConfiguration"}
 	describeGroup     = permission{"DESCRIBE", "group", "kafka-cluster:DescribeGroup"}
+	readGroup         = permission{"READ", "group", "kafka-cluster:AlterGroup"}
 	writeTransactions = permission{"WRITE", "transactional id", "kafka-cluster:AlterTransactionalId and kafka-cluster:DescribeTransactionalId"}
 )
 

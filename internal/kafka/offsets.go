@@ -3,6 +3,8 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,6 +35,22 @@ func (c *Client) Offsets(ctx context.Context, t Topic) ([]record.Range, error) {
 // or not its transaction has ended.
 func (c *Client) Ends(ctx context.Context, t Topic) ([]int64, error) {
 	return c.list(ctx, t, c.admin.ListEndOffsets)
+}
+
+// Settled is Offsets and Ends, once the transactions that are open now have ended or the
+// wait is over. Such a transaction hides all that follows it.
+func (c *Client) Settled(ctx context.Context, t Topic, wait time.Duration) (readable []record.Range, written []int64, err error) {
+	if written, err = c.Ends(ctx, t); err != nil {
+		return nil, nil, err
+	}
+	for backoff := (retry.Backoff{Patience: wait}); ; {
+		if readable, err = c.Offsets(ctx, t); err != nil {
+			return nil, nil, err
+		}
+		if slices.EqualFunc(readable, written, func(r record.Range, end int64) bool { return r.Until >= end }) || !backoff.Wait(ctx) {
+			return readable, written, ctx.Err()
+		}
+	}
 }
 
 // OffsetsAt returns, by partition, the first offset stamped at or after ms, or

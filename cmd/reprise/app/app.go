@@ -76,9 +76,10 @@ func (in *invocation) commands() []*cli.Command {
 			Subcommands: []*cli.Command{in.dlqLsCommand(), in.dlqDrainCommand()},
 		},
 		{
-			Name: "job", Usage: "watch and steer replays and drains, from any machine", HideHelpCommand: true,
+			Name: "job", Usage: "watch, steer, verify and cut over jobs, from any machine", HideHelpCommand: true,
 			Subcommands: []*cli.Command{
-				in.jobLsCommand(), in.jobStatusCommand(), in.jobPauseCommand(), in.jobResumeCommand(), in.jobRateCommand(), in.jobResetCommand(),
+				in.jobLsCommand(), in.jobStatusCommand(), in.jobPauseCommand(), in.jobResumeCommand(), in.jobRateCommand(),
+				in.jobVerifyCommand(), in.jobOffsetsCommand(), in.jobResetCommand(),
 			},
 		},
 		in.completionCommand(),

@@ -11,7 +11,6 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
-	"github.com/reprise-stream/reprise/internal/retry"
 )
 
 // A Selection is a fixed set of records: those within Offsets whose timestamps
@@ -120,17 +119,8 @@ func (s *Source) awaitTransactions(ctx context.Context) (written []int64, err er
 	if s.live == nil {
 		return make([]int64, s.Topic.Partitions), nil
 	}
-	if written, err = s.live.cluster.Ends(ctx, s.live.topic); err != nil {
-		return nil, err
-	}
-	for backoff := (retry.Backoff{Patience: time.Second}); ; {
-		if s.live.offsets, err = s.live.cluster.Offsets(ctx, s.live.topic); err != nil {
-			return nil, err
-		}
-		if slices.EqualFunc(s.live.offsets, written, func(r record.Range, end int64) bool { return r.Until >= end }) || !backoff.Wait(ctx) {
-			return written, ctx.Err()
-		}
-	}
+	s.live.offsets, written, err = s.live.cluster.Settled(ctx, s.live.topic, time.Second)
+	return written, err
 }
 
 // pin closes the open ends of a range of offsets.
