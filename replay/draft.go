@@ -184,8 +184,8 @@ func (d *drafter) findSample(ctx context.Context, rt *route, valid func([]byte) 
 			if framed && rt.Message != "" {
 				index, frame.Body = frame.Message(r, rt.Part)
 			}
-			if framed && frame.ID == rt.id && index == rt.Message && valid(frame.Body) == nil {
-				return r, frame.Body, nil
+			if in := (payload{frame: frame, body: frame.Body}); framed && frame.ID == rt.id && index == rt.Message && in.inflate() == nil && valid(in.body) == nil {
+				return r, in.body, nil
 			}
 		}
 		at.From = batch.Next

@@ -17,7 +17,7 @@ import (
 const EmptyRange = "the range is empty: until must be later than from"
 
 var (
-	jobName     = regexp.MustCompile(`^[\pL\pN._-]{1,200}$`)
+	jobName     = regexp.MustCompile(`^[\pL\pM\pN._-]{1,200}$`)
 	placeholder = regexp.MustCompile(`\{[^}]*\}`)
 )
 

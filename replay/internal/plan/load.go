@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/reprise-stream/reprise/internal/topicset"
 	"github.com/reprise-stream/reprise/replay/internal/schemafile"
@@ -97,6 +100,9 @@ func escape(values []string) []string {
 
 // complete fills in the defaults that depend on other keys.
 func (p *Plan) complete() {
+	if strings.ContainsFunc(p.Name, unicode.IsMark) { // an accent is the same job's however the system spells it
+		p.Name = norm.NFC.String(p.Name)
+	}
 	p.Target.Timestamps = strings.ToLower(p.Target.Timestamps)
 	p.Target.Partitioner = strings.ToLower(p.Target.Partitioner)
 	if a := p.Source.Archive; a != "" && !strings.Contains(a, "://") {

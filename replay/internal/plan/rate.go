@@ -37,10 +37,10 @@ func ParseRate(limits []string) (r Rate, err error) {
 }
 
 // thousands is a count as reprise prints it. With a unit, the comma could be a decimal one.
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}([, ]\d{3})+$`)
 
 func (r *Rate) add(s string) error {
-	if strings.EqualFold(s, "unlimited") {
+	if s = plainly(s); strings.EqualFold(s, "unlimited") {
 		return nil
 	}
 	amount, per, divided := strings.Cut(s, "/")
@@ -50,8 +50,8 @@ func (r *Rate) add(s string) error {
 			"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600,
 		}[strings.ToLower(strings.TrimSpace(per))]
 	}
-	if thousands.MatchString(amount) {
-		amount = strings.ReplaceAll(amount, ",", "")
+	if amount = strings.TrimSpace(amount); thousands.MatchString(amount) {
+		amount = strings.NewReplacer(",", "", " ", "").Replace(amount)
 	}
 	n, unit, _ := units.Split(amount)
 	limit, what := &r.Bytes, "bytes"

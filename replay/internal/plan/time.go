@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -57,7 +58,7 @@ func (t Time) MarshalText() ([]byte, error) {
 // it has a zone), epoch milliseconds, "now", a span back such as -48h or -7d, or
 // "retention".
 func (t *Time) UnmarshalText(text []byte) error {
-	s := strings.TrimSpace(string(text))
+	s := plainly(string(text))
 	if strings.EqualFold(s, retention) {
 		*t = Time{retained: true}
 		return nil
@@ -66,7 +67,7 @@ func (t *Time) UnmarshalText(text []byte) error {
 		// Epoch seconds, microseconds or 20261201 would be taken for a day in 1970
 		// or in the far future, and select everything or nothing.
 		if ms != 0 && (ms < 1e11 || ms >= 1e14) {
-			return fmt.Errorf("%s as epoch milliseconds is in the year %d; give 13 digits, or a time like 2026-12-01T14:05:00Z", s, time.UnixMilli(ms).UTC().Year())
+			return notMilliseconds(ms)
 		}
 		*t = Time{at: ms}
 		return nil
@@ -80,7 +81,35 @@ func (t *Time) UnmarshalText(text []byte) error {
 		*t = Time{at: at.Add(time.Millisecond - 1).UnixMilli()}
 		return nil
 	}
-	return fmt.Errorf("%q is not a time; write it like 2026-12-01T14:05:00Z, 2026-12-01, 1796133900000 or -48h", s)
+	cause := ""
+	if dayFirst.MatchString(s) {
+		cause = ", as day and month could be either way round"
+	} else if namedZone.MatchString(s) {
+		cause = ", as a zone's name can mean several offsets"
+	}
+	return fmt.Errorf("%q is not a time%s; write it like 2026-12-01T14:05:00Z, 2026-12-01 15:05 +01:00, 2026-12-01, 1796133900000 or -48h", s, cause)
+}
+
+var (
+	dayFirst  = regexp.MustCompile(`^\d\d?[./-]\d\d?[./-]\d`)
+	namedZone = regexp.MustCompile(`:\d\d ?([A-Z]{2,4}T|\w+/\w+)$`)
+	slashed   = regexp.MustCompile(`^(\d{4})/(\d\d)/(\d\d)`)
+)
+
+// plainly undoes what a chat or a web page does to spaces and hyphens.
+func plainly(s string) string {
+	return strings.Join(strings.Fields(strings.NewReplacer("−", "-", "–", "-", "‑", "-").Replace(s)), " ")
+}
+
+func notMilliseconds(n int64) error {
+	advice := "give 13 digits, or a time like 2026-12-01T14:05:00Z"
+	switch {
+	case 1e9 <= n && n < 1e10:
+		advice = fmt.Sprintf("if it is in seconds, write %d or %s", n*1000, units.Time(n*1000))
+	case 1e15 <= n && n < 1e16:
+		advice = fmt.Sprintf("if it is in microseconds, write %d or %s", n/1000, units.Time(n/1000))
+	}
+	return fmt.Errorf("%d as epoch milliseconds is in the year %d; %s", n, time.UnixMilli(n).UTC().Year(), advice)
 }
 
 func parseAgo(s string) (time.Duration, bool) {
@@ -93,8 +122,8 @@ func parseAgo(s string) (time.Duration, bool) {
 }
 
 func parseInstant(s string) (time.Time, bool) {
-	s = strings.Replace(s, " ", "T", 1)
-	s = strings.Replace(strings.ReplaceAll(s, " ", ""), "UTC", "Z", 1)
+	s = strings.Replace(slashed.ReplaceAllString(s, "$1-$2-$3"), " ", "T", 1)
+	s = strings.NewReplacer("UTC+", "+", "UTC-", "-", "UTC", "Z", "GMT", "Z").Replace(strings.ReplaceAll(s, " ", ""))
 	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
 		for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
 			if at, err := time.Parse(time.DateOnly+clock+zone, s); err == nil && (clock != "" || zone == "") {

@@ -20,6 +20,9 @@ func TestTimes(t *testing.T) {
 		"2026-12-01":                  at - (14*60+5)*60_000,
 		"1796133900000":               at,
 		"0":                           0,
+		"2026/12/01\u00a014:05 GMT":   at,
+		"2026-12-01 15:05 UTC+01:00":  at,
+		"−90m":                        at - 90*60_000,
 		"now":                         at,
 		"-90m":                        at - 90*60_000,
 		"-1d12h":                      at - 36*3600_000,
@@ -39,7 +42,8 @@ func TestTimes(t *testing.T) {
 func TestRates(t *testing.T) {
 	for text, want := range map[string]Rate{
 		"5000": {Records: 5000}, "5000/s": {Records: 5000}, "5,000/s": {Records: 5000}, "5k/s": {Records: 5000}, "300000/min": {Records: 5000}, "5_000 / sec": {Records: 5000},
-		"30/m": {Records: 0.5}, "20MiB/s": {Bytes: 20 << 20}, "20MB/s": {Bytes: 20e6}, "3.6 GB/h": {Bytes: 1e6},
+		"5\u202f000 /s": {Records: 5000},
+		"30/m":          {Records: 0.5}, "20MiB/s": {Bytes: 20 << 20}, "20MB/s": {Bytes: 20e6}, "3.6 GB/h": {Bytes: 1e6},
 	} {
 		var got Rate
 		if err := got.add(text); err != nil || got != want {

@@ -70,6 +70,9 @@ func (r *reader) referredTo(path, text string) (map[string]string, error) {
 	paths := map[string]string{}
 	if r.format == registry.Protobuf {
 		code := protoComment.ReplaceAllStringFunc(text, func(s string) string { return map[bool]string{true: s}[s[0] == '"'] })
+		if err := checkNesting(path, code); err != nil {
+			return nil, err
+		}
 		for _, match := range protoImport.FindAllStringSubmatch(code, -1) {
 			find(paths, match[1], r.include)
 		}
@@ -77,9 +80,7 @@ func (r *reader) referredTo(path, text string) (map[string]string, error) {
 	}
 	var doc any
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &doc)); ok {
-		before := text[:max(bad.Offset-1, 0)]
-		line, column := 1+strings.Count(before, "\n"), len(before)-strings.LastIndex(before, "\n")
-		return nil, yamldoc.Mistakes{{Pos: yamldoc.Pos{Origin: path, Line: line, Column: column}, Message: "not valid JSON: " + bad.Error()}}
+		return nil, explainJSON(path, text, bad)
 	}
 	if r.format == "" {
 		r.format = formatOf(doc)

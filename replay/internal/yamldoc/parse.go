@@ -2,7 +2,6 @@ package yamldoc
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,15 +12,12 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// Limits, far above any real plan, that stop a runaway file quickly.
-const (
-	maxDepth = 100
-	maxNodes = 200_000 // after aliases are expanded
-)
-
 // Parse reads one YAML document. An empty one is an empty Map.
 func Parse(name, text string) (*Node, error) {
 	b := builder{name: name, anchors: map[string]*Node{}}
+	if b.checkLength(text); b.mistakes != nil {
+		return nil, b.mistakes
+	}
 	tokens := lexer.Tokenize(text)
 	if b.checkNesting(tokens); b.mistakes != nil {
 		return nil, b.mistakes
@@ -51,6 +47,7 @@ type builder struct {
 	name     string
 	anchors  map[string]*Node
 	nodes    int
+	copied   int // bytes of text, by aliases
 	mistakes Mistakes
 }
 
@@ -59,28 +56,6 @@ func (b *builder) pos(t *token.Token) Pos {
 		return Pos{Origin: b.name}
 	}
 	return Pos{Origin: b.name, Line: t.Position.Line, Column: t.Position.Column}
-}
-
-// checkNesting runs before the parser, whose cost grows quickly with depth.
-// Indentation needs no check: the size of a file bounds it.
-func (b *builder) checkNesting(tokens token.Tokens) {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if brackets+dashes > maxDepth {
-			b.mistakes.Addf(b.pos(t), "values nest more than %d deep", maxDepth)
-			return
-		}
-	}
 }
 
 // syntax words a parser's error, naming the usual causes where the line has one.
@@ -94,6 +69,8 @@ func (b *builder) syntax(err error, text string) Mistake {
 		switch line := lines[m.Pos.Line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			m.Message = "this line is indented with a tab; YAML takes only spaces"
+		case strings.HasPrefix(line, "```"):
+			m.Message = "this line is a Markdown fence, not YAML; remove it, and the one that closes it"
 		case strings.ContainsRune(line, '\u00a0'):
 			m.Message = "this line has a no-break space, as text copied from a web page can; use plain spaces"
 		case strings.Count(line, ": ") > 1 || strings.ContainsAny(line, "'\"!"):
@@ -192,12 +169,12 @@ func (b *builder) alias(at *Node, name string) *Node {
 		b.mistakes.Addf(at.Pos, `no anchor &%s stands above; put a value that starts with "*" in quotes`, name)
 		return at
 	}
-	if b.nodes > maxNodes {
+	if b.exploded() && b.mistakes != nil {
 		return at
 	}
 	n := b.clone(target)
-	if b.nodes > maxNodes {
-		b.mistakes = append(b.mistakes, Mistake{at.Pos, fmt.Sprintf("aliases expand to more than %d values", maxNodes)})
+	if b.exploded() {
+		b.mistakes.Addf(at.Pos, "aliases expand to more than %d values, or %d MiB", maxNodes, maxFileSize>>20)
 	}
 	n.Pos = at.Pos
 	return n
@@ -205,6 +182,7 @@ func (b *builder) alias(at *Node, name string) *Node {
 
 func (b *builder) clone(n *Node) *Node {
 	b.nodes++
+	b.copied += len(n.Key) + len(n.Text)
 	c := *n
 	c.Children = slices.Clone(n.Children)
 	for i, child := range c.Children {
