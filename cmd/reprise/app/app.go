@@ -4,6 +4,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -40,10 +42,11 @@ type invocation struct {
 
 	json     bool // --json was given
 	answered bool // and the one document has been printed
+	outcome  outcome
 }
 
 func newInvocation(stdout, stderr io.Writer, getenv func(string) string) *invocation {
-	return &invocation{stdout: stdout, console: newConsole(stderr), getenv: getenv}
+	return &invocation{stdout: inert.Writer(stdout), console: newConsole(stderr), getenv: getenv}
 }
 
 const description = `Exit codes:
@@ -105,7 +108,7 @@ func (in *invocation) run(ctx context.Context, args []string) int {
 		return exitDone
 	}
 	line, err := parseLine(app.Commands, args)
-	in.json = line.json
+	in.json, err = line.json, cmp.Or(err, in.setLogFormat(line))
 	if err == nil {
 		if line.command != nil {
 			line.command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return line.misused(fault.Refusedf("%w", err)) }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -24,7 +25,7 @@ Examples:
       --brokers kafka:9092 --registry http://registry:8081
    reprise archive run --archive s3://lake/kafka --topic '*' --exclude '*.tmp' \
       --follow --flush-interval 1m`,
-		Flags: append(append(sourceFlags(), storageFlags()...),
+		Flags: append(slices.Concat(sourceFlags(), storageFlags(), monitoringFlags()),
 			archiveFlag(),
 			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive, or a glob such as 'orders.*'; repeat it for several"}),
 			list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"}),
@@ -36,7 +37,7 @@ Examples:
 			memoryFlag(), jsonFlag(),
 		),
 		HideHelpCommand: true,
-		Action:          in.archiveRun,
+		Action:          in.monitored("archive", in.archiveRun),
 	}
 }
 
@@ -53,6 +54,7 @@ func (in *invocation) archiveRun(c *cli.Context) error {
 		return err
 	}
 	reports, err := a.Run(c.Context, o)
+	in.outcome.tables = reports
 	in.console.endProgress()
 	return in.reportRun(c.Context, reports, err)
 }

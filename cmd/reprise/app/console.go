@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,16 +12,18 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
 )
 
 // A console is standard error: log lines, and on a terminal, a progress bar
 // below them.
 type console struct {
 	out   io.Writer
-	width int // 0 if out is not a terminal
+	width int          // 0 if out is not a terminal, or takes JSON
+	json  *slog.Logger // nil if it takes text
 
 	mu    sync.Mutex
 	meter *meter
@@ -36,7 +39,7 @@ func newConsole(out io.Writer) *console {
 	return c
 }
 
-func (c *console) logger() *slog.Logger { return slog.New(&lineHandler{console: c}) }
+func (c *console) logger() *slog.Logger { return cmp.Or(c.json, slog.New(&lineHandler{console: c})) }
 
 // logLine writes a log line. The caller holds c.mu.
 func (c *console) logLine(text string) {
@@ -82,14 +85,4 @@ func (h *lineHandler) WithGroup(string) slog.Handler { return h }
 
 // printable escapes control characters, since messages quote events and events
 // must not steer the terminal.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
+func printable(s string) string { return inert.Line(s) }

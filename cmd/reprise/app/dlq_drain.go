@@ -48,15 +48,15 @@ Examples:
    reprise dlq drain --topic orders-dlt --dry-run
    reprise dlq drain --topic orders-dlt --where "dlq.exception.endsWith('TimeoutException')" --limit 10
    reprise dlq drain rebuild.yaml`,
-		Flags:           slices.Concat(jobFlags(), drainFlags.flags()),
+		Flags:           slices.Concat(jobFlags(), drainFlags.flags(), monitoringFlags()),
 		HideHelpCommand: true,
-		Action: func(c *cli.Context) error {
+		Action: in.monitored("drain", in.reported(func(c *cli.Context) error {
 			plan, err := loadDrain(c, drainFlags)
 			if err != nil {
 				return err
 			}
 			return in.runJob(c, plan)
-		},
+		})),
 	}
 }
 
@@ -100,7 +100,7 @@ func printDestinations(w io.Writer, r *replay.Report) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "\n  DESTINATION\tPUBLISHED\tREJECTED")
 	for _, d := range r.Destinations {
-		fmt.Fprintf(columns, "  %s\t%s\t%s\n", cmp.Or(d.Topic, "(unknown)"), units.Count(d.Published), units.Count(d.Rejected))
+		fmt.Fprintf(columns, "  %s\t%s\t%s\n", printable(cmp.Or(d.Topic, "(unknown)")), units.Count(d.Published), units.Count(d.Rejected))
 	}
 	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
 }

@@ -72,7 +72,7 @@ func printGroups(w io.Writer, title string, groups []replay.Group, inFull bool) 
 			continue
 		}
 		fmt.Fprintf(w, row, units.Count(g.Pending), units.Count(g.Drained), name)
-		fmt.Fprintf(w, row, "", "", fmt.Sprintf("  such as %d:%d, from %s, key %s", s.Partition, s.Offset, cmp.Or(s.Origin, "an unknown origin"), orNull(s.Key, 60)))
+		fmt.Fprintf(w, row, "", "", fmt.Sprintf("  such as %d:%d, from %s, key %s", s.Partition, s.Offset, printable(cmp.Or(s.Origin, "an unknown origin")), orNull(s.Key, 60)))
 		if message := clip(s.Message, 200); message != clip(g.Message, 200) {
 			fmt.Fprintf(w, row, "", "", "  message  "+message)
 		}

@@ -70,6 +70,10 @@ func (in *invocation) exit(ctx context.Context, err error) int {
 }
 
 func (in *invocation) complain(end ending) {
+	if log := in.console.json; log != nil && end.Error != "" {
+		log.Error(end.Error, "state", end.State, "hint", end.Hint)
+		return
+	}
 	for line := range strings.Lines(end.Error) {
 		fmt.Fprintln(in.console.out, "reprise:", printable(strings.TrimSuffix(line, "\n")))
 	}

@@ -47,6 +47,10 @@ func (c *console) progress(stage string, done, total int64, note string) {
 	}
 	m.shown = now
 	status := m.status(point{now, done}, total) + note
+	if c.json != nil {
+		c.json.Info("progress", "stage", stage, "done", done, "total", total, "status", status)
+		return
+	}
 	if c.width == 0 {
 		c.logLine(fmt.Sprintf("%s %d%% %s", stage, 100*done/total, status))
 		return

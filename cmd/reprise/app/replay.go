@@ -42,7 +42,7 @@ func jobFlags() []cli.Flag {
 		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
 		&cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a trial; the next run goes on"},
 		toggle("at-least-once", "do without transactions, for a cluster that has none; a run that dies may leave duplicates"),
-		memoryFlag(), jsonFlag(),
+		reportFlag(), memoryFlag(), jsonFlag(),
 	}
 	return slices.Concat(flags, sourceFlags(), targetFlags())
 }
@@ -65,9 +65,9 @@ Examples:
    reprise replay rebuild.yaml --rate 5000/s
    reprise replay --topic orders.raw --from -48h --to orders.copy --create
    reprise replay --archive s3://lake/kafka --topic '*' --to '{topic}' --create --register`,
-		Flags:           slices.Concat(own, jobFlags(), replayFlags.flags()),
+		Flags:           slices.Concat(own, jobFlags(), replayFlags.flags(), monitoringFlags()),
 		HideHelpCommand: true,
-		Action:          in.replay,
+		Action:          in.monitored("replay", in.reported(in.replay)),
 	}
 }
 
@@ -110,9 +110,11 @@ func (in *invocation) runJob(c *cli.Context, plan *replay.Plan) error {
 	if err != nil {
 		return err
 	}
+	options.Samples = c.IsSet("report")
 	report, err := replay.Run(c.Context, plan, options)
 	in.console.endProgress()
-	printFindings(in.console.out, report.Findings)
+	in.outcome.job = report
+	in.console.findings(report.Findings)
 	if c.Bool("json") {
 		err = errors.Join(err, printJSON(in, report))
 	} else {

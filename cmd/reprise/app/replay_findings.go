@@ -50,7 +50,7 @@ func printFinding(w io.Writer, f replay.Finding) {
 	for _, line := range lines {
 		fmt.Fprintf(w, "%s\n    ", printable(line))
 	}
-	fmt.Fprintf(w, "fix: %s\n", f.Hint)
+	fmt.Fprintf(w, "fix: %s\n", printable(f.Hint))
 	if f.Override != "" {
 		fmt.Fprintf(w, "    or:  --allow %s %s\n", f.Check, f.Override)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
+	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/page"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/replay"
 )
@@ -27,7 +29,7 @@ func printReport(w io.Writer, r *replay.Report) {
 	}
 	fmt.Fprintln(w)
 	row := func(label, value, detail string) {
-		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %-10s %11s  %s", label, value, detail), " "))
+		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %-10s %11s  %s", label, value, printable(detail)), " "))
 	}
 	if r.From != nil || r.Until != nil {
 		fmt.Fprintf(w, "  %-10s %s until %s\n", "range", timeOr(r.From, "the start"), timeOr(r.Until, "the end"))
@@ -78,7 +80,9 @@ func printReport(w io.Writer, r *replay.Report) {
 	printDestinations(w, r)
 	printContracts(w, r.Contracts)
 	printFailures(w, r)
-	printSamples(w, r)
+	if r.DryRun {
+		printSamples(w, r)
+	}
 	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped || r.State == replay.Limited) {
 		fmt.Fprintf(w, "\n%s\n", estimate(r))
 	}
@@ -129,12 +133,7 @@ func bracket(parts []string) string {
 	return " (" + strings.Join(parts, ", ") + ")"
 }
 
-func versionName(label string) string {
-	if label != "" && label[0] >= '0' && label[0] <= '9' {
-		return "v" + label
-	}
-	return label
-}
+func versionName(label string) string { return page.VersionName(label) }
 
 func printFailures(w io.Writer, r *replay.Report) {
 	if len(r.Failures) == 0 || (r.State == replay.Stopped && r.Rejected == 0) {
@@ -173,7 +172,7 @@ func place(r *replay.Report, partition int32, offset int64, version string) stri
 	if version != "" {
 		place += " (" + versionName(version) + ")"
 	}
-	return place
+	return printable(place)
 }
 
 func estimate(r *replay.Report) string {
@@ -192,8 +191,5 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // clip makes an event's text fit to print. --json has all of it.
 func clip(s string, most int) string {
-	if runes := []rune(s); len(runes) > most {
-		s = string(runes[:most]) + "…"
-	}
-	return printable(s)
+	return inert.Clip(s, most)
 }
