@@ -256,7 +256,7 @@ func TestBadSchemasAreRefused(t *testing.T) {
 }
 
 func TestWorkersShareAnUpcaster(t *testing.T) {
-	u, events := orderUpcaster(t), orderEvents(t, 300)
+	u, events := orderUpcaster(t), orderEvents(t, 300, 0)
 	outs := make([][]byte, 4)
 	var wg sync.WaitGroup
 	for i := range outs {
@@ -269,7 +269,7 @@ func TestWorkersShareAnUpcaster(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	want, baseline := []byte{}, newBaseline(t)
+	want, baseline := []byte{}, newGenericBaseline(t)
 	for _, e := range events {
 		out, _ := baseline.apply(&e)
 		want = append(want, out...)

@@ -35,7 +35,7 @@ func ordersIn(b *testing.B, format string) ([]Event, []Schema, *Upcaster) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	events, asAvro := orderEvents(b, 4096), orderUpcaster(b)
+	events, asAvro := orderEvents(b, 4096, 0), orderUpcaster(b)
 	for i := range events {
 		e, v := &events[i], u.versions[events[i].Version]
 		shown, err := asAvro.JSON(e.Version, e.Body)
@@ -75,7 +75,7 @@ func BenchmarkJSONOrders(b *testing.B) {
 		}
 		return json.Marshal(order)
 	}
-	race(b, events, u.NewWorker(), generic, func(got, want []byte) bool { return reflect.DeepEqual(exactly(b, got), exactly(b, want)) })
+	race(b, events, u.NewWorker(), func(got, want []byte) bool { return reflect.DeepEqual(exactly(b, got), exactly(b, want)) }, rival{"generic", generic})
 }
 
 func BenchmarkProtobufOrders(b *testing.B) {
@@ -109,11 +109,11 @@ func BenchmarkProtobufOrders(b *testing.B) {
 		order.Set(source, protoreflect.ValueOfString("legacy"))
 		return proto.Marshal(order)
 	}
-	race(b, events, u.NewWorker(), generic, func(got, want []byte) bool {
+	race(b, events, u.NewWorker(), func(got, want []byte) bool {
 		x, errX := unmarshal(orders["3"], got, proto.UnmarshalOptions{})
 		y, errY := unmarshal(orders["3"], want, proto.UnmarshalOptions{})
 		return errX == nil && errY == nil && proto.Equal(x, y)
-	})
+	}, rival{"generic", generic})
 }
 
 // placeFields finds, once, the new field that each old one is copied to.

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/ext"
-	hamba "github.com/hamba/avro/v2"
 )
 
 const (
@@ -58,25 +56,28 @@ func orderUpcaster(tb testing.TB) *Upcaster {
 	}, orderSchemas()...)
 }
 
-// orderEvents mixes the three versions evenly. One order in a hundred breaks a rule.
-func orderEvents(tb testing.TB, n int) []Event {
-	r, b := rand.New(rand.NewPCG(1, 2)), newBaseline(tb)
+// breaksRule picks one order in a hundred.
+func breaksRule(i int) bool { return i%100 == 99 }
+
+// orderEvents mixes the three versions evenly.
+func orderEvents(tb testing.TB, n, extraItems int) []Event {
+	r, schemas := rand.New(rand.NewPCG(1, 2)), hambaSchemas(tb)
 	pick := func(choices ...any) any { return choices[r.IntN(len(choices))] }
 	events := make([]Event, n)
 	for i := range events {
-		items := make([]any, 1+r.IntN(5))
+		items := make([]any, 1+r.IntN(5)+extraItems)
 		for j := range items {
 			items[j] = map[string]any{"sku": fmt.Sprintf("SKU-%06d", r.IntN(1e6)), "name": pick("Espresso grinder, steel", "Café filter papers", "Kettle 1.7 l"), "qty": 1 + r.IntN(4), "unit_cents": r.Int64N(20000)}
 		}
 		version, cents, status := r.IntN(3), r.Int64N(100000), pick("new", "paid", "shipped", "cancelled").(string)
-		if i%100 == 99 {
+		if breaksRule(i) {
 			cents = -1
 		}
 		if version == 2 {
 			status = strings.ToUpper(status)
 		}
 		customer, zip := fmt.Sprintf("cust-%07d", r.IntN(1e7)), fmt.Sprint(10000+r.IntN(89999))
-		body, err := b.api.Marshal(b.schemas[version], map[string]any{
+		body, err := hambaAPI.Marshal(schemas[version], map[string]any{
 			"order_id": fmt.Sprintf("ord-%016x", r.Uint64()), "cust": customer, "customer_id": customer,
 			"created_at": time.UnixMilli(1796133900000 + int64(i)), "email": pick(nil, customer+"@example.com", customer+"@example.org"),
 			"status": status, "channel": pick("WEB", "APP", "STORE"), "currency": pick("USD", "EUR", "GBP"),
@@ -92,121 +93,82 @@ func orderEvents(tb testing.TB, n int) []Event {
 	return events
 }
 
-// A baseline does the same job the usual way: it decodes into maps once, changes
-// them in place, evaluates precompiled CEL over them, and encodes once.
-type baseline struct {
-	api           hamba.API
-	schemas       []hamba.Schema
-	cents, status cel.Program
-	rules         []cel.Program
-	vars          map[string]any
-}
-
-func newBaseline(tb testing.TB) *baseline {
-	b := &baseline{api: hamba.Config{DisableBlockSizeHeader: true}.Freeze(), vars: map[string]any{}}
-	for _, text := range orderSchemas() {
-		s, err := hamba.ParseWithCache(text, "", &hamba.SchemaCache{})
-		if err != nil {
-			tb.Fatal(err)
-		}
-		b.schemas = append(b.schemas, s)
-	}
-	env, err := cel.NewEnv(ext.Strings(), ext.Math(), cel.Variable("event", cel.MapType(cel.StringType, cel.DynType)))
-	if err != nil {
-		tb.Fatal(err)
-	}
-	program := func(source string) cel.Program {
-		checked, issues := env.Compile(source)
-		p, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize))
-		if err != nil {
-			tb.Fatal(issues, err)
-		}
-		return p
-	}
-	b.cents, b.status = program(setCents), program(setStatus)
-	for _, r := range orderRules {
-		b.rules = append(b.rules, program(r.Check))
-	}
-	return b
-}
-
-func (b *baseline) eval(p cel.Program) any {
-	v, _, err := p.Eval(b.vars)
-	if err != nil {
-		return nil
-	}
-	return v.Value()
-}
-
-func (b *baseline) apply(e *Event) ([]byte, error) {
-	var event map[string]any
-	version := int(e.Version[0] - '0')
-	if err := b.api.Unmarshal(b.schemas[version-1], e.Body, &event); err != nil {
-		return nil, err
-	}
-	b.vars["event"] = event
-	if version < 2 {
-		shipping := event["shipping"].(map[string]any)
-		event["customer_id"], shipping["postcode"], event["total_cents"] = event["cust"], shipping["zip"], b.eval(b.cents)
-	}
-	if version < 3 {
-		event["status"], event["source"] = b.eval(b.status), "legacy"
-	}
-	for i, rule := range b.rules {
-		if b.eval(rule) != true {
-			return nil, fmt.Errorf("rule %s failed", orderRules[i].Name)
-		}
-	}
-	return b.api.Marshal(b.schemas[2], event)
-}
-
+// BenchmarkOrders races the orders, and ones with enough items to be larger, against both baselines.
 func BenchmarkOrders(b *testing.B) {
-	events, generic := orderEvents(b, 4096), newBaseline(b)
-	for i := range events {
-		if _, err := generic.apply(&events[i]); (err != nil) != (i%100 == 99) {
-			b.Fatalf("event %d: %v", i, err)
-		}
+	for _, size := range []struct {
+		name               string
+		events, extraItems int
+	}{{"250B", 4096, 0}, {"1KiB", 1024, 23}, {"100KiB", 100, 2850}} {
+		b.Run(size.name, func(b *testing.B) {
+			events, typed := orderEvents(b, size.events, size.extraItems), newTypedBaseline(b)
+			for i := range events {
+				if _, err := typed.apply(&events[i]); (err != nil) != breaksRule(i) {
+					b.Fatalf("event %d: %v", i, err)
+				}
+			}
+			race(b, events, orderUpcaster(b).NewWorker(), bytes.Equal, rival{"typed", typed.apply}, rival{"generic", newGenericBaseline(b).apply})
+		})
 	}
-	race(b, events, orderUpcaster(b).NewWorker(), generic.apply, bytes.Equal)
 }
 
-// race checks that both sides agree, and then times them in turns, so that noise falls on both alike.
-func race(b *testing.B, events []Event, w *Worker, generic func(*Event) ([]byte, error), same func(got, want []byte) bool) {
+// A rival is another way to do a Worker's job.
+type rival struct {
+	name  string
+	apply func(*Event) ([]byte, error)
+}
+
+// race checks that all sides agree, and then times them on one core, in turns, so that noise falls on all alike.
+func race(b *testing.B, events []Event, w *Worker, same func(got, want []byte) bool, rivals ...rival) {
 	size := 0
 	for i := range events {
 		got, err := w.Apply(nil, &events[i])
-		want, wantErr := generic(&events[i])
-		if (err == nil) != (wantErr == nil) || !same(got.Out, want) {
-			b.Fatalf("event %d: got %q (%v), want %q (%v)", i, got.Out, err, want, wantErr)
+		for _, r := range rivals {
+			if want, wantErr := r.apply(&events[i]); (err == nil) != (wantErr == nil) || !same(got.Out, want) {
+				b.Fatalf("event %d: got %q (%v), and %s gives %q (%v)", i, got.Out, err, r.name, want, wantErr)
+			}
 		}
 		size += len(events[i].Body)
 	}
-	var ours, theirs time.Duration
-	var arena []byte
+	var out []byte
+	sides := append([]rival{{"upcast", func(e *Event) ([]byte, error) {
+		r, err := w.Apply(out[:0], e)
+		out = r.Out
+		return out, err
+	}}}, rivals...)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	turns := make([][]time.Duration, len(sides))
 	for b.Loop() {
-		start := time.Now()
-		arena = arena[:0]
-		for i := range events {
-			r, _ := w.Apply(arena, &events[i])
-			arena = r.Out
+		for i, side := range sides {
+			turns[i] = append(turns[i], side.turn(events))
 		}
-		between := time.Now()
-		for i := range events {
-			_, _ = generic(&events[i])
-		}
-		ours, theirs = ours+between.Sub(start), theirs+time.Since(between)
 	}
-	count := float64(b.N * len(events))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(size)/float64(len(events)), "bytes/event")
-	b.ReportMetric(float64(ours)/count, "upcast-ns/event")
-	b.ReportMetric(float64(theirs)/count, "generic-ns/event")
-	b.ReportMetric(float64(theirs)/float64(ours), "times-as-fast")
+	for i, side := range sides {
+		b.ReportMetric(median(turns[i])/float64(len(events)), side.name+"-ns/event")
+		if i > 0 {
+			b.ReportMetric(median(turns[i])/median(turns[0]), "times-"+side.name)
+		}
+	}
+}
+
+func (r rival) turn(events []Event) time.Duration {
+	runtime.GC() // no side pays for another's garbage
+	start := time.Now()
+	for i := range events {
+		_, _ = r.apply(&events[i])
+	}
+	return time.Since(start)
+}
+
+func median(turns []time.Duration) float64 {
+	slices.Sort(turns)
+	return float64(turns[len(turns)/2])
 }
 
 // BenchmarkApply is our side alone, for profiles and allocation counts.
 func BenchmarkApply(b *testing.B) {
-	events, w := orderEvents(b, 4096), orderUpcaster(b).NewWorker()
+	events, w := orderEvents(b, 4096, 0), orderUpcaster(b).NewWorker()
 	var arena []byte
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
