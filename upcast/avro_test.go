@@ -301,3 +301,22 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestOrdersAllocateNothing(t *testing.T) {
+	events, w := orderEvents(t, 300, 0), orderUpcaster(t).NewWorker()
+	out := make([]byte, 0, 1024)
+	// One run of all the events, since an average would round a rare allocation away.
+	allocations := testing.AllocsPerRun(1, func() {
+		for i := range events {
+			if breaksRule(i) {
+				continue
+			}
+			if _, err := w.Apply(out, &events[i]); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+	if allocations > 0 {
+		t.Errorf("%d orders took %v allocations", len(events), allocations)
+	}
+}

@@ -1,5 +1,6 @@
 // Package expr checks CEL against the type tree and evaluates it over a Doc.
-// Only the fields that an expression reads ever become CEL values.
+// The common forms run as closures over the Doc itself. The rest run in cel-go,
+// where only the fields that an expression reads ever become CEL values.
 package expr
 
 import (
@@ -17,6 +18,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/reprise-stream/reprise/internal/spell"
+	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -88,6 +90,9 @@ type Program struct {
 	env     *Env
 	checked *ast.AST
 	program cel.Program
+	// What is tried before program: holds for a Condition, and fills for a Filler.
+	holds fast[bool]
+	fills fast[codec.Node]
 }
 
 // Condition compiles an expression that must give true or false.
@@ -99,6 +104,7 @@ func (e *Env) Condition(source string) (*Program, error) {
 	if t := p.checked.GetType(p.checked.Expr().ID()); t.Kind() != types.BoolKind && t.Kind() != types.DynKind {
 		return nil, fmt.Errorf("gives %s, not true or false; compare it with something", typeLabel(t))
 	}
+	p.holds = newTranslator(p.checked, e.event, nil).boolean(p.checked.Expr())
 	return p, nil
 }
 

@@ -23,6 +23,7 @@ func (e *Env) Filler(source string, field *schema.Field, carries func(from, to *
 	if err != nil {
 		return nil, err
 	}
+	p.fills = newTranslator(p.checked, e.event, e.self).fill(p.checked.Expr(), field.Type)
 	f := fitter{checked: p.checked, types: e.types, carries: carries}
 	return p, f.field(p.checked.Expr(), field)
 }

@@ -27,6 +27,8 @@ type Frame struct {
 	lists       slab[listView]
 	// maps keeps a loop that looks up each key from building the map each time.
 	maps map[mapKey]ref.Val
+
+	attempt
 }
 
 // Begin starts on another record.
@@ -106,6 +108,9 @@ func (p *Program) eval(f *Frame, event, self ref.Val) (ref.Val, error) {
 
 // Holds evaluates a Condition.
 func (p *Program) Holds(f *Frame, event codec.Node) (bool, error) {
+	if holds, ok := p.holds.try(f, event, codec.Node{}); ok {
+		return holds, nil
+	}
 	return truth(p.eval(f, f.bind(p.env.event, event), nil))
 }
 

@@ -17,8 +17,11 @@ import (
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
-// Fill evaluates a Filler, and makes its result a value of field.
+// Fill evaluates a Filler, and makes its result a value of field, the one that it was compiled for.
 func (p *Program) Fill(f *Frame, event, self codec.Node, field *schema.Field, carrier Carrier) (codec.Node, error) {
+	if n, ok := p.fills.try(f, event, self); ok {
+		return n, nil
+	}
 	v, err := p.eval(f, f.bind(p.env.event, event), f.bind(p.env.self, self))
 	if err != nil {
 		return codec.Node{}, err
