@@ -24,7 +24,7 @@ integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narr
 
 conformance: ## public test suites, from the folder DATA=path
 	REPRISE_TEST_DATA='$(abspath $(or $(DATA),$(error name the folder of the suites, as in DATA=../data)))' \
-	go test -tags conformance -count 1 -run Conformance -v ./upcast/...
+	go test -tags conformance -count 1 -run Conformance -v ./upcast/... ./replay/internal/contract
 
 ORDERS ?= 100000
 
