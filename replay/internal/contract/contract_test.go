@@ -80,6 +80,8 @@ func TestMistakesHaveTheirPlaces(t *testing.T) {
 		odcsHead + "schema: [{properties: [{name: a, requird: true}]}]":         `6:34: unknown key "requird"; did you mean "required"?`,
 		odcsHead + "schema: [{properties: [{name: a, logicalType: strng}]}]":    `did you mean "string"?`,
 		odcsHead + "customProperties: [{property: reprise, value: {pii: [a]}}]": `"pii" must be a mapping`,
+
+		odcsHead + "schema: [{properties: [{name: a, customProperties: [{property: reprise, value: {pii: hash}}]}]}]": "6:73: the custom property reprise is read only at the top",
 	} {
 		if _, err := load(t, text, ""); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s\ngot %v, want %s", text, err, want)

@@ -213,6 +213,9 @@ func isPII(label *yamldoc.Node) bool {
 
 // demands reads what objects and properties both can have.
 func (o *odcs) demands(n *yamldoc.Node, s subject) {
+	if own := custom(n, "reprise"); own != nil {
+		o.Addf(own.Pos, "the custom property reprise is read only at the top of the file; move it there, with whole paths, like {pii: {email: hash}}")
+	}
 	for _, check := range items(n, "quality") {
 		o.quality(check, s)
 	}
