@@ -91,6 +91,14 @@ func TestDraftTakesAnyValueForItsTest(t *testing.T) {
 	r.draft(0, "items[]: rename: sku: sku_new", `zip_new: "01234"`, `items: [{sku_new: "null"}]`, "raw_new: ", "tiny_new: ", "text_new: ")
 }
 
+func TestDraftLeavesAChangeOfUnitOpen(t *testing.T) {
+	r := newRig(t)
+	old := avroRecord("E", `total "long"`, `waitSeconds "int"`, `size_kb "int"`, `qty "int"`)
+	r.produce(&kgo.Record{Value: r.encoded("in-value", old, object{"total": 1, "waitSeconds": 2, "size_kb": 3, "qty": 4})})
+	r.registered("in-value", sr.Schema{Schema: avroRecord("E", `total_cents "long"`, `waitMillis "int"`, `file_size_kb "int"`, `qty_ordered "int"`)})
+	r.draft(2, "total_cents: TODO event.total", "waitMillis: TODO event.waitSeconds", "size_kb: file_size_kb", "qty: qty_ordered")
+}
+
 func TestDraftOfAWideSchemaIsShort(t *testing.T) {
 	r := newRig(t)
 	old, latest, value := []string{`cust "int"`}, []string{`customer "int"`}, object{"cust": 1}

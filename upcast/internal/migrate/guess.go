@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -58,6 +59,26 @@ func alike(a, b string) bool {
 		a, b = b, a
 	}
 	return len(a) > 1 && (strings.HasPrefix(b, a) || strings.HasSuffix(b, a)) || len(a) > 3 && spell.Slip(a, b)
+}
+
+var (
+	word      = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	unitWords = strings.Fields("cents minor micros pence bps pct percent ratio ns nanos us ms millis milliseconds s sec secs seconds mins minutes hours days " +
+		"bytes kb mb gb kib mib gib mg g grams kg lb lbs oz mm cm m meters metres km mi miles ft ml litres liters celsius fahrenheit usd eur gbp")
+)
+
+// changesUnit reports whether the names of two numbers tell of different units, or only one tells of any.
+func changesUnit(was, f *schema.Field) bool {
+	units := func(name string) (found []string) {
+		for _, w := range word.FindAllString(name, -1) {
+			if w = strings.ToLower(w); slices.Contains(unitWords, w) {
+				found = append(found, w)
+			}
+		}
+		return found
+	}
+	t := f.Type.Sole()
+	return (isWhole(t) || isFraction(t) || t.IsDecimal()) && !t.Temporal() && bare(was.Name) != bare(f.Name) && !slices.Equal(units(was.Name), units(f.Name))
 }
 
 func akin(old, target *schema.Type) bool {

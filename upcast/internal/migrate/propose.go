@@ -147,6 +147,9 @@ func (p *proposer) record(old, target *schema.Type, s spot) {
 		here := s.then(was.Name, f.Name)
 		if !p.inside(was.Type, f.Type, here) {
 			p.set(here, was.Type, f.Type, was.Name)
+		} else if guesses[i] != "" && changesUnit(&was, &f) {
+			why := fmt.Sprintf("a guess: this was %s, whose name suggests another unit", was.Name)
+			p.suggest(here, Suggestion{Key: Set, Path: here.new.String(), Value: here.read(), Why: why, Open: true})
 		} else if guesses[i] != "" {
 			p.suggest(here, Suggestion{Key: Rename, Path: here.old.String(), Value: here.new.String(), Why: guesses[i], verbatim: schema.Same(was.Type, f.Type)})
 		}
@@ -174,7 +177,8 @@ func (p *proposer) orphan(f *schema.Field, s spot) {
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func (p *proposer) set(s spot, old, target *schema.Type, name string) {
+// read returns the expression for the old value.
+func (s spot) read() string {
 	read := expr.Event
 	if s.within != "" {
 		read = expr.Self
@@ -185,6 +189,11 @@ func (p *proposer) set(s spot, old, target *schema.Type, name string) {
 		}
 		read += "." + step
 	}
+	return read
+}
+
+func (p *proposer) set(s spot, old, target *schema.Type, name string) {
+	read := s.read()
 	value := conversion(read, old.Sole(), target.Sole())
 	if value != read && old.Optional() && target.Optional() {
 		value = fmt.Sprintf("has(%s) ? optional.of(%s) : optional.none()", read, value)
