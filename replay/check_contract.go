@@ -1,10 +1,15 @@
 package replay
 
 import (
+	"context"
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
+
+	"github.com/reprise-stream/reprise/replay/internal/job"
+	"github.com/reprise-stream/reprise/replay/internal/plan"
 )
 
 // hashKeyVariable is where Options.HashKey comes from by default.
@@ -20,7 +25,7 @@ func (p *preparation) checkContracts() error {
 			Override: "writes them there",
 		})
 	}
-	if c := p.plan.Contract; c != nil && c.Masks() && p.plan.Selective() {
+	if p.plan.Selective() && slices.ContainsFunc(p.plan.Upcast, func(u plan.Upcast) bool { return u.Contract != nil && u.Contract.Masks() }) {
 		p.warnf("event types that upcast does not list pass through with no mask")
 	}
 	if !p.plan.Hashes() {
@@ -29,10 +34,20 @@ func (p *preparation) checkContracts() error {
 	return p.checkHashKey()
 }
 
-// checkHashKey keeps a job from giving one value two hashes. The manifest holds a digest
-// of the key that is salted, slow and short, since anyone may read the job topic.
+// keyDigest is what a job's manifest holds of the hash key. It is salted, slow and short,
+// since anyone may read the job topic.
+func keyDigest(key, job string) (string, error) {
+	const rounds, size = 100_000, 8
+	sum, err := pbkdf2.Key(sha256.New, key, []byte("reprise hash key of job "+job), rounds, size)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", hashKeyVariable, err)
+	}
+	return hex.EncodeToString(sum), nil
+}
+
+// checkHashKey keeps a job from giving one value two hashes.
 func (p *preparation) checkHashKey() error {
-	const shortest, rounds, size = 16, 100_000, 8
+	const shortest = 16
 	key := p.options.HashKey
 	if key == "" {
 		p.find(Finding{
@@ -45,19 +60,48 @@ func (p *preparation) checkHashKey() error {
 	if len(key) < shortest {
 		p.warnf("%s is shorter than %d bytes; whoever guesses it can test values against their hashes", hashKeyVariable, shortest)
 	}
-	sum, err := pbkdf2.Key(sha256.New, key, []byte("reprise hash key of job "+p.plan.Name), rounds, size)
-	if err != nil {
-		return fmt.Errorf("%s: %w", hashKeyVariable, err)
-	}
-	digest := hex.EncodeToString(sum)
-	if was := p.manifest.HashKeyDigest; was != "" && was != digest {
-		p.find(Finding{
-			Check:    checkHashKey,
-			Message:  fmt.Sprintf("job %s was started with another %s, so equal values would get different hashes", p.plan.Name, hashKeyVariable),
-			Hint:     "set the key that it started with; or, " + hintNewName,
-			Override: "hashes the rest with the new key",
-		})
+	digest, err := keyDigest(key, p.store.Name())
+	if was := p.manifest.HashKeyDigest; err == nil && was != "" && was != digest {
+		p.findOtherKey(fmt.Sprintf("job %s was started", p.plan.Name))
 	}
 	p.manifest.HashKeyDigest = digest
+	return err
+}
+
+// checkOthersHashKeys holds a job that starts, as each drain does, to the key of the
+// last job that has hashed into each of those topics.
+func (p *preparation) checkOthersHashKeys(ctx context.Context, topics ...*destination) error {
+	if !p.plan.Hashes() || p.options.HashKey == "" || p.resuming() {
+		return nil
+	}
+	jobs, err := job.List(ctx, p.target, p.log)
+	if err != nil {
+		return err
+	}
+	for _, to := range topics {
+		name, last := "", &job.Manifest{}
+		for other, listed := range jobs {
+			if m := listed.Manifest; m != nil && m.HashKeyDigest != "" && m.Target.Name == to.Name && m.Target.ID == to.ID && m.Started.After(last.Started) {
+				name, last = other, m
+			}
+		}
+		if name == "" || !to.exists {
+			continue
+		}
+		if digest, err := keyDigest(p.options.HashKey, name); err != nil {
+			return err
+		} else if digest != last.HashKeyDigest {
+			p.findOtherKey(fmt.Sprintf("job %s has written to %s", name, to.Name))
+		}
+	}
 	return nil
+}
+
+func (p *preparation) findOtherKey(who string) {
+	p.find(Finding{
+		Check:    checkHashKey,
+		Message:  fmt.Sprintf("%s with another %s, so equal values would get different hashes", who, hashKeyVariable),
+		Hint:     "set the key that it had",
+		Override: "hashes the rest with the new key",
+	})
 }

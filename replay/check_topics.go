@@ -23,6 +23,9 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 	if err := p.checkContracts(); err != nil {
 		return err
 	}
+	if err := p.checkOthersHashKeys(ctx, p.output); err != nil {
+		return err
+	}
 	if err := p.checkRestore(ctx); err != nil {
 		return err
 	}

@@ -108,7 +108,11 @@ func (d *drain) preflight(ctx context.Context) error {
 		return err
 	}
 	d.setManifest(&d.manifest)
+	var outputs []*destination
 	for _, l := range d.sending() {
+		if !slices.Contains(outputs, l.output) {
+			outputs = append(outputs, l.output)
+		}
 		if err := l.preflight(ctx, len(d.sending()) > 1); err != nil {
 			return err
 		}
@@ -116,6 +120,9 @@ func (d *drain) preflight(ctx context.Context) error {
 		if len(d.sending()) == 1 {
 			d.report.To = l.manifest.To
 		}
+	}
+	if err := d.checkOthersHashKeys(ctx, outputs...); err != nil {
+		return err
 	}
 	d.checkWindows()
 	if err := d.refusal(); err != nil {

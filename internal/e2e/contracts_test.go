@@ -101,6 +101,12 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 	discreet(w.run("dlq ls plan.yaml --json --topic $REJECTS")).wantExit(0).wantMention("rule:known", "withheld")
 
 	w.write("contract.yaml", "pii: {email: hash, phone: redact}")
+	w.env["REPRISE_HASH_KEY"] = hashKey + "!"
+	w.wantNoWrites(func() {
+		w.run("dlq drain plan.yaml --json --topic $REJECTS").wantFindings("hash-key").wantMention("job " + w.job + " has written to " + w.target)
+		w.run("replay plan.yaml --json --name " + w.job + "-next").wantFindings("hash-key")
+	})
+	w.env["REPRISE_HASH_KEY"] = hashKey
 	discreet(w.run("dlq drain plan.yaml --json --topic $REJECTS")).wantDone(summary{Published: 1, Rejected: 3, Reasons: map[string]int{"upcast": 1, "decode": 2}})
 	wantRecords(t, w.published(), append(want, masked(records[3], "rule")))
 }
