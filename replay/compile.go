@@ -49,6 +49,7 @@ func (p *preparation) compile(ctx context.Context) (err error) {
 		}
 		if len(p.mistakes) == before {
 			e.pin()
+			p.checkDeprecated(e.Contract, e.versions)
 			p.manifest.SetPin(i, e.pinned)
 			p.entries = append(p.entries, e)
 		}

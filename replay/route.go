@@ -165,6 +165,9 @@ func (p *preparation) findRoutes(ctx context.Context) (routes []*route, err erro
 // labelPassing gives a route that no entry takes its version of the topic's own subject.
 func (p *preparation) labelPassing(ctx context.Context, r *route) error {
 	versions, err := p.versionsFor(ctx, r)
+	if r.Part == framing.Value {
+		p.checkDeprecated(p.plan.Contract, versions)
+	}
 	if i := indexOfSchema(versions, r.schema); i >= 0 {
 		r.version = versions[i].label
 		r.counted = p.countedAs(r.Part.Subject(p.plan.Source.Topic), r.version)

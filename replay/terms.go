@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/framing"
@@ -81,13 +82,37 @@ func (c *converter) holdToTerms(o *outcome) *upcast.Rejection {
 	if limit, limited := t.Time.Limit(); limited && !o.happened.IsZero() && recorded >= 0 && time.UnixMilli(recorded).Sub(o.happened) > limit {
 		o.warnings = append(o.warnings, warnLate)
 	}
-	if slices.Contains(t.Evolution.Deprecated, o.route.version) {
+	if slices.ContainsFunc(t.Evolution.Deprecated, func(name string) bool { return namesVersion(name, o.route.version) }) {
 		o.warnings = append(o.warnings, warnDeprecated)
+	}
+	if o.piiInKey && !c.plan.Hides(framing.Key) { // whose own contract has the say
+		o.warnings = append(o.warnings, warnInKey)
+	}
+	if o.piiInHeader {
+		o.warnings = append(o.warnings, warnInHeader)
 	}
 	if o.identity != (dedupe.ID{}) {
 		subtle.XORBytes(o.identity[:], o.identity[:], t.salt[:])
 	}
 	return nil
+}
+
+// namesVersion also takes v1 for 1, as reports write it.
+func namesVersion(name, label string) bool {
+	return label != "" && (name == label || strings.TrimLeft(name, "vV") == label)
+}
+
+// checkDeprecated warns of a name that would deprecate nothing. Among several event
+// types, it may be meant for another.
+func (p *preparation) checkDeprecated(c *plan.Contract, versions []version) {
+	if c == nil || len(versions) == 0 || (c == p.plan.Contract && p.plan.Selective()) {
+		return
+	}
+	for _, name := range c.Evolution.Deprecated {
+		if !slices.ContainsFunc(versions, func(v version) bool { return namesVersion(name, v.label) }) {
+			p.warnf("%s: there is no version %q to deprecate", c.Locate("evolution", "deprecated"), name)
+		}
+	}
 }
 
 // convertValue is convertPart, but lets a job that observes copy a value that cannot be

@@ -245,7 +245,7 @@ rules:
   - {name: short, check: size(event.id) < 2, severity: warn}
 time: {field: at, max_lateness: 1h}
 sla: {freshness_seconds: 5, availability: 99.95, max_event_bytes: 64, rows_per_day: 2..3}
-evolution: {compatibility: backward_transitive, deprecated: [1]}`)
+evolution: {compatibility: backward_transitive, deprecated: [v1, 7]}`)
 	noon := time.UnixMilli(epoch).UTC().Truncate(24 * time.Hour).Add(12 * time.Hour)
 	signup := func(day int, id string, phone int, late time.Duration) record {
 		at := noon.AddDate(0, 0, day)
@@ -262,7 +262,7 @@ evolution: {compatibility: backward_transitive, deprecated: [1]}`)
 	broken := map[string]int{"rule:has_phone": 1, "too_large": 1}
 
 	w.run("replay plan.yaml --json --dry-run --rejects $REJECTS --max-rejects 2").wantDone(summary{DryRun: true, Published: 4, Rejected: 2, Reasons: broken}).
-		wantMention("on 1 day: "+noon.AddDate(0, 0, -1).Format(time.DateOnly)+" has 1", "deprecates").decode(&got)
+		wantMention("on 1 day: "+noon.AddDate(0, 0, -1).Format(time.DateOnly)+" has 1", "deprecates", `no version "7"`).decode(&got)
 	if want := map[string]int{"short": 1, "time.max_lateness": 1, "evolution.deprecated": 1}; !maps.Equal(got.Warned, want) || got.Contracts[0].SLA["availability"] != 99.95 {
 		t.Errorf("the report has %+v", got)
 	}
