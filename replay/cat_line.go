@@ -101,7 +101,9 @@ func (p *printer) line(r *record.Record, o *outcome) catLine {
 		line.Timestamp = new(at.Format("2006-01-02T15:04:05.000Z"))
 	}
 	for i, h := range r.Headers {
-		line.Headers[i].Key = h.Key
+		if line.Headers[i].Key = h.Key; h.Value != nil && p.plan.Private() {
+			h.Value = []byte(withheld)
+		}
 		if line.Headers[i].Value, line.Headers[i].Encoding = asText(h.Value); line.Headers[i].Encoding == encodingText {
 			line.Headers[i].Encoding = ""
 		}
@@ -111,12 +113,19 @@ func (p *printer) line(r *record.Record, o *outcome) catLine {
 	var keyErr, valueErr string
 	line.Key, line.KeyEncoding, keyErr = p.show(key)
 	line.Value, line.ValueEncoding, valueErr = p.show(value)
+	// A key is often a field of the value, so only a contract of its own can say what is safe in it.
+	hidesKey := r.Key != nil && p.plan.Hides(framing.Value) && (key.route == nil || !key.route.terms.private())
+	if hidesKey {
+		line.Key, line.KeyEncoding, keyErr = quoteJSON(withheld), encodingText, ""
+	}
 	line.Error = cmp.Or(valueErr, keyErr)
 	if value.route != nil {
 		line.Version = value.route.counted
 	}
 	if !p.rangeOnly {
-		line.Result = p.result(o, &line, key.route, value.route)
+		if line.Result = p.result(o, &line, key.route, value.route); hidesKey && line.Result.Key != nil {
+			line.Result.Key = line.Key
+		}
 	}
 	return line
 }

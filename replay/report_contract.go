@@ -88,6 +88,12 @@ func (p *preparation) warnOfTerms(counts job.Counts) {
 	if n := counts.Warnings[warnDeprecated]; n > 0 {
 		p.warnf("the contract deprecates the version in which %s had been written", units.Plural(n, "published record"))
 	}
+	if n := counts.Warnings[warnInKey]; n > 0 {
+		p.warnf("the value of a masked field is also in the key of %s, and keys are published as they are", units.Plural(n, "record"))
+	}
+	if n := counts.Warnings[warnInHeader]; n > 0 {
+		p.warnf("the value of a masked field is also in a header of %s, and headers are published as they are", units.Plural(n, "record"))
+	}
 	for _, c := range p.plan.Contracts() {
 		switch source := p.plan.Source; {
 		case c.SLA.RowsPerDay == nil:

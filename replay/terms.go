@@ -19,6 +19,8 @@ import (
 const (
 	warnLate       = "time.max_lateness"
 	warnDeprecated = "evolution.deprecated"
+	warnInKey      = "pii.in_key"
+	warnInHeader   = "pii.in_header"
 )
 
 // terms are a contract as it holds for one stream of values. The upcaster enforces what
@@ -56,10 +58,13 @@ type judgement struct {
 	happened   time.Time
 	violations []*upcast.Rejection // that were only observed
 	duplicate  bool
+
+	piiInKey, piiInHeader bool
 }
 
 func (j *judgement) note(result *upcast.Result) {
 	j.violations = append(j.violations, result.Violations...)
+	j.piiInKey, j.piiInHeader = j.piiInKey || result.PIIInKey, j.piiInHeader || result.PIIInHeader
 	if result.Identity != (dedupe.ID{}) || !result.Time.IsZero() {
 		j.identity, j.happened = result.Identity, result.Time
 	}

@@ -119,6 +119,7 @@ func (w *Worker) certify(n codec.Node, result *Result) *Rejection {
 	if !u.contract.Masks() {
 		return nil
 	}
+	result.PIIInKey, result.PIIInHeader = u.contract.Echoes(&x.Doc, n, x.Record())
 	n, err := u.contract.Mask(x, n)
 	if err != nil { // such errors name types, and no values
 		r := reject(reasonMask, err)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -238,5 +239,35 @@ func TestMessagesAboutPIIInJSONQuoteNothing(t *testing.T) {
 	}
 	if _, err := applyJSON(u, `{"n":77,"card":"1"}`); !strings.Contains(fmt.Sprint(err), "77") {
 		t.Errorf("a message about another field is %v", err)
+	}
+}
+
+func TestAFunctionsErrorIsWithheldEvenIfItWritesNothing(t *testing.T) {
+	spec := under("JSON", customers["JSON"], upcast.Contract{PII: map[string]string{"email": "keep"}})
+	spec.Repairs = []upcast.Repair{{Name: "r", Version: "1", Changes: upcast.Changes{Func: "screen"}}}
+	spec.Funcs = map[string]upcast.Func{"screen": {Reads: []string{"email"}, Apply: func(_ *upcast.Record, in map[string]any) ([]map[string]any, error) {
+		return nil, fmt.Errorf("%s is no address", in["email"])
+	}}}
+	if _, err := applyJSON(compiled(t, spec), `{"id":"a","email":"canary"}`); err == nil || strings.Contains(err.Error(), "canary") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMaskedTextIsNoticedInKeysAndHeaders(t *testing.T) {
+	event := []byte(strings.NewReplacer(`"e"`, `"an email"`, `"t"`, `"a street"`, `"v"`, `"a note"`).Replace(customer))
+	for format, schema := range customers {
+		for path, text := range map[string]string{"email": "an email", "others[].street": "a street", "others": "a street", "notes[]": "a note", "home.street": ""} {
+			for _, mask := range []string{"redact", "keep"} {
+				w := compiled(t, under(format, schema, upcast.Contract{PII: map[string]string{path: mask}})).NewWorker()
+				for _, held := range []string{"an email", "a street", "a note", "s"} {
+					keyed, headed := upcast.Record{Value: event, Key: []byte("k/" + held)}, upcast.Record{Value: event, Headers: []record.Header{{Value: []byte(held)}}}
+					first, err := w.Apply(nil, &upcast.Event{Version: "1", Body: event, JSON: true, Record: &keyed})
+					second, _ := w.Apply(nil, &upcast.Event{Version: "1", Body: event, JSON: true, Record: &headed})
+					if want := held == text && mask != "keep"; err != nil || first.PIIInKey != want || second.PIIInHeader != want || first.PIIInHeader || second.PIIInKey {
+						t.Errorf("%s with %s: %s, and %q beside it, gave %+v, %+v and %v", format, path, mask, held, first, second, err)
+					}
+				}
+			}
+		}
 	}
 }

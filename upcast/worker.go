@@ -57,6 +57,9 @@ type Result struct {
 	// before any mask. Each is zero if there is none, or if one of its fields is null.
 	Identity [16]byte
 	Time     time.Time
+	// PIIInKey and PIIInHeader mean that text which a mask took out of the event is
+	// also in the Record's key, or in one of its headers.
+	PIIInKey, PIIInHeader bool
 }
 
 // A Worker applies an Upcaster. It belongs to one goroutine, and reuses its

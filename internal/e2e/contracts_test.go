@@ -67,6 +67,8 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 	for i, value := range [][]byte{old("a", "555"), current("b"), old("set", "canary-phone"), current("rule"), append(current("long"), "canary"...), []byte(`{"mail":"canary"}`), nil} {
 		records[i].Value = value
 	}
+	records[1].Key, records[6].Key = []byte("user/canary@example.com"), []byte("user/canary@example.com")
+	records[0].Headers = append(records[0].Headers, textHeader("user", "canary@example.com"))
 	w.kafka.produce(w.source, records...)
 	const allowed = " --rejects $REJECTS --max-rejects 9 --allow pii-in-rejects"
 	discreet := func(r result) result {
@@ -85,7 +87,8 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 		discreet(w.run("cat --plan plan.yaml")).wantExit(0).wantMention(`"phone_text":"<pii>"`, "withheld")
 	})
 	discreet(w.run("replay plan.yaml --name "+w.job+"-stops --to $TARGET.other --create")).wantExit(1).wantMention("offset 2", "phone")
-	discreet(w.run("replay plan.yaml --json" + allowed)).wantDone(summary{Published: 3, Rejected: 4, Reasons: map[string]int{"upcast": 1, "rule:known": 1, "decode": 2}})
+	discreet(w.run("replay plan.yaml --json"+allowed)).wantDone(summary{Published: 3, Rejected: 4, Reasons: map[string]int{"upcast": 1, "rule:known": 1, "decode": 2}}).
+		wantMention("also in the key of 1 record", "also in a header of 1 record")
 
 	masked := func(r record, id string) record {
 		r.Value = w.registry.latest(w.target + "-value").encode(fields{"id": id, "email": hashed("canary@example.com"), "phone": 0, "at": epoch})

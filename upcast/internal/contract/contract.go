@@ -23,6 +23,7 @@ type Contract struct {
 	identity [][]string // the steps to each of its fields
 	time     []string
 	masks    []*migrate.Step
+	masked   [][]string // the steps to what each of them changes
 }
 
 // A Rule is a condition on the event.

@@ -39,7 +39,7 @@ func (c *Contract) AddMask(path, how string, key []byte) ([]string, error) {
 		}
 	}
 	if mask != nil {
-		c.masks = append(c.masks, migrate.Masking(c.side, steps, mask))
+		c.masks, c.masked = append(c.masks, migrate.Masking(c.side, steps, mask)), append(c.masked, slices.Clone(steps))
 	}
 	return steps, nil
 }

@@ -89,11 +89,11 @@ func (s *Secrets) ReadBy(source string, t *schema.Type) bool {
 	})
 }
 
-// ReadIn is ReadBy for the expressions of a step.
+// ReadIn is ReadBy for the expressions of a step. A Go function is given the whole record.
 func (s *Secrets) ReadIn(step *migrate.Step) bool {
-	return s != nil && slices.ContainsFunc(step.Flows, func(f migrate.Flow) bool {
+	return s != nil && (step.Calls() || slices.ContainsFunc(step.Flows, func(f migrate.Flow) bool {
 		return f.Into != nil && (s.holders[f.From] || s.names[f.From])
-	})
+	}))
 }
 
 // A step of a path in a message is an index, a key in quotes, or a name.

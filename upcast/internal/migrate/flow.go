@@ -8,7 +8,8 @@ import (
 )
 
 // A Flow says that the values of old fields of one name reach new fields of another. It
-// goes by names alone, since one op serves every place where its types occur.
+// goes by names alone, since one op serves every place where its types occur. Unlike the
+// notes behind Trace, which are exact and may be cut short, flows err towards too many.
 type Flow struct {
 	From, To string       // either is empty for a value that is in no field
 	Into     *schema.Type // what an expression fills with them; nil if they are carried

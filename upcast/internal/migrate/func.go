@@ -26,6 +26,9 @@ var ErrDropped = errors.New("a function drops the event")
 // MaxPieces is the most events that functions may make of one.
 const MaxPieces = 10_000
 
+// Calls reports whether s has a Func.
+func (s *Step) Calls() bool { return s.call != nil }
+
 // withFunc returns changes with a set for each path that its Func writes. The set's
 // expression names all that the Func reads, so both rules are checked as for any
 // other; it is never evaluated.
