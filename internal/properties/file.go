@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"strconv"
@@ -22,7 +23,7 @@ import (
 // whereas in librdkafka's a backslash is only a backslash. The keys tell which
 // kind a file is, and one that only librdkafka has is always read its way.
 func Load(path string) (Set, error) {
-	data, err := os.ReadFile(path)
+	data, err := read(path)
 	if err != nil {
 		return nil, fault.Refusedf("reading client properties: %w", err)
 	}
@@ -55,6 +56,21 @@ func Load(path string) (Set, error) {
 		set[key] = Entry{Value: strings.Trim(value, blanks+"\r\n"), Origin: origin} // as Kafka does, to passwords too
 	}
 	return set, nil
+}
+
+// read stops early in what cannot be a property file, such as a log that was named by mistake.
+func read(path string) ([]byte, error) {
+	const limit = 4 << 20
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
+	}
+	return data, err
 }
 
 // blanks are Java's, and those that come of pasting from a page or joining files.

@@ -56,6 +56,7 @@ func TestLoad(t *testing.T) {
 func TestMistakesHaveALineAndNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"a=1\\\n2\nb=canary\\user":                                      `:3: \u needs four`,
+		strings.Repeat("a=canary\n", 500_000):                           "is larger than 4 MiB",
 		"a\x00=\x00canary":                                              "is not a text file",
 		"\nsecuirty.protocol=SSL":                                       ":2: secuirty.protocol: unknown security property; did you mean security.protocol?",
 		"SASL_PASSWORD=canary":                                          "did you mean sasl.password?",
