@@ -35,6 +35,7 @@ func TestCausesAreNamed(t *testing.T) {
 		"lines, commas and colons":       "a: [" + strings.Repeat("1,", 400_000) + "]",
 		"or 4 MiB":                       "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 50) + "]",
 		`unknown key "list"`:             "list:\n" + strings.Repeat("- a: 1\n  b: 2\n", 5_001), // each item is a mapping of its own
+		"[1:1]; keep one":                "target: {topic: a}\ntarget: {topic: b}",
 		"Markdown fence":                 "```yaml\nname: j\n```",
 		"write 1796133900000 or":         "source: {from: 1796133900}",
 		"either way round":               "source: {from: 01/12/2026}",

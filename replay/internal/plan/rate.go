@@ -39,6 +39,9 @@ func ParseRate(limits []string) (r Rate, err error) {
 // thousands is a count as reprise prints it. With a unit, the comma could be a decimal one.
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}([, ]\d{3})+$`)
 
+// inBits is how networks write their units. All in lower case, a unit is taken for bytes.
+var inBits = regexp.MustCompile(`^[KMG]i?b$`)
+
 func (r *Rate) add(s string) error {
 	if s = plainly(s); strings.EqualFold(s, "unlimited") {
 		return nil
@@ -60,6 +63,8 @@ func (r *Rate) add(s string) error {
 		limit, what, scale = &r.Records, "records", map[string]float64{"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[unit]
 	}
 	switch {
+	case inBits.MatchString(unit):
+		return fmt.Errorf("%q could be bits or bytes; give bytes, with a capital B, like 20MB/s", s)
 	case n*scale*seconds == 0:
 		return fmt.Errorf("%q is not a rate above zero; write it like 5000/s, 300k/min, 20MiB/s or unlimited", s)
 	case *limit != 0:

@@ -50,7 +50,7 @@ func TestRates(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9"} {
+	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9", "20Mb/s", "1 Gib/s"} {
 		if err := new(Rate).add(text); err == nil {
 			t.Errorf("%q was taken for a rate", text)
 		}

@@ -73,6 +73,8 @@ func (b *builder) syntax(err error, text string) Mistake {
 			m.Message = "this line is a Markdown fence, not YAML; remove it, and the one that closes it"
 		case strings.ContainsRune(line, '\u00a0'):
 			m.Message = "this line has a no-break space, as text copied from a web page can; use plain spaces"
+		case strings.Contains(m.Message, "already defined"):
+			m.Message += "; keep one"
 		case strings.Count(line, ": ") > 1 || strings.ContainsAny(line, "'\"!"):
 			m.Message += `; if the value is an expression, put all of it in double quotes`
 		}
