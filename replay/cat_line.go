@@ -39,15 +39,16 @@ type catHeader struct {
 
 // A catResult is what a plan makes of a record.
 type catResult struct {
-	Outcome  string          `json:"outcome"` // published or rejected
-	Version  string          `json:"version,omitempty"`
-	Key      json.RawMessage `json:"key,omitempty"` // if it is upcast
-	Value    json.RawMessage `json:"value,omitempty"`
-	Repairs  []string        `json:"repairs,omitempty"`
-	Warnings []string        `json:"warnings,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Field    string          `json:"field,omitempty"`
-	Message  string          `json:"message,omitempty"`
+	Outcome  string            `json:"outcome"` // published or rejected
+	Version  string            `json:"version,omitempty"`
+	Key      json.RawMessage   `json:"key,omitempty"` // if it is upcast
+	Value    json.RawMessage   `json:"value,omitempty"`
+	More     []json.RawMessage `json:"more,omitempty"` // the values that follow, if a function has split the event
+	Repairs  []string          `json:"repairs,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+	Reason   string            `json:"reason,omitempty"`
+	Field    string            `json:"field,omitempty"`
+	Message  string            `json:"message,omitempty"`
 }
 
 // readerLabel is that of the one version of a lens's readers.
@@ -144,6 +145,9 @@ func (p *printer) result(o *outcome, line *catLine, key, value *route) *catResul
 	}
 	if value != nil && value.changes() {
 		result.Value = value.showWritten(written, p.style.Kind, framing.Value)
+	}
+	for _, m := range o.more {
+		result.More = append(result.More, value.showWritten(&record.Record{Value: m.Value, Headers: m.Headers}, p.style.Kind, framing.Value))
 	}
 	if result.Value == nil {
 		result.Value = json.RawMessage("null")

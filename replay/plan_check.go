@@ -176,7 +176,7 @@ func (r *Review) trace(ctx context.Context, e *entry) error {
 				e.noteBlocked(v, blocked)
 				continue
 			}
-			if c := e.Upcast.Contract; c != nil {
+			if c := e.Contract; c != nil {
 				lineage.Masks = maps.Clone(c.PII)
 			}
 			r.Lineages = append(r.Lineages, lineage)

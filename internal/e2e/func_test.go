@@ -62,6 +62,8 @@ func TestOwnBinarySplitsAndDropsEvents(t *testing.T) {
 
 	w.run(planJob).wantExit(2).wantMention("plan.yaml:3", "no Go functions")
 	w.executable = w.buildCustom()
+	w.run("plan check plan.yaml").wantExit(0).wantMention("func one-per-item")
+	w.run("cat --plan plan.yaml --offsets 0:2..3").wantExit(0).wantMention(`"value":{"id":2,"sku":"s","qty":1},"more":[{"id":2,"sku":"s","qty":2}]`)
 	w.startMidway(planJob).signal(syscall.SIGKILL).wait()
 	w.run(planJob).wantDone(summary{Published: 300, Filtered: 100, Rejected: 2, Reasons: map[string]int{"upcast": 1, "rule:some": 1}}).
 		wantMention(`"written": 600`, `"offset": 400`, "panic")

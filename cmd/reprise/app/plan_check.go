@@ -44,7 +44,7 @@ func (in *invocation) planCheck(c *cli.Context) (err error) {
 	if !c.Args().Present() {
 		return fault.WithHint(fault.Refusedf("plan check needs a plan file"), "reprise plan init drafts one")
 	}
-	o := replay.Options{Log: in.console.logger()}
+	o := replay.Options{Log: in.console.logger(), Funcs: in.funcs}
 	if o.Source, err = in.cluster(c, ""); err != nil {
 		return err
 	}

@@ -54,12 +54,15 @@ type describer map[string]*shape
 
 // Scalars go into strings as they were typed, and any value may be a ${VARIABLE}.
 func scalar() *shape { return &shape{Type: []string{"string", "number", "boolean"}} }
+
 func orVariable(s *shape) *shape {
 	return &shape{AnyOf: []*shape{s, {Type: []string{"string"}, Pattern: `\$\{`}}}
 }
+
 func oneOrMore(item *shape) *shape {
 	return &shape{AnyOf: []*shape{{Type: []string{"array"}, Items: item}, item}}
 }
+
 func mappingOf(values *shape) *shape { return &shape{Type: []string{"object"}, Others: values} }
 
 func (d describer) of(t reflect.Type) *shape {
