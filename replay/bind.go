@@ -56,7 +56,7 @@ func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *pr
 	if err != nil {
 		return nil, err
 	}
-	return b, p.planRegistration(ctx, b, newer)
+	return b, errors.Join(p.planRegistration(ctx, b, newer), p.checkEvolution(ctx, b, p.contractOf(part, out)))
 }
 
 // bindPassing makes each id that is copied mean the same at the target. Schemas
@@ -132,7 +132,7 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 	if err != nil || (newer && idServes) {
 		return nil, err
 	}
-	return b, p.planRegistration(ctx, b, newer)
+	return b, errors.Join(p.planRegistration(ctx, b, newer), p.checkEvolution(ctx, b, p.contractOf(r.Part, nil)))
 }
 
 // warnIfKeysChange is given the id that a route's records get.

@@ -25,6 +25,7 @@ type Finding struct {
 // The names of the checks, as --allow takes them.
 const (
 	checkColdStorage     = "cold-storage"
+	checkCompatibility   = "compatibility"
 	checkDamaged         = "damaged"
 	checkFraming         = "framing"
 	checkGap             = "gap"
@@ -61,7 +62,7 @@ var checks = []string{
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkShardCount, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
-	checkHashKey, checkPIIInRejects, checkWindowMemory,
+	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory,
 }
 
 func checkAllowed(names []string) error {

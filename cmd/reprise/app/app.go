@@ -85,6 +85,7 @@ func (in *invocation) commands() []*cli.Command {
 				in.jobVerifyCommand(), in.jobOffsetsCommand(), in.jobResetCommand(),
 			},
 		},
+		in.contractCommands(),
 		in.completionCommand(),
 	}
 }

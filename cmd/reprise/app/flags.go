@@ -25,9 +25,12 @@ func toggle(name, usage string) *cli.BoolFlag {
 }
 
 // A listFlag may be repeated. Help names it once, where urfave/cli would twice.
-type listFlag struct{ *cli.StringSliceFlag }
+type listFlag struct {
+	*cli.StringSliceFlag
+	spreads bool // it also takes the words that follow its value, as a shell glob gives them
+}
 
-func list(f *cli.StringSliceFlag) cli.Flag { return listFlag{f} }
+func list(f *cli.StringSliceFlag) cli.Flag { return listFlag{StringSliceFlag: f} }
 func (listFlag) IsSliceFlag() bool         { return false }
 func (f listFlag) String() string          { return cli.FlagStringer(f) }
 

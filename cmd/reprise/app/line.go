@@ -85,6 +85,9 @@ func (l *line) takeFlags(known []cli.Flag, args []string) (words []string, err e
 			f.value, f.valued = args[i], true
 		}
 		l.flags = append(l.flags, f)
+		for flag, _ := findFlag(known, f.name).(listFlag); flag.spreads && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"); i++ {
+			l.flags = append(l.flags, givenFlag{name: f.name, value: args[i+1], valued: true})
+		}
 	}
 	return words, err
 }

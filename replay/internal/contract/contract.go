@@ -89,6 +89,15 @@ var Modes = []string{"backward", "backward_transitive", "forward", "forward_tran
 // "#NAME" after the path names, or else one for any of the topics. The error is
 // yamldoc.Mistakes.
 func Load(path string, topics ...string) (*Contract, error) {
+	c, err := LoadPartly(path, topics...)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// LoadPartly is Load, but beside mistakes it returns as much as could be read, if anything.
+func LoadPartly(path string, topics ...string) (*Contract, error) {
 	object := ""
 	if _, err := os.Stat(path); err != nil && strings.Contains(path, "#") {
 		i := strings.LastIndex(path, "#")
@@ -107,10 +116,10 @@ func Load(path string, topics ...string) (*Contract, error) {
 	} else if mistakes = c.read(doc); object != "" {
 		mistakes.Addf(doc.Pos, "#%s chooses an object of an ODCS file, and this is none", object)
 	}
-	if err := mistakes.Err(); err != nil {
-		return nil, err
+	if c.doc == nil {
+		c = nil
 	}
-	return c, nil
+	return c, mistakes.Err()
 }
 
 // read takes in a mapping of reprise's own keys.
@@ -128,10 +137,15 @@ func (c *Contract) read(doc *yamldoc.Node) yamldoc.Mistakes {
 	return mistakes
 }
 
+// Keyword returns the one spelling of a mask or a mode.
+func Keyword(value string) string {
+	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(value)))
+}
+
 // check also puts keywords in their one spelling.
 func (c *Contract) check() (mistakes yamldoc.Mistakes) {
 	keyword := func(value string, choices []string, key ...string) string {
-		word := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(value)))
+		word := Keyword(value)
 		if !slices.Contains(choices, word) {
 			mistakes.Addf(c.Locate(key...), "%s cannot be %q; %s", strings.Join(key, "."), value, spell.Suggest(value, choices))
 		}

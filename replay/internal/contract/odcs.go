@@ -52,6 +52,7 @@ func (c *Contract) readODCS(doc *yamldoc.Node, object string, topics []string) y
 		o.Mistakes = append(o.Mistakes, c.read(own)...)
 	}
 	if chosen := o.choose(doc, object, topics); chosen != nil {
+		c.Schema.object = chosen
 		o.keys(chosen, objectKeys)
 		o.properties(chosen, subject{value: "event"})
 		o.demands(chosen, subject{value: "event"})

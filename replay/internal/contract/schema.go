@@ -19,6 +19,9 @@ type Schema struct {
 	Docs map[string]string
 
 	at []yamldoc.Pos // of each field
+
+	// What it was read from: a schema of this form, or an object of an ODCS file.
+	own, object *yamldoc.Node
 }
 
 // UnmarshalNode implements yamldoc.Unmarshaler.
@@ -27,6 +30,7 @@ func (s *Schema) UnmarshalNode(n *yamldoc.Node) (mistakes yamldoc.Mistakes) {
 		mistakes.Addf(n.Pos, "schema needs fields: a list like [{name: order_id, type: string}]")
 		return mistakes
 	}
+	s.own = n
 	r := schemaReader{Schema: s}
 	r.keys(n)
 	if t := n.Child("type"); t != nil && !strings.EqualFold(t.Text, "record") && !strings.EqualFold(t.Text, "object") {

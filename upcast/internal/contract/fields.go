@@ -23,7 +23,7 @@ func (c *Contract) Agrees(path string, names []string) error {
 			continue
 		}
 		for _, choice := range t.Choices() {
-			if choice.Kind != schema.Absent && choice.Kind != schema.Opaque && !slices.ContainsFunc(names, func(name string) bool { return isNamed(choice, name) }) {
+			if choice.Kind != schema.Absent && choice.Kind != schema.Opaque && !slices.ContainsFunc(names, func(name string) bool { return IsNamed(choice, name) }) {
 				return fmt.Errorf("%s is %s in the contract and %s in %s; make the two agree", path, strings.Join(names, " or "), t, c.side.Name)
 			}
 		}
@@ -41,7 +41,8 @@ var families = map[string][]schema.Kind{
 	"bool": {schema.Bool}, "object": {schema.Record, schema.Map},
 }
 
-func isNamed(t *schema.Type, name string) bool {
+// IsNamed reports whether t is a type that a contract may call by that name.
+func IsNamed(t *schema.Type, name string) bool {
 	t = t.Unwrapped()
 	lower, own := strings.ToLower(name), t.String()
 	switch {
