@@ -174,7 +174,7 @@ func (t *translation) checkFound() error {
 	for _, pattern := range t.Groups {
 		if !slices.ContainsFunc(t.moves, func(m *Move) bool { return matchesGroup(pattern, m.Group) }) {
 			return fault.WithHint(fault.Refusedf("no group %s has a position to translate", pattern),
-				"check the name; for a group that reads an earlier job's target, pass --old-topic, and for one that only the archive knows, --recorded")
+				"check the name, and that the principal may DESCRIBE it; for a group that reads an earlier job's target, pass --old-topic, and for one that only the archive knows, --recorded")
 		}
 	}
 	return nil

@@ -45,7 +45,6 @@ func (r *runner) examine(ctx context.Context) (*examination, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.log = slog.New(slog.DiscardHandler) // preflight's warnings are for a run
 	r.options.Allow = slices.Concat(r.options.Allow, slices.DeleteFunc(slices.Clone(checks), func(name string) bool { return lookingBack[name] != "" }))
 	// With no checkpoint, preflight takes the whole selection to be still to come.
 	p := &preparation{runner: r, earlier: job.State{Manifest: state.Manifest}, manifest: *state.Manifest}
@@ -73,6 +72,7 @@ func (p *preparation) prepareAgain(ctx context.Context, positions map[int32]int6
 	if err := p.findDestinations(ctx); err != nil || !p.checkJob() {
 		return err
 	}
+	p.log = slog.New(slog.DiscardHandler) // the other warnings are for a run
 	if p.source, err = p.openSource(ctx); err != nil || !p.checkSourceID() {
 		return err
 	}
@@ -127,6 +127,11 @@ type output struct {
 
 func (x *examination) openOutputs(ctx context.Context) error {
 	m, counts := x.state.Manifest, x.state.Checkpoint.Counts
+	if counts.Reasons[reasonTooLarge]+counts.Reasons[reasonNullKey]+counts.Reasons[reasonTimestamp] > 0 && x.output.exists {
+		if _, err := x.target.Settings(ctx, x.output.Name); err != nil { // they decided those, so a warning will not do
+			return err
+		}
+	}
 	for _, d := range x.destinations() {
 		if !d.exists {
 			return fault.Refusedf("topic %s does not exist", d.Name)

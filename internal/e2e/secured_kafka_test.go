@@ -103,7 +103,7 @@ func documentedACLs(t *testing.T) (acls []acl) {
 }
 
 func (w *world) resource(a acl) string {
-	return strings.NewReplacer("SOURCE", w.source, "TARGET", w.target, "REJECTS", w.rejects, "JOB", w.job).Replace(a.name)
+	return strings.NewReplacer("SOURCE", w.source, "TARGET", w.target, "REJECTS", w.rejects, "JOB", w.job, "GROUP", w.prefix).Replace(a.name)
 }
 
 func (w *world) grant(user string, acls ...acl) {
@@ -146,6 +146,12 @@ func seedReplay(settings ...string) func(*world) {
 	}
 }
 
+func seedFinishedJob(w *world) {
+	seedReplay()(w)
+	w.run(replayWithRejects).wantExit(3)
+	w.kafka.commit(w.prefix, w.source, 1)
+}
+
 const replayWithRejects = "replay --topic $SOURCE --to $TARGET --rejects $REJECTS --max-rejects 1 --name $JOB"
 
 var tasks = []task{
@@ -164,6 +170,8 @@ var tasks = []task{
 		w.kafka.remove(w.source)
 		w.target = w.source
 	}},
+	{"job verify", "", "job verify" + strings.TrimPrefix(replayWithRejects, "replay"), 0, seedFinishedJob},
+	{"job offsets", "", "job offsets $JOB --group * --execute", 0, seedFinishedJob},
 	{"archive run", "", "archive run --archive lake --topic $SOURCE", 0, func(w *world) {
 		seedOneReject(w)
 		var offsets kadm.Offsets
@@ -192,7 +200,7 @@ func testPermissions(t *testing.T, kafka testenv.SecuredKafka) {
 			}
 			t.Run(fmt.Sprintf("%s without %s on %s", task.name, a.operation, a.name), func(t *testing.T) {
 				others := slices.Delete(slices.Clone(needed), i, i+1)
-				if a.kind == "topic" && a.operation != "DESCRIBE" { // or that is what it would ask for first
+				if a.kind != "transactional id" && a.operation != "DESCRIBE" { // or that is what it would ask for first
 					others = append(others, acl{operation: "DESCRIBE", kind: a.kind, name: a.name})
 				}
 				w, r := task.do(t, kafka, others)

@@ -39,6 +39,7 @@ var replayFlags = planFlags{
 func jobFlags() []cli.Flag {
 	flags := []cli.Flag{
 		toggle("dry-run", "check and convert the whole range, and write nothing"),
+		toggle("rejects-ok", "exit 0, and not 3, when done with rejects; for a scheduler that would try again"),
 		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
 		&cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a trial; the next run goes on"},
 		toggle("at-least-once", "do without transactions, for a cluster that has none; a run that dies may leave duplicates"),
@@ -120,7 +121,7 @@ func (in *invocation) runJob(c *cli.Context, plan *replay.Plan) error {
 	} else {
 		printReport(in.stdout, report)
 	}
-	if err == nil && report.Rejected > 0 {
+	if err == nil && report.Rejected > 0 && !c.Bool("rejects-ok") {
 		return errRejects
 	}
 	return err
