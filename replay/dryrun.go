@@ -89,11 +89,16 @@ func (p *preparation) sample(s step) {
 		read = &o.letter.view
 	}
 	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
-	// The upcaster has just read the one and written the other, so neither can fail.
 	if rt.json && rt.terms.private() { // its names and its shape need not be the schema's
 		sample.Before = quoteJSON(withheld)
 	} else if !rt.json {
-		sample.Before, _ = rt.upcaster.JSON(rt.in, bodyOf(read, rt.id.Kind(), framing.Value, rt.schema != nil, rt.Message != ""))
+		body := bodyOf(read, rt.id.Kind(), framing.Value, rt.schema != nil, rt.Message != "")
+		var unshaped error // it is JSON that only a repair has made fit its schema
+		if sample.Before, unshaped = rt.upcaster.JSON(rt.in, body); unshaped != nil && rt.terms.private() {
+			sample.Before = quoteJSON(withheld)
+		} else if unshaped != nil {
+			sample.Before = body
+		}
 	}
 	if sample.After = sample.Before; rt.changes() {
 		written := &record.Record{Value: o.message.Value, Headers: o.message.Headers}

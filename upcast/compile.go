@@ -179,11 +179,14 @@ func (c *compiler) addRepair(at key, r Repair) {
 	if len(r.Rename)+len(r.Set)+len(r.Drop)+len(r.Within)+len(r.Func) == 0 {
 		c.problems.add(at, "the repair changes nothing; give it set, rename, drop, within or func")
 	}
-	compiled := repair{name: r.Name, condition: r.When, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
-	if compiled.step != nil {
+	if compiled := c.repair(at, r, v); compiled.step != nil {
 		v.repairs = append(v.repairs, compiled)
-		c.runTests(at, r.Tests, v, compiled.when, compiled.step)
+		c.runTests(at, r.Tests, v, compiled, c.addLooseRepair(at, r, v))
 	}
+}
+
+func (c *compiler) repair(at key, r Repair, v *version) repair {
+	return repair{name: r.Name, condition: r.When, when: c.condition(at.then("when"), r.When, expr.NewEnv(v.root, nil)), step: c.step(at, v, v, r.Changes)}
 }
 
 func (c *compiler) addMigration(at key, m Migration) {
@@ -202,7 +205,7 @@ func (c *compiler) addMigration(at key, m Migration) {
 		c.declared[from] = l
 	}
 	if l.step != nil {
-		c.runTests(at, m.Tests, from, nil, l.step)
+		c.runTests(at, m.Tests, from, repair{step: l.step}, repair{})
 	}
 }
 

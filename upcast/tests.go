@@ -2,6 +2,7 @@ package upcast
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,12 +15,20 @@ import (
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
-// runTests runs the tests of a step, and of a repair's condition if there is one.
-func (c *compiler) runTests(at key, tests []Test, from *version, when *expr.Program, step *migrate.Step) {
+// runTests runs the tests of a step, and of a repair's condition if there is one. A
+// test whose event lacks the version's shape goes to loose, if that has a step.
+func (c *compiler) runTests(at key, tests []Test, from *version, strict, loose repair) {
 	for i, test := range tests {
 		at := at.then(item("tests", i)...)
 		x := &migrate.Executor{}
+		when, step := strict.when, strict.step
 		given, err := expr.Example(&x.Doc, step.From.Type, test.Given)
+		if err != nil && loose.step != nil {
+			text, _ := json.Marshal(test.Given) // what it cannot write does not scan
+			if n, malformed := from.format.Scan(&x.Doc, loose.step.From.Type, text); malformed == nil && misshapen(from, text) {
+				when, step, given, err = loose.when, loose.step, n, nil
+			}
+		}
 		if err != nil {
 			c.problems.add(at.then("given"), "%v", err)
 			continue
@@ -38,6 +47,11 @@ func (c *compiler) runTests(at key, tests []Test, from *version, when *expr.Prog
 			}
 		}
 	}
+}
+
+func misshapen(v *version, text []byte) bool {
+	_, err := v.format.Scan(new(codec.Doc), v.root, text)
+	return err != nil
 }
 
 func runTest(x *migrate.Executor, from *version, when *expr.Program, step *migrate.Step, given codec.Node) (codec.Node, error) {

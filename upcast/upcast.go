@@ -47,6 +47,7 @@ type version struct {
 	unusable error // why its schema cannot be read
 
 	repairs []repair
+	loose   *version // for JSON that has repairs: those repairs, over a type that asks for no shape
 	route   []*migrate.Step
 	blocked error // why there is no route
 	foreign bool  // the route passes through another format

@@ -67,6 +67,7 @@ type Result struct {
 type Worker struct {
 	upcaster *Upcaster
 	executor migrate.Executor
+	mended   []byte // what repairs have made of a body that did not decode
 }
 
 // NewWorker returns a Worker for one goroutine.
@@ -134,18 +135,35 @@ func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejectio
 	return result, rejection
 }
 
-func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _ *Rejection) {
+func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, rejection *Rejection) {
 	u, x := w.upcaster, &w.executor
 	body, err := v.encode(e)
 	if err == nil {
 		n, err = v.format.Scan(&x.Doc, v.root, body)
 	}
-	if err != nil {
-		return n, nil, u.discreet(reject(reasonDecode, err), true)
+	switch {
+	case err != nil:
+		n, repairs, rejection = w.mend(v, e, err)
+	case v.blocked == nil:
+		n, repairs, rejection = w.repair(v, e, n)
+	}
+	if rejection != nil {
+		return n, nil, rejection
 	}
 	if v.blocked != nil {
 		return n, nil, &Rejection{Reason: reasonUpcast, Message: oneLine(v.blocked.Error())}
 	}
+	for _, step := range v.route {
+		if n, err = x.Run(step, n); err != nil {
+			return n, nil, u.rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err, u.secrets.ReadIn(step))
+		}
+	}
+	return n, repairs, nil
+}
+
+func (w *Worker) repair(v *version, e *Event, n codec.Node) (_ codec.Node, repairs []string, _ *Rejection) {
+	u, x := w.upcaster, &w.executor
+	var err error
 	for _, r := range v.repairs {
 		due := !slices.Contains(e.Repaired, r.name)
 		if due && r.when != nil {
@@ -158,11 +176,6 @@ func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, _
 				return n, nil, u.rejectIn("repair "+r.name, err, u.secrets.ReadIn(r.step))
 			}
 			repairs = append(repairs, r.name)
-		}
-	}
-	for _, step := range v.route {
-		if n, err = x.Run(step, n); err != nil {
-			return n, nil, u.rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err, u.secrets.ReadIn(step))
 		}
 	}
 	return n, repairs, nil

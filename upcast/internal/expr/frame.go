@@ -37,6 +37,9 @@ func (f *Frame) Begin(origin Origin) {
 	clear(f.maps)
 }
 
+// Restart forgets what it has read of the record, whose Doc is to be scanned anew.
+func (f *Frame) Restart() { f.Begin(f.origin) }
+
 // A slab spares the heap the first values of each record, which for most records is all.
 type slab[T any] struct {
 	items [64]T

@@ -59,6 +59,9 @@ func (p *provider) declare(t *schema.Type) *types.Type {
 // celType gives a nullable type as the type of its value: relax lets null go
 // anywhere, and using a null is an error when it happens.
 func (p *provider) celType(t *schema.Type) *types.Type {
+	if t.Sole().Kind < schema.Array && slices.Contains(t.Branches, schema.Stray) {
+		return types.DynType
+	}
 	t = t.Sole().Unwrapped()
 	switch t.Logical {
 	case schema.Plain, schema.Wrapper:

@@ -14,13 +14,19 @@ func NewSchemalessEnv() *Env { return &Env{schemaless: true} }
 // HoldsOf evaluates a schemaless Condition. The event is the JSON that body holds,
 // or failing that, its text.
 func (p *Program) HoldsOf(f *Frame, body []byte) (bool, error) {
-	var event any
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.UseNumber()
-	if !json.Valid(body) || decoder.Decode(&event) != nil {
+	event, ok := decodeJSON(body)
+	if !ok {
 		event = string(body)
 	}
 	return truth(p.eval(f, untyped(event), nil))
+}
+
+// decodeJSON gives numbers as json.Number.
+func decodeJSON(text []byte) (data any, ok bool) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	ok = json.Valid(text) && decoder.Decode(&data) == nil
+	return data, ok
 }
 
 // untyped keeps whole numbers whole, which a float64 would not past 2^53.

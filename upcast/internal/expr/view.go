@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"bytes"
+	"encoding/json"
 	"reflect"
 	"time"
 
@@ -34,6 +36,9 @@ func (f *Frame) value(t *schema.Type, n codec.Node) ref.Val {
 	case schema.Integer, schema.Number:
 		return numeral(t, f.Doc.Text(n))
 	case schema.Opaque:
+		if t == schema.Stray {
+			return stray(f.Doc.Text(n))
+		}
 		return types.NewErr("%s is not of the shape that its schema describes", codec.Quote(f.Doc.Text(n)))
 	case schema.Bytes, schema.Fixed:
 		return types.Bytes(f.Doc.Text(n))
@@ -65,6 +70,15 @@ func numeral(t *schema.Type, text []byte) ref.Val {
 		return types.Double(f)
 	}
 	return decimalOrErr(codec.ParseDecimal(string(text)))
+}
+
+// stray reads JSON that has no type, and changes none of its numbers.
+func stray(text []byte) ref.Val {
+	data, _ := decodeJSON(text) // it has been scanned
+	if _, isNumber := data.(json.Number); isNumber && bytes.ContainsAny(text, ".eE") {
+		return numeral(&schema.Type{Kind: schema.Number}, text)
+	}
+	return fromJSON(data)
 }
 
 func (f *Frame) logical(t *schema.Type, n codec.Node) ref.Val {

@@ -9,6 +9,9 @@ import (
 // Any is the type of JSON that has no static shape, and AnyArray and AnyObject are two of its branches.
 var Any, AnyArray, AnyObject = dynamic()
 
+// Stray is the last branch of a union that takes, for a repair to mend, what its schema does not allow.
+var Stray = &Type{Kind: Opaque, Format: JSON}
+
 func dynamic() (value, array, object *Type) {
 	value = &Type{Kind: Union, Format: JSON}
 	for _, kind := range []Kind{Null, Bool, Number, Integer, String} {

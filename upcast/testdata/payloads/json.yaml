@@ -136,3 +136,36 @@
     - 'JSON {"type":"object","properties":{"meta":{"type":"object","properties":{"v":{"const":1}}}}}'
     - 'JSON {"type":"object","properties":{"meta":{"type":"object","properties":{"v":{"const":"2"}}}}}'
   events: ['{"meta":{"v":1,"by":"x"}} => {"meta":{"v":"2","by":"x"}}']
+
+- name: repairs mend events of the wrong shape
+  versions:
+    - >-
+      JSON {"type":"object","required":["id","qty","unit"],"properties":{"id":{"type":"string"},"qty":{"type":"integer"},"price":{"type":"number"},
+      "unit":{"type":"string","default":"kg"},"tags":{"type":"array","items":{"type":"string"}},"next":{"$ref":"#"}}}
+    - 'JSON {"type":"object","required":["id"],"properties":{"id":{"type":"string"},"count":{"type":"integer","maximum":9}}}'
+  migrations:
+    - {from: "1", to: "2", rename: {qty: count}, drop: [unit, next, tags], set: {id: "event.id + event.unit + event.?tags.orValue([]).join('+') + string(event.?price.orValue(0.0))"}}
+  repairs:
+    - {name: a, version: "1", when: "!has(event.id) && has(event.price)", set: {id: "'none'", price: event.price / 2.0}}
+    - {name: b, version: "1", when: "type(event.qty) == string", set: {qty: int(event.qty)}, tests: [{given: {qty: "3"}, want: {qty: 3}}]}
+    - {name: c, version: "1", when: "type(event.tags) == string", set: {tags: "dyn(event.tags).split(',')"}}
+    - {name: d, version: "1", when: "event.unit == null", drop: [unit]}
+    - {name: e, version: "1", when: "type(event.id) == int", set: {id: string(event.id)}}
+  events:
+    - '{"id":"a","qty":1,"unit":"g"} => {"id":"ag0","count":1}'
+    - '{"qty":1,"price":5,"unit":"g","x":1.50} => {"count":1,"x":1.50,"id":"noneg2.5"}'
+    - '{"id":9007199254740993,"qty":"3","unit":null,"tags":"x,y"} => {"id":"9007199254740993kgx+y0","count":3}'
+    - '{"id":"a","qty":1} => {"id":"akg0","count":1}'
+    - '{"id":"a","qty":"10","unit":"g"} => !schema count: maximum: got 10, want 9'
+    - '{"qty":"1","unit":"g"} => !decode id: the field is required, and is missing'
+    - '{"id":"a","qty":"1","unit":"g","next":{"id":"b","qty":true}} => !decode next.qty: true does not fit integer'
+    - '{"id":"a","qty":"x","unit":"g"} => !decode qty: the string "x" does not fit integer, and a repair fails on it: qty: type conversion error from ''string'' to ''int'' (repair b)'
+
+- name: a repair leaves alone the rest of an event of the wrong shape
+  versions:
+    - 'JSON {"required":["id"],"properties":{"id":{"type":"string"},"items":{"type":"array","items":{"title":"Item","type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}}}}'
+  repairs:
+    - {name: a, version: "1", within: {Item: {set: {n: "has(self.n) ? int(self.n) : 1"}}}}
+  events:
+    - '{"z":1e2,"items":[{"n":"2","y":"\u0061"},{}],"id":"\u0061"} => {"z":1e2,"items":[{"n":2,"y":"\u0061"},{"n":1}],"id":"\u0061"}'
+    - '{"items":[7],"id":"a"} => !decode items[0]: 7 does not fit record Item'
