@@ -87,7 +87,7 @@ func condition(r registry.Rule, spec upcast.Spec) (upcast.Rule, error) {
 			check = "!(" + guard + "\n) || (" + body + "\n)"
 		}
 	}
-	rule := upcast.Rule{Name: r.Name, Check: "cel.bind(message, event, " + check + "\n)"}
+	rule := upcast.Rule{Name: r.Name, Check: "cel.bind(message, event, " + check + "\n)", Message: "not true: " + r.Expr, UnsetIsZero: true}
 	if onWrite, _, _ := strings.Cut(r.OnFailure, ","); onWrite == "NONE" {
 		rule.Severity = "warn"
 	}

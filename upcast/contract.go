@@ -83,7 +83,10 @@ func (c *compiler) addRules(rules []Rule) {
 			c.problems.add(at.then("severity"), "there is no severity %q%s", r.Severity, expr.Suggest(severity, severities))
 		}
 		c.checkDLQ(at.then("check"), r.Check)
-		rule := contract.Rule{Name: r.Name, Check: r.Check, Message: r.Message, Warns: severity == "warn", Private: c.secrets.ReadBy(r.Check, c.target.root)}
+		rule := contract.Rule{
+			Name: r.Name, Check: r.Check, Message: r.Message, Warns: severity == "warn",
+			Private: c.secrets.ReadBy(r.Check, c.target.root), UnsetIsZero: r.UnsetIsZero,
+		}
 		if err := c.contract.Add(rule); err != nil {
 			c.problems.add(at.then("check"), "%v", err)
 		}

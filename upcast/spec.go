@@ -120,4 +120,8 @@ type Rule struct {
 	Check    string `json:"check,omitempty"`
 	Severity string `json:"severity,omitempty"` // "reject", the default, or "warn"
 	Message  string `json:"message,omitempty"`  // what a rejection says, in place of the check
+
+	// UnsetIsZero has an unset Protobuf field read as its zero value or as an empty message, as
+	// it does for the rules in Confluent's registry. A wrapper is null all the same.
+	UnsetIsZero bool `json:"-"`
 }

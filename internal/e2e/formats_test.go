@@ -136,6 +136,22 @@ func TestConditionsInTheRegistryAreEnforced(t *testing.T) {
 		wantDone(summary{Published: 2, Rejected: 1, Reasons: map[string]int{"rule:positive": 1}}).wantMention(`"small": 1`)
 }
 
+func TestConditionsReadProtobufAsItsProducersDo(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	s := sr.Schema{Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; message User { optional string email = 1; }`}
+	must(t, json.Unmarshal([]byte(`{"domainRules": [{"name": "email", "kind": "CONDITION", "mode": "WRITE", "type": "CEL",
+		"expr": "message.email != '' ; message.email.isEmail()"}]}`), &s.SchemaRuleSet))
+	id, _, err := w.registry.RegisterSchema(w.source+"-value", s)
+	must(t, err)
+	user := func(body []byte) []byte { return slices.Concat(frame(id, 0), body) }
+	sent := w.kafka.produce(w.source, withValues(user(nil), user(protoField(1, "a@example.com")), user(protoField(1, "a")))...)
+	w.write("plan.yaml", upcastPlan("{to: 1}"))
+	w.run(planJob + " --rejects $REJECTS --max-rejects 1").
+		wantDone(summary{Published: 2, Rejected: 1, Reasons: map[string]int{"rule:email": 1}}).wantMention("not true: message.email")
+	w.wantTarget(sent[:2])
+}
+
 func TestRulesThatCannotBeAppliedAreNamed(t *testing.T) {
 	t.Parallel()
 	for name, ruleSet := range map[string]string{

@@ -32,6 +32,7 @@ type Rule struct {
 	Message     string // empty to quote the check
 	Warns       bool
 	Private     bool // an error in the check may quote PII
+	UnsetIsZero bool // as in an expr.Frame
 }
 
 type rule struct {
@@ -83,7 +84,9 @@ func (c *Contract) subject(check string) string {
 func (c *Contract) Judge(f *expr.Frame, event codec.Node, all bool) (warnings []string, violations []Violation) {
 	for i := 0; i < len(c.rules) && (all || violations == nil); i++ {
 		r := &c.rules[i]
+		f.UnsetIsZero = r.UnsetIsZero
 		holds, err := r.program.Holds(f, event)
+		f.UnsetIsZero = false
 		switch v := r.failure; {
 		case holds:
 		case r.Warns:

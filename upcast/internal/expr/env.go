@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,8 +44,8 @@ var base = sync.OnceValues(func() (*cel.Env, error) {
 		cel.CrossTypeNumericComparisons(true), cel.EnableIdentifierEscapeSyntax(),
 		cel.ASTValidators(cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals(), cel.ValidateRegexLiterals()),
 	}
-	options = append(options, decimalFunctions()...)
-	return cel.NewCustomEnv(append(options, functions()...)...)
+	options = slices.Concat(options, decimalFunctions(), syntaxFunctions(), functions())
+	return cel.NewCustomEnv(options...)
 })
 
 // An Env compiles expressions over given types. It is not safe for concurrent

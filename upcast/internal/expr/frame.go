@@ -16,6 +16,8 @@ import (
 // The zero Frame is ready to use, and must not be copied afterwards.
 type Frame struct {
 	Doc codec.Doc
+	// UnsetIsZero has an absent Protobuf field read as CEL itself specifies, and not as null.
+	UnsetIsZero bool
 
 	origin      Origin
 	event, self ref.Val

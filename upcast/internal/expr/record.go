@@ -23,9 +23,20 @@ var recordType = types.NewObjectType("record")
 func (r *recordView) field(i int) ref.Val {
 	v := r.frame.value(r.t.Fields[i].Type, r.frame.Doc.Child(r.node, i))
 	if _, null := v.(types.Null); null {
+		if t := r.t.Fields[i].Type.Sole(); r.frame.UnsetIsZero && t.Format == schema.Protobuf && t.Logical != schema.Wrapper {
+			return r.frame.zero(t)
+		}
 		r.frame.lastNull, r.frame.lastAbsent = r.t.Fields[i].Name, r.lacks(i)
 	}
 	return v
+}
+
+func (f *Frame) zero(t *schema.Type) ref.Val {
+	n, err := Zero(&f.Doc, t)
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return f.value(t, n)
 }
 
 func (r *recordView) lacks(i int) bool {
