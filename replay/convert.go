@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/dedupe"
 	"github.com/reprise-stream/reprise/replay/internal/dlq"
 	"github.com/reprise-stream/reprise/replay/internal/header"
 	"github.com/reprise-stream/reprise/replay/internal/plan"
@@ -158,13 +159,13 @@ func (c *converter) convert(o *outcome) {
 }
 
 // join adds the next piece of a split event. The record is published whole or not at
-// all, and is counted, and judged a duplicate, by the first piece that is not filtered.
+// all, and is a duplicate only if each of its pieces is.
 func (o *outcome) join(piece *outcome) {
 	switch o.split = piece.split; {
 	case piece.rejection != nil || o.filtered:
 		*o = *piece
 	case !piece.filtered:
-		o.more = append(o.more, piece.message)
+		o.more, o.identity = append(o.more, piece.message), dedupe.Join(o.identity, piece.identity)
 		o.warnings, o.violations = union(o.warnings, piece.warnings), append(o.violations, piece.violations...)
 	}
 }

@@ -131,3 +131,40 @@ func TestFunctionSeesGoValuesAndMayGiveThemBack(t *testing.T) {
 		t.Errorf("it saw %s, and gave %v, %v", seen, result.Out, err)
 	}
 }
+
+// repairWith applies f to a body as a repair.
+func repairWith(t *testing.T, s upcast.Schema, contract *upcast.Contract, f upcast.Func, body string) error {
+	t.Helper()
+	u, err := upcast.Compile(upcast.Spec{
+		To: "1", Versions: []upcast.Version{{Label: "1", Schema: s}}, Funcs: map[string]upcast.Func{"f": f}, Contract: contract,
+		Repairs: []upcast.Repair{{Name: "r", Version: "1", Changes: upcast.Changes{Func: "f"}}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = u.NewWorker().Apply(nil, &upcast.Event{Version: "1", Body: []byte(body)})
+	return err
+}
+
+func TestFunctionCannotWriteHalfACharacter(t *testing.T) {
+	s := upcast.Schema{Text: `{"type":"record","name":"A","fields":[
+		{"name":"v","type":["null","string",{"type":"array","items":"string"},{"type":"map","values":"string"}]}]}`}
+	for _, text := range []string{"é", "é"[:1]} {
+		for _, v := range []any{text, &text, []string{text}, []any{text}, map[string]string{"k": text}, values{text: "v"}} {
+			give := func(*upcast.Record, values) ([]values, error) { return []values{{"v": v}}, nil }
+			err := repairWith(t, s, nil, upcast.Func{Writes: []string{"v"}, Apply: give}, "\x00")
+			if whole := text == "é"; whole != (err == nil) || !whole && !strings.Contains(err.Error(), "UTF-8") {
+				t.Errorf("%#v gives %v", v, err)
+			}
+		}
+	}
+}
+
+func TestFunctionThatOnlyReadsPIICannotQuoteIt(t *testing.T) {
+	quote := func(_ *upcast.Record, in values) ([]values, error) { return nil, fmt.Errorf("bad: %v", in) }
+	err := repairWith(t, object(`"email":{"type":"string"}`), &upcast.Contract{PII: map[string]string{"email": "redact"}},
+		upcast.Func{Reads: []string{"email"}, Apply: quote}, `{"email":"canary"}`)
+	if err == nil || !strings.Contains(err.Error(), "withheld") || strings.Contains(err.Error(), "canary") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -41,6 +41,19 @@ func TestJSONSchemaWithAReferenceIsValidatedAsItsNewVersion(t *testing.T) {
 	w.wantTarget(changedTo(sent, frame(v2, []byte(`{"a":1,"b":0}`)...)))
 }
 
+func TestRepairMendsJSONOfTheWrongShape(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	id := w.registry.registerAs(sr.TypeJSON, w.source+"-value", `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`)
+	sent := w.kafka.produce(w.source, withValues(frame(id, []byte(`{"n":"7"}`)...), frame(id, []byte(`{}`)...))...)
+	w.write("plan.yaml", upcastPlan("{to: 1, repairs: [{name: text, version: 1, when: type(event.n) == string, set: {n: int(event.n)}}]}"))
+	const budget = " --rejects $REJECTS --max-rejects 1"
+	w.run("replay plan.yaml --dry-run"+budget).wantMention(`{"n":"7"}`, `{"n":7}`)
+	w.run("cat --plan plan.yaml").wantExit(0).wantMention(`"value":{"n":7},"repairs":["text"]`)
+	w.run(planJob + budget).wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"decode": 1}})
+	compare(t, w.kafka.read(w.target), changedTo(sent, frame(id, []byte(`{"n":7}`)...)), func(got, want record) bool { return got.withoutProvenance().same(want) })
+}
+
 func TestRawJSONGoesIntoAnAvroTopic(t *testing.T) {
 	t.Parallel()
 	for name, upcast := range map[string]string{

@@ -194,6 +194,22 @@ func TestFramingsAreUpcastAndDrained(t *testing.T) {
 	}, "guid to guid", "glue-zlib to glue-zlib", "glue to apicurio-8", "apicurio-2 to apicurio-2", "apicurio-3 to context")
 }
 
+func TestMasksHoldWhereTheFramingChanges(t *testing.T) {
+	eachCrossing(t, func(t *testing.T, from, to string) {
+		w, target := fareWorld(t, from, to)
+		w.write("plan.yaml", `{name: $JOB, source: {topic: $SOURCE, archive: "$ARCHIVE"}, contract: contract.yaml, target: {topic: $TARGET, register: true}}`)
+		w.write("contract.yaml", "pii: {euros: redact}")
+		w.run("cat --plan plan.yaml").wantExit(0).wantMention(`"version":"2","value":{"cents":100,"euros":0}`)
+		w.run("replay plan.yaml --json").wantDone(summary{Published: 4})
+		want := w.fares(target, w.target, false)
+		for i, body := range [][]byte{{0}, {200, 1, 0}, {0}} { // no euros; and 100 cents
+			want[i].Headers = want[3].Headers[:1:1]
+			target.frame(&want[i], w.target, i%2+1, body)
+		}
+		w.wantTarget(want)
+	}, "glue-zlib to confluent", "glue-zlib to glue-zlib", "guid to glue", "apicurio-3 to apicurio-2")
+}
+
 func TestFramingsKeepTheirBytesInOneRegistry(t *testing.T) {
 	eachCrossing(t, func(t *testing.T, from, _ string) {
 		w := newWorld(t)

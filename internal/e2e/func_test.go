@@ -69,4 +69,30 @@ func TestOwnBinarySplitsAndDropsEvents(t *testing.T) {
 		wantMention(`"written": 600`, `"offset": 400`, "panic")
 	w.wantTarget(slices.Clip(lines))
 	w.wantRejects(rejection{sent[400], "upcast"}, rejection{sent[401], "rule:some"})
+
+	// A drain splits the letter that the contract now allows, and masks each piece.
+	w.write("contract.yaml", "pii: {sku: redact}")
+	w.run("dlq drain plan.yaml --json --allow pii-in-rejects").wantMention(`"published": 1`, `"written": 2`)
+	drained := w.drained(w.target)
+	if len(drained) != 2 || slices.ContainsFunc(drained, func(r record) bool {
+		return strings.Contains(string(r.Value), "good") || strings.Contains(string(r.Value), "bad")
+	}) {
+		t.Errorf("the drain has sent %v", drained)
+	}
+	w.wantSplitDuplicates(order)
+}
+
+// wantSplitDuplicates has orders that begin alike, of which only one is a repeat.
+func (w *world) wantSplitDuplicates(order schema) {
+	of := func(skus ...string) []byte {
+		var items []fields
+		for _, sku := range skus {
+			items = append(items, fields{"sku": sku, "qty": 1})
+		}
+		return order.encode(fields{"id": 999, "items": items})
+	}
+	w.kafka.produce(w.source, withValues(of("a", "b"), of("a", "c"), of("a", "b"))...)
+	w.write("contract.yaml", "identity: {key: [id, sku]}")
+	w.run(planJob+" --name $JOB-again --to $TARGET.again --create --register --where event.id==999").
+		wantMention(`"published": 2`, `"written": 4`, `"duplicates": 1`)
 }

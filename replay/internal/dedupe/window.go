@@ -1,10 +1,22 @@
 // Package dedupe finds the records of a partition that repeat a recent one.
 package dedupe
 
-import "encoding/binary"
+import (
+	"crypto/sha256"
+	"encoding/binary"
+)
 
 // An ID is the digest of a record's identity. The zero ID is that of none.
 type ID = [16]byte
+
+// Join returns the ID of one thing followed by another. If either has none, so has the whole.
+func Join(a, b ID) ID {
+	if a == (ID{}) || b == (ID{}) {
+		return ID{}
+	}
+	sum := sha256.Sum256(append(a[:], b[:]...))
+	return ID(sum[:])
+}
 
 // BytesPerOffset is the most that a Window takes for each offset of its span.
 const BytesPerOffset = 24
