@@ -166,7 +166,7 @@ func (c *converter) convertRendered(routes []*route, p *payload, o *outcome) (_ 
 	if p.body = p.part.Of(c.in.Record); c.in.NextPiece && p.part == framing.Value {
 		routes = []*route{o.route} // each try would take a piece
 	}
-	for _, p.route = range routes {
+	for _, p.route = range unmendedFirst(routes, p.body) {
 		rejection := p.route.blocked
 		if rejection == nil {
 			rejection = c.rewrite(p, o)
@@ -177,6 +177,22 @@ func (c *converter) convertRendered(routes []*route, p *payload, o *outcome) (_ 
 		first = cmp.Or(first, rejection)
 	}
 	return nil, first
+}
+
+// unmendedFirst puts last the JSON Schemas whose shape a body lacks, lest a repair of one
+// version take for its own an event that is a sound one of another.
+func unmendedFirst(routes []*route, body []byte) []*route {
+	var fitting, others []*route
+	for _, rt := range routes {
+		if !rt.json {
+			if _, err := rt.upcaster.JSON(rt.in, body); err != nil {
+				others = append(others, rt)
+				continue
+			}
+		}
+		fitting = append(fitting, rt)
+	}
+	return append(fitting, others...)
 }
 
 // rewrite puts the upcast payload in the arena, framed for the target.

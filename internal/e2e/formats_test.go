@@ -54,6 +54,26 @@ func TestRepairMendsJSONOfTheWrongShape(t *testing.T) {
 	compare(t, w.kafka.read(w.target), changedTo(sent, frame(id, []byte(`{"n":7}`)...)), func(got, want record) bool { return got.withoutProvenance().same(want) })
 }
 
+func TestRepairDoesNotClaimALetterOfAnotherVersion(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.registry.registerAs(sr.TypeJSON, w.source+"-value", `{"type":"object","required":["euros"],"properties":{"euros":{"type":"integer"}}}`)
+	v2 := w.registry.registerAs(sr.TypeJSON, w.source+"-value", `{"type":"object","required":["cents"],"properties":{"cents":{"type":"integer"}}}`)
+	letters := withTexts(`{"euros":5}`, `{}`)
+	for i := range letters {
+		letters[i].Headers = []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", w.source)}
+	}
+	w.kafka.produce(w.rejects, letters...)
+	w.write("plan.yaml", `{name: $JOB, source: {dlq: $REJECTS}, upcast: {to: 2, migrations: [{from: 1, to: 2, set: {cents: event.euros * 100}}],
+		repairs: [{name: free, version: 2, when: "!has(event.cents)", set: {cents: "0"}}]}}`)
+	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 2})
+	for i, r := range w.drained(w.source) {
+		if want := frame(v2, []byte([]string{`{"cents":500}`, `{"cents":0}`}[i])...); !slices.Equal(r.Value, want) {
+			t.Errorf("letter %d became %q, want %q", i, r.Value, want)
+		}
+	}
+}
+
 func TestRawJSONGoesIntoAnAvroTopic(t *testing.T) {
 	t.Parallel()
 	for name, upcast := range map[string]string{
