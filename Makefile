@@ -34,4 +34,5 @@ servers: ## Apache Kafka, MinIO and a registry, seeded, until Ctrl-C; prints the
 BENCH ?= .
 
 bench: ## the benchmarks, some on Apache Kafka and MinIO; BENCH=Pattern narrows them
-	$(REAL_SERVERS) && go test -tags integration -p 1 -timeout 30m -run '^$$' -bench '$(BENCH)' ./upcast ./archive/... ./replay
+	$(REAL_SERVERS) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && export REPRISE_TEST_FRAMEWORKS && \
+	go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(BENCH)' ./upcast ./archive/... ./replay ./internal/bench

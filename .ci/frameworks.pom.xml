@@ -1,4 +1,4 @@
-<!-- The class path of testdata/interop/java, whose frameworks write dead letters for the integration tests. -->
+<!-- The class path of testdata/interop/java, whose frameworks write dead letters for the integration tests and are a benchmark's baseline. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>reprise</groupId>
@@ -34,6 +34,11 @@
       <groupId>org.springframework.kafka</groupId>
       <artifactId>spring-kafka</artifactId>
       <version>4.0.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId>
+      <artifactId>avro</artifactId>
+      <version>1.12.2</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -1,0 +1,145 @@
+//go:build integration
+
+package bench
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/reprise-stream/reprise/internal/testenv"
+)
+
+// rebuild runs a plan into a new topic. Start-up is left out: it is the time that the
+// same command takes for one record.
+func (r *rig) rebuild(b *testing.B, store testenv.S3, plan string) (c cost, target string) {
+	run := func(flags string) cost {
+		target = r.newTopic(b, "certified", partitions)
+		return r.run(b, store, "replay %s --name %s --to %[2]s %s", plan, target, flags)
+	}
+	startUp := run("--offsets 0:0..1")
+	c = run("")
+	c.time -= startUp.time
+	return c, target
+}
+
+// fromArchive compares with a transactional producer that has the finished records in memory.
+func (r *rig) fromArchive(b *testing.B) {
+	var (
+		ours, theirs string
+		finished     []*kgo.Record
+	)
+	compare(b, func() (c cost) {
+		c, ours = r.rebuild(b, r.store, "rebuild.yaml")
+		return c
+	}, func() cost {
+		theirs, finished = r.newTopic(b, "bare", partitions), finished[:0]
+		for record := range r.read(b, ours, r.good) {
+			finished = append(finished, copyTo(theirs, record))
+		}
+		return r.produceBare(b, finished)
+	})
+	r.wantSame(b, ours, theirs)
+}
+
+func (r *rig) produceBare(b *testing.B, records []*kgo.Record) cost {
+	const perTransaction = 250_000
+	client := r.connect(b, kgo.TransactionalID(r.name("bare")), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedRecords(perTransaction))
+	defer client.Close()
+	_, _, err := client.ProducerID(b.Context())
+	check(b, err)
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // so that holding the records costs nothing
+
+	began := time.Now()
+	for chunk := range slices.Chunk(records, perTransaction) {
+		check(b, client.BeginTransaction())
+		check(b, client.ProduceSync(b.Context(), chunk...).FirstErr())
+		check(b, client.EndTransaction(b.Context(), kgo.TryCommit))
+	}
+	return cost{time: time.Since(began)}
+}
+
+// fromTopic compares with Kafka Streams.
+func (r *rig) fromTopic(b *testing.B) {
+	folder := filepath.Join(b.TempDir(), "orders")
+	check(b, os.CopyFS(folder, os.DirFS(filepath.Join(moduleRoot, "plans", "orders"))))
+	plan := filepath.Join(folder, "rebuild.yaml")
+	text, err := os.ReadFile(plan)
+	check(b, err)
+	check(b, os.WriteFile(plan, []byte(strings.Replace(string(text), "archive: ${ARCHIVE}", "", 1)), 0o600))
+
+	var ours, theirs string
+	compare(b, func() (c cost) {
+		c, ours = r.rebuild(b, r.store, plan)
+		return c
+	}, func() cost {
+		theirs = r.newTopic(b, "streams", partitions)
+		return r.streams(b, folder, theirs)
+	})
+	r.wantSame(b, ours, theirs)
+}
+
+// streams runs testdata/interop/java/shop/Rebuild.java, which times itself from its first record.
+func (r *rig) streams(b *testing.B, schemas, target string) cost {
+	home := os.Getenv("REPRISE_TEST_FRAMEWORKS")
+	cmd := exec.CommandContext(b.Context(), "java", "-Xmx1g", "-XX:+UseParallelGC", "-XX:-UsePerfData", "-Djava.io.tmpdir="+schemas,
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(home, "classes")+":"+filepath.Join(home, "libs", "*"),
+		"shop.Rebuild", r.broker, rawTopic, target, r.newTopic(b, "rejects", partitions), fmt.Sprint(*orders), schemas)
+	for version := 1; version <= 3; version++ {
+		schema, _ := r.registry.GetSchema(rawTopic+"-value", version)
+		cmd.Args = append(cmd.Args, fmt.Sprint(schema.ID))
+	}
+	c := measure(b, cmd)
+	var err error
+	c.time, err = time.ParseDuration(strings.TrimSpace(c.stdout))
+	check(b, err)
+	return c
+}
+
+// archive compares with a consumer that compresses the same bytes, and keeps nothing.
+// Start-up is the time of a second run, which finds nothing new.
+func (r *rig) archive(b *testing.B) {
+	compare(b, func() cost {
+		const command = "archive run --archive s3://%s/%s --topic %s"
+		name := r.name("lake")
+		c := r.run(b, r.store, command, testenv.Bucket, name, rawTopic)
+		c.time -= r.run(b, r.store, command, testenv.Bucket, name, rawTopic).time
+		r.run(b, r.store, "archive verify --archive s3://%s/%s", testenv.Bucket, name)
+		return c
+	}, func() cost {
+		compressor, err := zstd.NewWriter(io.Discard, zstd.WithEncoderLevel(zstd.SpeedFastest))
+		check(b, err)
+		runtime.GC()
+		var (
+			began time.Time
+			row   []byte
+		)
+		for record := range r.read(b, rawTopic, *orders) {
+			if began.IsZero() {
+				began = time.Now()
+			}
+			row = append(append(binary.AppendVarint(row[:0], record.Timestamp.UnixMilli()), record.Key...), record.Value...)
+			for _, h := range record.Headers {
+				row = append(append(row, h.Key...), h.Value...)
+			}
+			if _, err := compressor.Write(row); err != nil {
+				b.Fatal(err)
+			}
+		}
+		check(b, compressor.Close())
+		return cost{time: time.Since(began)}
+	})
+}

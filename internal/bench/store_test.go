@@ -1,0 +1,83 @@
+//go:build integration
+
+package bench
+
+import (
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/reprise-stream/reprise/internal/testenv"
+)
+
+// proxied returns the store behind a proxy that delays each request, and counts the bytes fetched.
+func (r *rig) proxied(b *testing.B, delay time.Duration) (testenv.S3, *atomic.Int64) {
+	store, err := url.Parse(r.store.Endpoint)
+	check(b, err)
+	fetched, proxy := new(atomic.Int64), httputil.NewSingleHostReverseProxy(store)
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // reprise drops requests that it no longer needs
+	proxy.ModifyResponse = func(reply *http.Response) error {
+		time.Sleep(delay)
+		if reply.Request.Method == http.MethodGet {
+			fetched.Add(max(reply.ContentLength, 0))
+		}
+		return nil
+	}
+	server := httptest.NewServer(proxy)
+	b.Cleanup(server.Close)
+	return testenv.S3{Endpoint: server.URL}, fetched
+}
+
+// slowStore compares a replay whose every request takes 30 ms longer with one whose do not.
+func (r *rig) slowStore(b *testing.B) {
+	var targets [2]string
+	side := func(i int, delay time.Duration) func() cost {
+		store, _ := r.proxied(b, delay)
+		return func() (c cost) {
+			c, targets[i] = r.rebuild(b, store, "rebuild.yaml")
+			return c
+		}
+	}
+	compare(b, side(0, 30*time.Millisecond), side(1, 0))
+	r.wantSame(b, targets[0], targets[1])
+}
+
+// oneHour spreads the orders over 30 days, and compares what a replay of one hour fetches
+// with that hour's share of the archive.
+func (r *rig) oneHour(b *testing.B) {
+	topic, now := r.newTopic(b, "month", partitions), time.Now()
+	r.fill(b, topic, func(yield func(*kgo.Record) bool) {
+		const stretch = 15 // they are from the last two days
+		for record := range r.read(b, rawTopic, *orders) {
+			if record.Timestamp = now.Add(stretch * record.Timestamp.Sub(now)); !yield(record) {
+				return
+			}
+		}
+	})
+	r.run(b, r.store, "archive run --archive %s --topic %s", lake, topic)
+	var listing struct {
+		Topics []struct{ Records, Bytes float64 }
+	}
+	check(b, json.Unmarshal([]byte(r.run(b, r.store, "archive ls --archive %s --topic %s --json", lake, topic).stdout), &listing))
+
+	store, fetched := r.proxied(b, 0)
+	from := now.AddDate(0, 0, -18)
+	var summary struct{ Published float64 }
+	check(b, json.Unmarshal([]byte(r.run(b, store, "replay --archive %s --topic %s --to %s --register --from %d --until %d --json",
+		lake, topic, r.newTopic(b, "hour", partitions), from.UnixMilli(), from.Add(time.Hour).UnixMilli()).stdout), &summary))
+
+	held := listing.Topics[0].Bytes * summary.Published / listing.Topics[0].Records
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(held/(1<<20), "held-MiB")
+	b.ReportMetric(float64(fetched.Load())/(1<<20), "fetched-MiB")
+	b.ReportMetric(float64(fetched.Load())/held, "fetched-ratio")
+}
