@@ -18,6 +18,8 @@ type Change struct {
 	Against []string // oldest first; or else, the versions of the Subject
 	Mode    string   // by default a contract's, else the subject's, else backward
 	Plan    string   // a plan whose migrations are to cover the change, if any
+	// Funcs are the Go functions that the Plan may name.
+	Funcs map[string]upcast.Func
 	Schemas
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 // withText has m as text, so it follows v1 and cannot read v2.
@@ -92,5 +93,20 @@ func TestLintContractAgainstASubject(t *testing.T) {
 	lint, err := replay.LintContract(t.Context(), path, replay.LintOptions{Schemas: replay.Schemas{Subject: "in-value", Cluster: r.options.Source}})
 	if r.must(err); len(lint.Findings) != 1 || lint.Findings[0].Line != 2 || lint.Findings[0].Column != 21 {
 		t.Errorf("the findings are %+v", lint.Findings)
+	}
+}
+
+func TestAGoFunctionCoversAChange(t *testing.T) {
+	r := newRig(t)
+	change := replay.Change{
+		Against: []string{r.write("e-v1.avsc", avroRecord("E", `a "int"`))}, New: r.write("e-v2.avsc", avroRecord("E", `b "int"`)),
+		Plan: r.write("plan.yaml", "name: j\nsource: {topic: in}\ntarget: {topic: out}\nupcast: {to: 2, migrations: [{from: 1, to: 2, func: f}]}"),
+	}
+	f := upcast.Func{Reads: []string{"a"}, Writes: []string{"b"}, Apply: func(*upcast.Record, object) ([]object, error) { return nil, nil }}
+	for _, change.Funcs = range []map[string]upcast.Func{nil, {"f": f}} {
+		verdict, err := replay.CheckContract(r.Context(), change)
+		if r.must(err); verdict.Plan.Covered != (change.Funcs != nil) {
+			t.Errorf("with %d functions: %+v", len(change.Funcs), verdict.Plan)
+		}
 	}
 }

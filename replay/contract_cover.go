@@ -39,7 +39,7 @@ func cover(ctx context.Context, change Change, client *registry.Client, olds []r
 	own := slices.ContainsFunc(p.Upcast, func(u plan.Upcast) bool { return u.Subject == change.Subject })
 	first := true
 	for i := range p.Upcast {
-		e := &entry{preparation: &preparation{runner: &runner{plan: p}}, Upcast: &p.Upcast[i]}
+		e := &entry{preparation: &preparation{runner: &runner{plan: p, options: Options{Funcs: change.Funcs}}}, Upcast: &p.Upcast[i]}
 		if own && e.Subject != change.Subject {
 			continue
 		}
@@ -123,7 +123,7 @@ func (e *entry) gaps(olds []revision, compared int, next revision) []string {
 		last = e.labelOf(old, last)
 		labels[i] = last
 	}
-	spec := upcast.Spec{Drain: e.plan.Drains()}
+	spec := upcast.Spec{Drain: e.plan.Drains(), Funcs: e.options.Funcs}
 	if next.declared && indexOf(e.versions, e.To) > indexOf(e.versions, last) { // the plan has its real schema
 		spec.To, spec.Contract = e.To, &upcast.Contract{Fields: next.contract.Schema.Fields}
 	} else {

@@ -43,7 +43,7 @@ Examples:
 }
 
 func (in *invocation) contractCheck(c *cli.Context) (err error) {
-	change := replay.Change{New: c.Args().First(), Against: c.StringSlice("against"), Mode: c.String("mode"), Plan: c.String("plan")}
+	change := replay.Change{New: c.Args().First(), Against: c.StringSlice("against"), Mode: c.String("mode"), Plan: c.String("plan"), Funcs: in.funcs}
 	if last := len(change.Against) - 1; change.New == "" && last > 0 { // as in --against OLD NEW
 		change.New, change.Against = change.Against[last], change.Against[:last]
 	}
