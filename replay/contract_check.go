@@ -118,6 +118,9 @@ func judge(mode string, olds []revision, next revision) (*Compatibility, error) 
 			return nil, fault.Refusedf("%s against %s: %w", next.name, old.name, err)
 		}
 		v.Against, v.Bump = append(v.Against, old.name), bump(old, next, d)
+		if old.contract != nil && next.contract != nil {
+			v.note(old.name, "forward", old.contract.Withdrawn(next.contract))
+		}
 		if directions != "forward" {
 			v.note(old.name, "backward", d.Backward)
 		}
