@@ -96,6 +96,10 @@ func (s *scanner) value(t *schema.Type) (n codec.Node) {
 }
 
 func (s *scanner) long() int64 {
+	if s.pos < len(s.buf) && s.buf[s.pos] < 0x80 {
+		s.pos++
+		return unzigzag(uint64(s.buf[s.pos-1]))
+	}
 	var u uint64
 	for i, b := range s.buf[s.pos:] {
 		if i == binary.MaxVarintLen64-1 && b > 1 {
@@ -105,12 +109,14 @@ func (s *scanner) long() int64 {
 		u |= uint64(b&0x7f) << (7 * uint(i) & 63)
 		if b < 0x80 {
 			s.pos += i + 1
-			return int64(u>>1) ^ -int64(u&1)
+			return unzigzag(u)
 		}
 	}
 	s.fail(errTruncated)
 	return 0
 }
+
+func unzigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
 
 func (s *scanner) int() int64 {
 	start := s.pos
@@ -177,22 +183,6 @@ func (s *scanner) string() codec.Node {
 	return n
 }
 
-// startsASCII settles most strings a word at a time, by looking past their
-// end and masking that off. Near the end of b it gives up, and reports false.
-func startsASCII(b []byte, size int) bool {
-	const highBits = 0x8080808080808080
-	for ; len(b) >= 8; b, size = b[8:], size-8 {
-		high := binary.LittleEndian.Uint64(b) & highBits
-		if size <= 8 {
-			return high&(1<<(8*uint(size))-1) == 0
-		}
-		if high != 0 {
-			break
-		}
-	}
-	return false
-}
-
 func (s *scanner) nested(t *schema.Type) (n codec.Node) {
 	s.depth++
 	switch {
@@ -218,6 +208,9 @@ func (s *scanner) reserve(n int) int {
 func (s *scanner) record(t *schema.Type) codec.Node {
 	first := s.reserve(len(t.Fields))
 	for i := 0; i < len(t.Fields) && s.err == nil; i++ {
+		if i += s.skim(t.Fields[i:], first+i); i == len(t.Fields) {
+			break
+		}
 		field := s.value(t.Fields[i].Type)
 		if s.err != nil {
 			s.err = codec.InField(s.err, t.Fields[i].Name)
