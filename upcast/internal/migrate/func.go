@@ -51,11 +51,7 @@ func (c *checker) withFunc(changes Changes) Changes {
 		if err != nil {
 			c.report(key, "function %s reads %s: %v", f.Name, path, err)
 		}
-		source := expr.Event
-		for _, name := range t {
-			source += ".`" + name + "`"
-		}
-		reads, c.reads = append(reads, source), append(c.reads, t)
+		reads, c.reads = append(reads, expr.Event+".`"+strings.Join(t, "`.`")+"`"), append(c.reads, t)
 	}
 	source := "[" + strings.Join(reads, ", ") + "]"
 	c.noteReads(c.top, source) // even if it writes nothing
