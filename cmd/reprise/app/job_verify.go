@@ -63,7 +63,7 @@ func (in *invocation) verify(c *cli.Context) error {
 	}
 	proof, err := replay.Verify(c.Context, plan, options)
 	in.console.endProgress()
-	printFindings(in.console.out, proof.Findings)
+	in.console.findings(proof.Findings)
 	if c.Bool("json") {
 		return errors.Join(err, printJSON(in, proof))
 	}
