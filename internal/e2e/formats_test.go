@@ -145,12 +145,11 @@ func TestUnknownVersionOfAListedTypeDoesNotPassThrough(t *testing.T) {
 }
 
 // registerRules registers a version of payments with a rule set.
-func (w *world) registerRules(text, ruleSet string) schema {
+func (w *world) registerRules(text, ruleSet string) {
 	s := sr.Schema{Schema: text}
 	must(w.t, json.Unmarshal([]byte(ruleSet), &s.SchemaRuleSet))
-	id, _, err := w.registry.RegisterSchema(w.source+"-value", s)
+	_, _, err := w.registry.RegisterSchema(w.source+"-value", s)
 	must(w.t, err)
-	return w.registry.byID(id)
 }
 
 func TestConditionsInTheRegistryAreEnforced(t *testing.T) {
