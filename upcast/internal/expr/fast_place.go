@@ -114,7 +114,8 @@ func (p place) isNull() fast[bool] {
 			return false
 		}
 		t, _ := f.Doc.Unwrap(p.t, n)
-		f.need(t.Logical == schema.Plain && t.Kind != schema.Opaque && !t.Numeral() && t.Implied == nil)
+		f.need(t.Logical == schema.Plain && t.Kind != schema.Opaque && !t.Numeral())
+		f.need(t.Kind != schema.Absent || t.Implied == nil && !f.UnsetIsZero)
 		return t.Void()
 	}
 }

@@ -112,6 +112,7 @@ func TestFastPathAgreesWithCEL(t *testing.T) {
 				for range 20 {
 					f.Doc.Reset(nil)
 					f.Begin(Origin{})
+					f.UnsetIsZero = g.IntN(4) == 0
 					n, self := g.value(&f.Doc, event), g.value(&f.Doc, part)
 					want, wantErr := tr.inCEL().run(f, n, self)
 					steps := f.steps
