@@ -31,7 +31,7 @@ func (run fast[T]) try(f *Frame, event, self codec.Node) (T, bool) {
 	return v, !f.gaveUp
 }
 
-func giveUp[T any](f *Frame) (nothing T) {
+func giveUp[T any](f *Frame) (nothing T) { //nolint:unparam // it has a result so as to be a fast of any type
 	f.gaveUp = true
 	return nothing
 }
