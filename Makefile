@@ -19,7 +19,7 @@ REAL_SERVERS = REPRISE_TEST_KAFKA=$$(.ci/install kafka) && REPRISE_TEST_MINIO=$$
 
 integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narrows it
 	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && \
-	export REPRISE_TEST_PYTHON REPRISE_TEST_FRAMEWORKS && \
+	REPRISE_TEST_PROMTOOL=$$(.ci/install promtool) && export REPRISE_TEST_PROMTOOL REPRISE_TEST_PYTHON REPRISE_TEST_FRAMEWORKS && \
 	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e ./archive/internal/store
 
 conformance: ## public test suites, from the folder DATA=path

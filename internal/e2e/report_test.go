@@ -27,13 +27,12 @@ rules: [{name: known, check: "event.id.startsWith('ok') || {'a': true}[event.id]
 }
 
 // wantInert fails if the output could steer a terminal, or if an event has begun a line of it.
-func (r result) wantInert() result {
+func (r result) wantInert() {
 	r.t.Helper()
 	active := func(c rune) bool { return c != '\n' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) }
 	if said := r.stdout + r.stderr; strings.ContainsFunc(said, active) || strings.Contains(said, "\nforged") || !strings.Contains(said, "forged") {
 		r.fatalf("want an event's text, with its control characters escaped")
 	}
-	return r
 }
 
 func (w *world) wantInPage(name string, phrases ...string) string {

@@ -5,6 +5,7 @@ package inert
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -46,7 +47,7 @@ type writer struct {
 func (w *writer) Write(p []byte) (int, error) {
 	text := p
 	if w.partial != nil {
-		text, w.partial = append(w.partial, p...), nil
+		text, w.partial = slices.Concat(w.partial, p), nil
 	}
 	var escaped []byte // all before from
 	from := 0
@@ -56,7 +57,7 @@ func (w *writer) Write(p []byte) (int, error) {
 			continue
 		}
 		if !utf8.FullRune(text[i:]) {
-			text, w.partial = text[:i], append([]byte(nil), text[i:]...)
+			text, w.partial = text[:i], slices.Clone(text[i:])
 			break
 		}
 		r, size := utf8.DecodeRune(text[i:])

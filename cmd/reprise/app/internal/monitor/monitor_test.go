@@ -76,12 +76,12 @@ func TestAVersionIsActiveOnlyWhileThisRunReadsIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := ""
+		var got strings.Builder
 		for _, series := range families[len(families)-1].GetMetric() { // schema_version_active
-			got += fmt.Sprint(series.GetLabel()[4].GetValue(), "=", series.GetGauge().GetValue(), " ")
+			fmt.Fprint(&got, series.GetLabel()[4].GetValue(), "=", series.GetGauge().GetValue(), " ")
 		}
-		if got != "earlier=0 new=1 old=0 " {
-			t.Errorf("active: %s", got)
+		if got.String() != "earlier=0 new=1 old=0 " {
+			t.Errorf("active: %s", &got)
 		}
 	})
 }
