@@ -145,12 +145,13 @@ func (p *proposer) record(old, target *schema.Type, s spot) {
 		}
 		was := old.Fields[matches[i]]
 		here := s.then(was.Name, f.Name)
-		if !p.inside(was.Type, f.Type, here) {
+		switch {
+		case !p.inside(was.Type, f.Type, here):
 			p.set(here, was.Type, f.Type, was.Name)
-		} else if guesses[i] != "" && changesUnit(&was, &f) {
+		case guesses[i] != "" && changesUnit(&was, &f):
 			why := fmt.Sprintf("a guess: this was %s, whose name suggests another unit", was.Name)
 			p.suggest(here, Suggestion{Key: Set, Path: here.new.String(), Value: here.read(), Why: why, Open: true})
-		} else if guesses[i] != "" {
+		case guesses[i] != "":
 			p.suggest(here, Suggestion{Key: Rename, Path: here.old.String(), Value: here.new.String(), Why: guesses[i], verbatim: schema.Same(was.Type, f.Type)})
 		}
 	}
