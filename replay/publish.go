@@ -134,10 +134,15 @@ func (p *publisher) claim(ctx context.Context) (job.State, error) {
 	if errors.Is(err, job.ErrUncommitted) {
 		err = setback{err}
 	}
-	if err == nil {
-		p.lease = lease
+	if err != nil {
+		return job.State{}, err
 	}
-	return state, err
+	if err := lease.Continues(p.lease); err != nil { // or this run would start the job over
+		lease.Close()
+		return job.State{}, err
+	}
+	p.lease = lease
+	return state, nil
 }
 
 // commit sends a load, or with an empty one, shows that the run is alive.

@@ -106,7 +106,20 @@ func (l *Lease) Held(ctx context.Context) error {
 	case state.Generation != l.generation:
 		return errReset
 	}
-	return l.store.holds(ownerKey(l.role.Shard))
+	if err := l.store.holds(ownerKey(l.role.Shard)); err != nil {
+		return err
+	}
+	_, err = l.Watch(state).Poll(ctx) // another job's open transaction may have hidden either
+	return err
+}
+
+// Continues fails with kafka.ErrFenced if the job was reset between an earlier lease,
+// which may be nil, and this one.
+func (l *Lease) Continues(earlier *Lease) error {
+	if earlier != nil && earlier.generation != l.generation {
+		return errReset
+	}
+	return nil
 }
 
 var errReset = fmt.Errorf("%w, to reset the job", kafka.ErrFenced)
