@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/header"
 	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/match"
 )
@@ -73,11 +74,19 @@ func (c *crossing) traceTarget(ctx context.Context) error {
 	}
 	labelled := false
 	err = scan(ctx, c.target, c.options, c.out.Name, offsets, func(r *record.Record) {
-		if from, ours := originOf(r, c.name, c.state.Manifest.Source.Name); ours && from != match.Nowhere && r.Offset >= c.out.written[r.Partition].From {
+		from, ours := originOf(r, c.name, c.state.Manifest.Source.Name)
+		_, drained := r.Header(header.Attempts)
+		switch {
+		case from == match.Nowhere || r.Offset < c.out.written[r.Partition].From || (!ours && !drained):
+			c.other(r.Partition, r.Offset)
+		case !ours || (drained && c.fromOldTopic() && c.state.Checkpoint.Counts.Rejected > 0):
+			// An old topic may never have had this reject, and not even SkipOthers passes one that is unread.
+			labelled = labelled || ours
+			c.other(r.Partition, r.Offset)
+			c.absent(from, r.Partition, r.Offset)
+		default:
 			labelled = true
 			c.own(from, r.Partition, r.Offset)
-		} else {
-			c.other(r.Partition, r.Offset)
 		}
 	})
 	switch {
@@ -152,6 +161,9 @@ func (c *crossing) warn(r *reader) {
 	}
 	if !checkpoint.Done {
 		r.warnf("the job has not finished, and the group gets the rest only if it does")
+	}
+	if n := checkpoint.Counts.Rejected; n > 0 {
+		r.warnf("the job has rejected %s, and %s has only those that are drained", units.Plural(n, "record"), r.To)
 	}
 	if r.seen >= 0 && passed > r.seen {
 		r.warnf("it passes %s that %s has lost or never had", units.Plural(passed-r.seen, "record"), r.From)

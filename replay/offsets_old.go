@@ -12,13 +12,15 @@ import (
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/replay/internal/header"
+	"github.com/reprise-stream/reprise/replay/internal/job"
 	"github.com/reprise-stream/reprise/replay/internal/match"
 )
 
 // findReaders finds the groups that are asked for, and how far each has read the source.
 func (c *crossing) findReaders(ctx context.Context) error {
 	m := c.state.Manifest
-	if c.OldTopic != "" && c.OldTopic != m.Source.Name {
+	if c.fromOldTopic() {
 		return c.findOnOldTopic(ctx)
 	}
 	if !c.Recorded {
@@ -36,6 +38,10 @@ func (c *crossing) findReaders(ctx context.Context) error {
 			"pass --archive for those that it records, or --brokers for the cluster that has that topic")
 	}
 	return c.findRecorded(ctx, lake)
+}
+
+func (c *crossing) fromOldTopic() bool {
+	return c.OldTopic != "" && c.OldTopic != c.state.Manifest.Source.Name
 }
 
 // liveSource returns nil unless the job's source is still there. A restored topic has only its name.
@@ -154,11 +160,18 @@ func (c *crossing) findOnOldTopic(ctx context.Context) error {
 	for _, r := range c.readers {
 		accounts = append(accounts, &account{reader: r, afterRead: map[int32]int64{}, firstUnread: map[int32]int64{}})
 	}
-	source, related := c.state.Manifest.Source.Name, false
+	strange, err := c.jobsOfNamesakes(ctx)
+	if err != nil {
+		return err
+	}
+	source, related, stranger := c.state.Manifest.Source.Name, false, ""
 	each := func(visit func(*account, *record.Record, match.Origin)) error {
 		return scan(ctx, c.target, c.options, topic.Name, offsets, func(r *record.Record) {
 			from := placeIn(r, source)
 			related = related || from != match.Nowhere
+			if name, _ := r.Header(header.Job); from != match.Nowhere && strange[string(name)] {
+				stranger = string(name)
+			}
 			for _, a := range accounts {
 				visit(a, r, from)
 			}
@@ -166,6 +179,10 @@ func (c *crossing) findOnOldTopic(ctx context.Context) error {
 	}
 	if err := each((*account).add); err != nil {
 		return err
+	}
+	if stranger != "" {
+		return fault.WithHint(fault.Refusedf("job %s filled %s from another %s than this job read, so their offsets cannot be compared", stranger, topic.Name, source),
+			"the source was recreated, restored or is on another cluster; set the group's offsets by time, with kafka-consumer-groups.sh --reset-offsets")
 	}
 	if !related {
 		return fault.WithHint(fault.Refusedf("no record of %s says that it came from %s", topic.Name, source),
@@ -179,6 +196,18 @@ func (c *crossing) findOnOldTopic(ctx context.Context) error {
 		return nil
 	}
 	return each((*account).countAgain)
+}
+
+// jobsOfNamesakes returns the jobs whose source has the name of this one's, and other offsets.
+func (c *crossing) jobsOfNamesakes(ctx context.Context) (map[string]bool, error) {
+	all, err := job.List(ctx, c.target, c.options.Log)
+	own, names := c.state.Manifest, map[string]bool{}
+	for name, listed := range all {
+		if m := listed.Manifest; m != nil && m.Source.Name == own.Source.Name {
+			names[name] = m.Source.ID != own.Source.ID
+		}
+	}
+	return names, err
 }
 
 func (a *account) add(r *record.Record, from match.Origin) {
