@@ -41,6 +41,7 @@ type evidence struct {
 
 	// What could not be decided.
 	orphans, unsorted, unsure, shuffled int64
+	twins                               int64 // drained, and equal to another
 	orphanage                           []Difference
 	divided                             bool // equal records may have been paired in two passes
 }
@@ -205,6 +206,7 @@ func (x *examination) sumUp() {
 	doubt(x.unsure > 0, "%s are not there, and it takes more --memory to tell whether compaction took them", records(x.unsure))
 	doubt(x.unsorted > 0, "%s may be repeats, and it takes more --memory to tell", records(x.unsorted))
 	doubt(x.shuffled > 0, "%s may be out of order; with no provenance, they may as well be equal records from elsewhere", records(x.shuffled))
+	doubt(x.twins > 0, "%s has a second copy of %s that a drain published: a duplicate, unless a function made equal pieces", target.Name, records(x.twins))
 	doubt(x.divided && !target.labelled, "with no provenance, one record may have passed for equal ones of several source partitions; more --memory would tell")
 	doubt(x.state.Generation > 0 && slices.ContainsFunc(x.manifest.Marks[target.Name], func(mark int64) bool { return mark > 0 }),
 		"the job was reset, and what it had published to %s before that was not examined", target.Name)

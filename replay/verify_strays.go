@@ -11,6 +11,7 @@ import (
 type stray struct {
 	outlet
 	match.Entry
+	twin bool // an earlier stray equals it
 
 	// What the source says of it.
 	copies   bool // it equals an expected record, the one at From
@@ -39,6 +40,7 @@ func (p *pass) sortStrays(ctx context.Context) error {
 	selected, whole := p.manifest.Selection.Offsets, false
 	for i := range p.strays {
 		s := &p.strays[i]
+		s.twin = len(byPrint[s.Print]) > 0
 		byPrint[s.Print], byOrigin[s.From], whole = append(byPrint[s.Print], s), append(byOrigin[s.From], s), whole || !s.labelled
 		if from := s.From; selected[from.Partition].Contains(from.Offset) {
 			span, begun := offsets[from.Partition]
@@ -85,7 +87,9 @@ func (p *pass) judge(s stray) {
 		p.note(&p.Extra, extra("it is a duplicate"))
 	case !s.labelled:
 	case s.Drained && s.output == p.outputs[0] && (s.rejected || !s.read):
-		p.Drained++
+		if p.Drained++; s.twin {
+			p.twins++
+		}
 	case s.read:
 		p.note(&p.Extra, extra("the plan makes no such record of that one"))
 	case !p.manifest.Selection.Offsets[s.From.Partition].Contains(s.From.Offset):

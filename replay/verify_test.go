@@ -45,3 +45,17 @@ func TestPiecesOfASplitEventAreVerifiedAndCutOver(t *testing.T) {
 		t.Errorf("%+v: %v", proof, err)
 	}
 }
+
+func TestARejectThatIsThereTwiceAsDrainedIsNotVerified(t *testing.T) {
+	r := newRig(t)
+	r.count(0, 2)
+	r.run(copyPlan)
+	for _, want := range []string{"verified", "partial"} {
+		r.produce(&kgo.Record{Topic: "out", Value: []byte("mended"), Timestamp: r.read("in")[0].Timestamp, Headers: []kgo.RecordHeader{
+			{Key: "reprise.job", Value: []byte("j")}, {Key: "reprise.source", Value: []byte("bad/0/0")}, {Key: "reprise.attempts", Value: []byte("1")},
+		}})
+		if proof, err := replay.Verify(t.Context(), r.load(copyPlan), r.options); err != nil || proof.Verdict != want {
+			t.Errorf("want %s, got %+v: %v", want, proof, err)
+		}
+	}
+}
