@@ -10,11 +10,11 @@ func TestAuthoringFromATopicAndFromItsArchiveAlone(t *testing.T) {
 	w := newWorld(t)
 	w.seedOrders(2000)
 	look := func(source string) {
-		w.run("inspect " + source).wantExit(0).wantMention("has 2,000 records", "no gaps", "-value v3")
+		w.run("inspect "+source).wantExit(0).wantMention("has 2,000 records", "no gaps", "-value v3")
 		if r := w.run("cat --where event.total_cents<0 " + source).wantExit(0); strings.Count(r.stdout, `"total_cents":-`) != strings.Count(r.stdout, "\n") || r.stdout == "" {
 			r.fatalf("want only negative totals")
 		}
-		w.run("plan init " + source).wantExit(0).wantMention("cust: customer_id", "- TODO fax", "- given: {cust: ")
+		w.run("plan init "+source).wantExit(0).wantMention("cust: customer_id", "- TODO fax", "- given: {cust: ")
 		piped := w.launch(exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", w.expand(`"$0" cat `+source+" | head -n 1"), executable)).wait()
 		if piped.wantExit(0); piped.stderr != "" || strings.Count(piped.stdout, "\n") != 1 {
 			piped.fatalf("want one line, and a quiet end")

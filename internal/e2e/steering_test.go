@@ -195,7 +195,7 @@ func TestAtLeastOnceNeedsNoTransactions(t *testing.T) {
 func withProvenance(w *world, records []record) []record {
 	records = slices.Clone(records)
 	for i, r := range records {
-		records[i].Headers = append(r.Headers, textHeader("reprise.job", w.job), textHeader("reprise.source", w.origin(r)))
+		records[i].Headers = append(records[i].Headers, textHeader("reprise.job", w.job), textHeader("reprise.source", w.origin(r)))
 	}
 	return records
 }

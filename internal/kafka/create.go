@@ -37,9 +37,14 @@ type Preview struct {
 }
 
 // Preview asks the cluster whether it would create the topic, and how. Nothing is
-// created. An objection to the spec itself matches ErrUnacceptable.
+// created. An objection to the spec itself matches ErrUnacceptable. A topic that
+// has just been created, as by another shard, is shown as it is.
 func (c *Client) Preview(ctx context.Context, spec TopicSpec) (Preview, error) {
 	created, err := spec.outcome(c.admin.ValidateCreateTopics(ctx, spec.Partitions, spec.replicas(), spec.configs(), spec.Name))
+	if errors.Is(err, kerr.TopicAlreadyExists) {
+		s, err := c.Settings(ctx, spec.Name)
+		return Preview{Settings: s}, err
+	}
 	if err != nil {
 		return Preview{}, c.needs(err, createTopic, spec.Name)
 	}

@@ -45,8 +45,11 @@ func (c *Client) SetOffsets(ctx context.Context, group, topic string, next map[i
 	for partition, offset := range next {
 		offsets.AddOffset(topic, partition, offset, -1)
 	}
-	committed, err := c.admin.CommitOffsets(ctx, group, offsets)
-	switch err = cmp.Or(err, committed.Error()); {
+	err := whileRetriable(ctx, func() error {
+		committed, err := c.admin.CommitOffsets(ctx, group, offsets)
+		return cmp.Or(err, committed.Error())
+	})
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration):

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-stream/reprise/internal/retry"
 )
 
 // groupsAtOnce bounds the size of one reply.
@@ -47,6 +49,16 @@ func (c *Client) Commits(ctx context.Context, topics []string) (map[string]Commi
 		}
 	}
 	return wanted, cmp.Or(c.dropStrays(ctx, wanted), err)
+}
+
+// whileRetriable asks again while a group's coordinator is starting or moving. On a
+// new cluster that can take longer than the client library's own retries last.
+func whileRetriable(ctx context.Context, ask func() error) error {
+	for backoff := (retry.Backoff{Patience: patience}); ; {
+		if err := ask(); !kerr.IsRetriable(err) || !backoff.Wait(ctx) {
+			return err
+		}
+	}
 }
 
 func addCommits(byTopic map[string]Commits, group string, fetched kadm.OffsetResponses) {

@@ -171,3 +171,28 @@ func TestAnAddressNeedsAHostAndAPort(t *testing.T) {
 		}
 	}
 }
+
+func TestPreviewShowsATopicThatAnotherHasJustCreated(t *testing.T) {
+	_, client, _ := start(t)
+	spec := TopicSpec{Name: "raced", Partitions: 1, Overrides: map[string]string{"cleanup.policy": "compact"}}
+	must(client.Create(t.Context(), spec))
+	spec.Overrides = nil
+	if got, err := client.Preview(t.Context(), spec); err != nil || got.Effective["cleanup.policy"] != "compact" {
+		t.Errorf("got %v (%v), want the settings that the topic has", got.Overrides, err)
+	}
+}
+
+func TestCommittedOutlastsARetriableError(t *testing.T) {
+	cluster, client, _ := start(t)
+	if err := client.SetOffsets(t.Context(), "g", "t", map[int32]int64{0: 7}); err != nil {
+		t.Fatal(err)
+	}
+	cluster.ControlKey(int16(kmsg.OffsetFetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		reply := &kmsg.OffsetFetchResponse{Version: request.GetVersion()}
+		reply.Groups = []kmsg.OffsetFetchResponseGroup{{Group: "g", ErrorCode: kerr.UnstableOffsetCommit.Code}}
+		return reply, nil, true
+	})
+	if got, err := client.Committed(t.Context(), "g"); err != nil || got["t"][0] != 7 {
+		t.Errorf("got %v (%v), want offset 7", got, err)
+	}
+}

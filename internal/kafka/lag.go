@@ -6,14 +6,19 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // Committed returns a group's committed offsets, by topic and then by partition.
 // A group that does not exist has none.
 func (c *Client) Committed(ctx context.Context, group string) (map[string]map[int32]int64, error) {
-	fetched, err := c.admin.FetchOffsets(ctx, group)
-	if err = cmp.Or(err, fetched.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	var fetched kadm.OffsetResponses
+	err := whileRetriable(ctx, func() (err error) {
+		fetched, err = c.admin.FetchOffsets(ctx, group)
+		return cmp.Or(err, fetched.Error())
+	})
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("reading the offsets of group %s: %w", group, c.needs(err, describeGroup, group))
 	}
 	commits, byTopic := map[string]Commits{}, map[string]map[int32]int64{}
