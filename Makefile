@@ -5,8 +5,8 @@
 build: ## the static binary, as bin/reprise
 	CGO_ENABLED=0 go build -trimpath -o bin/reprise ./cmd/reprise
 
-test: ## every test that needs only Go
-	go test ./...
+test: ## every test that needs only Go; vet is left to lint
+	go test -vet=off ./...
 
 PACKAGES ?= ./...
 
