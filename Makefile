@@ -35,4 +35,4 @@ BENCH ?= .
 
 bench: ## the benchmarks, some on Apache Kafka and MinIO; BENCH=Pattern narrows them
 	$(REAL_SERVERS) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && export REPRISE_TEST_FRAMEWORKS && \
-	go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(BENCH)' ./upcast ./archive/... ./replay ./internal/bench
+	go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' ./upcast ./archive/... ./replay ./internal/bench
