@@ -15,26 +15,30 @@ import (
 // Example makes a value of type t from JSON data, in the form that Doc.Show
 // gives. Fields that are left out get their defaults or zero values.
 func Example(d *codec.Doc, t *schema.Type, data any) (codec.Node, error) {
-	return store{doc: d, example: true}.put(t, fromJSON(data))
+	return store{doc: d, example: true}.put(t, fromJSON(data, exactDecimal))
 }
 
-func fromJSON(data any) ref.Val {
+func exactDecimal(n json.Number) ref.Val { return decimalOrErr(codec.ParseDecimal(n.String())) }
+
+// fromJSON keeps whole numbers whole, which a float64 would not past 2^53, and
+// leaves the others to fraction.
+func fromJSON(data any, fraction func(json.Number) ref.Val) ref.Val {
 	switch data := data.(type) {
 	case json.Number:
 		if n, err := data.Int64(); err == nil {
 			return types.Int(n)
 		}
-		return decimalOrErr(codec.ParseDecimal(data.String()))
+		return fraction(data)
 	case []any:
 		items := make([]ref.Val, len(data))
 		for i, item := range data {
-			items[i] = fromJSON(item)
+			items[i] = fromJSON(item, fraction)
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	case map[string]any:
 		entries := make(map[ref.Val]ref.Val, len(data))
 		for key, value := range data {
-			entries[types.String(key)] = fromJSON(value)
+			entries[types.String(key)] = fromJSON(value, fraction)
 		}
 		return types.NewRefValMap(types.DefaultTypeAdapter, entries)
 	}

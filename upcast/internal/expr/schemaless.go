@@ -18,7 +18,7 @@ func (p *Program) HoldsOf(f *Frame, body []byte) (bool, error) {
 	if !ok {
 		event = string(body)
 	}
-	return truth(p.eval(f, untyped(event), nil))
+	return truth(p.eval(f, fromJSON(event, nearestDouble), nil))
 }
 
 // decodeJSON gives numbers as json.Number.
@@ -29,28 +29,7 @@ func decodeJSON(text []byte) (data any, ok bool) {
 	return data, ok
 }
 
-// untyped keeps whole numbers whole, which a float64 would not past 2^53.
-func untyped(value any) ref.Val {
-	switch v := value.(type) {
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
-			return types.Int(n)
-		}
-		x, _ := v.Float64() // infinite if it is out of range
-		return types.Double(x)
-	case []any:
-		items := make([]ref.Val, len(v))
-		for i, item := range v {
-			items[i] = untyped(item)
-		}
-		return types.NewRefValList(types.DefaultTypeAdapter, items)
-	case map[string]any:
-		fields := make(map[ref.Val]ref.Val, len(v))
-		for name, field := range v {
-			fields[types.String(name)] = untyped(field)
-		}
-		return types.NewRefValMap(types.DefaultTypeAdapter, fields)
-	default:
-		return types.DefaultTypeAdapter.NativeToValue(v)
-	}
+func nearestDouble(n json.Number) ref.Val {
+	x, _ := n.Float64() // infinite if it is out of range
+	return types.Double(x)
 }

@@ -78,7 +78,7 @@ func stray(text []byte) ref.Val {
 	if _, isNumber := data.(json.Number); isNumber && bytes.ContainsAny(text, ".eE") {
 		return numeral(&schema.Type{Kind: schema.Number}, text)
 	}
-	return fromJSON(data)
+	return fromJSON(data, exactDecimal)
 }
 
 func (f *Frame) logical(t *schema.Type, n codec.Node) ref.Val {
