@@ -10,6 +10,8 @@ test: ## every test that needs only Go; vet is left to lint
 
 PACKAGES ?= ./...
 
+# The linter's cache holds absolute paths, so a checkout that shared it would get another's findings.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint: ## go vet and golangci-lint; PACKAGES=./upcast/... narrows it
 	go vet -tags integration,conformance $(PACKAGES)
 	dir=$$(.ci/install golangci-lint) && "$$dir/bin/golangci-lint" run $(PACKAGES)

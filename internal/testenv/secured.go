@@ -9,15 +9,22 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
 // TLSFile returns the path of a file that testdata/tls/make.sh made.
-func TLSFile(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(source, "../../../testdata/tls", name)
-}
+func TLSFile(name string) string { return filepath.Join(moduleRoot, "testdata", "tls", name) }
+
+// moduleRoot is found before any test changes its directory.
+var moduleRoot = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // TLS returns a configuration that shows the certificate of localhost and 127.0.0.1,
 // trusts ca.pem, and as a server, asks clients for theirs as clientAuth says.
