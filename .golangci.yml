@@ -48,28 +48,36 @@ linters:
         replay:
           files: ["${base-path}/replay/**"]
           deny:
-            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd > replay > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+        engine:
+          files: ["${base-path}/internal/engine/**"]
+          deny:
+            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/replay, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
         archive:
           files: ["${base-path}/archive/**"]
           deny:
-            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd > replay > archive, upcast > internal" }
-            - { pkg: github.com/reprise-stream/reprise/replay, desc: "imports run cmd > replay > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/replay, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/internal/engine, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
             - { pkg: github.com/reprise-stream/reprise/upcast, desc: the archive never looks inside a payload }
         upcast:
           files: ["${base-path}/upcast/**"]
           deny:
-            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd > replay > archive, upcast > internal" }
-            - { pkg: github.com/reprise-stream/reprise/replay, desc: "imports run cmd > replay > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/cmd, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/replay, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
+            - { pkg: github.com/reprise-stream/reprise/internal/engine, desc: "imports run cmd, replay > engine > archive, upcast > internal" }
             - { pkg: github.com/reprise-stream/reprise/archive, desc: upcast does no I/O }
             - { pkg: github.com/reprise-stream/reprise/internal/kafka, desc: upcast does no I/O }
             - { pkg: github.com/twmb/franz-go, desc: upcast does no I/O }
             - { pkg: github.com/aws, desc: upcast does no I/O }
         internal:
           # This also keeps the end-to-end suite from asking reprise what to expect.
-          files: ["${base-path}/internal/**", "${base-path}/plans/*.go"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/engine/**", "${base-path}/plans/*.go"]
           deny:
             - { pkg: github.com/reprise-stream/reprise/cmd, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/replay, desc: shared packages know none of their users }
+            - { pkg: github.com/reprise-stream/reprise/internal/engine, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/archive, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/upcast, desc: shared packages know none of their users }
         hamba:

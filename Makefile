@@ -26,7 +26,7 @@ integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narr
 
 conformance: ## public test suites, from the folder DATA=path
 	REPRISE_TEST_DATA='$(abspath $(or $(DATA),$(error name the folder of the suites, as in DATA=../data)))' \
-	go test -tags conformance -count 1 -run Conformance -v ./upcast/... ./replay/internal/contract
+	go test -tags conformance -count 1 -run Conformance -v ./upcast/... ./internal/engine/contract
 
 ORDERS ?= 100000
 
@@ -37,4 +37,4 @@ BENCH ?= .
 
 bench: ## the benchmarks, some on Apache Kafka and MinIO; BENCH=Pattern narrows them
 	$(REAL_SERVERS) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && export REPRISE_TEST_FRAMEWORKS && \
-	go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' ./upcast ./archive/... ./replay ./internal/bench
+	go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' ./upcast ./archive/... ./internal/engine ./internal/bench

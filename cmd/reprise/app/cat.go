@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/internal/engine"
 )
 
 var catFlags = append(slices.Clip(rangeFlags), planFlag{"where", "source.where", "print only what this `CEL` expression is true of", single})
@@ -37,11 +37,11 @@ Examples:
 }
 
 func (in *invocation) cat(c *cli.Context) (err error) {
-	var plan *replay.Plan
-	var options replay.Options
+	var plan *engine.Plan
+	var options engine.Options
 	if !c.IsSet("plan") {
 		plan, options, err = in.loadRange(c, catFlags)
-	} else if plan, err = replay.Load(c.String("plan"), catFlags.settings(c)...); err == nil {
+	} else if plan, err = engine.Load(c.String("plan"), catFlags.settings(c)...); err == nil {
 		options, err = in.jobOptions(c)
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (in *invocation) cat(c *cli.Context) (err error) {
 	}
 	// A reader that has seen enough, such as head, is no failure, even under pipefail.
 	signal.Ignore(syscall.SIGPIPE)
-	if err := replay.Cat(c.Context, plan, options, in.stdout); !errors.Is(err, syscall.EPIPE) || !errors.As(err, new(*fs.PathError)) {
+	if err := engine.Cat(c.Context, plan, options, in.stdout); !errors.Is(err, syscall.EPIPE) || !errors.As(err, new(*fs.PathError)) {
 		return err
 	}
 	return nil

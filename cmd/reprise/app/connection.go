@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/properties"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/security"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 const connections = "Connections:"
@@ -41,16 +41,16 @@ func targetRegistryFlags() []cli.Flag {
 
 // cluster reads the connection flags that start with prefix: "" or "target-".
 // An address that the target leaves empty is the source's.
-func (in *invocation) cluster(c *cli.Context, prefix string) (replay.Cluster, error) {
+func (in *invocation) cluster(c *cli.Context, prefix string) (engine.Cluster, error) {
 	own, err := in.connection(c, prefix)
 	if err != nil {
-		return replay.Cluster{}, err
+		return engine.Cluster{}, err
 	}
 	address := own.registry
 	if prefix != "" {
 		source, err := in.connection(c, "")
 		if err != nil {
-			return replay.Cluster{}, err
+			return engine.Cluster{}, err
 		}
 		address = cmp.Or(address, source.registry)
 		if own.borrowsLogin(source) {
@@ -63,7 +63,7 @@ func (in *invocation) cluster(c *cli.Context, prefix string) (replay.Cluster, er
 	if _, err = security.ForKafka(values); err == nil && address != "" {
 		_, err = registry.New(registry.Config{URL: address, Properties: values})
 	}
-	return replay.Cluster{Brokers: own.brokers, Registry: own.registry, Properties: values}, own.properties.Locate(err)
+	return engine.Cluster{Brokers: own.brokers, Registry: own.registry, Properties: values}, own.properties.Locate(err)
 }
 
 // A connection is what the user said about one side, the source or the target.

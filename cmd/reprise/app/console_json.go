@@ -4,8 +4,8 @@ import (
 	"log/slog"
 
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // setLogFormat comes before all else, so that even a usage error is in that format.
@@ -27,7 +27,7 @@ func (in *invocation) setLogFormat(l *line) error {
 }
 
 // findings shows those that stand; the allowed ones were logged.
-func (c *console) findings(findings []replay.Finding) {
+func (c *console) findings(findings []engine.Finding) {
 	if c.json == nil {
 		printFindings(inert.Writer(c.out), findings)
 		return

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func (in *invocation) contractCommands() *cli.Command {
@@ -28,9 +28,9 @@ func schemaFlags() []cli.Flag {
 	}, slices.DeleteFunc(sourceFlags(), func(f cli.Flag) bool { return f.Names()[0] == "brokers" }))
 }
 
-func (in *invocation) schemas(c *cli.Context) (replay.Schemas, error) {
+func (in *invocation) schemas(c *cli.Context) (engine.Schemas, error) {
 	cluster, err := in.cluster(c, "")
-	return replay.Schemas{File: c.String("schema"), Include: c.StringSlice("include"), Subject: c.String("subject"), Cluster: cluster}, noVerdict(err)
+	return engine.Schemas{File: c.String("schema"), Include: c.StringSlice("include"), Subject: c.String("subject"), Cluster: cluster}, noVerdict(err)
 }
 
 // noVerdict keeps exit code 1 for a verdict, so that CI can tell that from a registry's outage.
@@ -75,11 +75,11 @@ func (in *invocation) contractLint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := replay.LintOptions{Message: c.String("message"), NotPII: splitCommas(c.StringSlice("not-pii"))}
+	options := engine.LintOptions{Message: c.String("message"), NotPII: splitCommas(c.StringSlice("not-pii"))}
 	if options.Schemas, err = in.schemas(c); err != nil {
 		return err
 	}
-	lint, err := replay.LintContract(c.Context, path, options)
+	lint, err := engine.LintContract(c.Context, path, options)
 	if err != nil {
 		return noVerdict(err)
 	}
@@ -118,7 +118,7 @@ func (in *invocation) contractDocsCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			page, err := replay.ContractPage(path)
+			page, err := engine.ContractPage(path)
 			if err == nil {
 				_, err = io.WriteString(in.stdout, page)
 			}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func (in *invocation) contractCheckCommand() *cli.Command {
@@ -43,7 +43,7 @@ Examples:
 }
 
 func (in *invocation) contractCheck(c *cli.Context) (err error) {
-	change := replay.Change{New: c.Args().First(), Against: c.StringSlice("against"), Mode: c.String("mode"), Plan: c.String("plan"), Funcs: in.funcs}
+	change := engine.Change{New: c.Args().First(), Against: c.StringSlice("against"), Mode: c.String("mode"), Plan: c.String("plan"), Funcs: in.funcs}
 	if last := len(change.Against) - 1; change.New == "" && last > 0 { // as in --against OLD NEW
 		change.New, change.Against = change.Against[last], change.Against[:last]
 	}
@@ -54,7 +54,7 @@ func (in *invocation) contractCheck(c *cli.Context) (err error) {
 	if change.Schemas, err = in.schemas(c); err != nil {
 		return err
 	}
-	verdict, err := replay.CheckContract(c.Context, change)
+	verdict, err := engine.CheckContract(c.Context, change)
 	if err != nil {
 		return noVerdict(err)
 	}
@@ -93,10 +93,10 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(x, y)
 }
 
-func printCompatibility(w io.Writer, v *replay.Compatibility) {
+func printCompatibility(w io.Writer, v *engine.Compatibility) {
 	line := func(format string, args ...any) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) }
 	for _, old := range v.Against {
-		about := func(c replay.Conflict) bool { return c.Against == old }
+		about := func(c engine.Conflict) bool { return c.Against == old }
 		if !slices.ContainsFunc(slices.Concat(v.Breaking, v.Warnings), about) {
 			line("Against %s: nothing breaks", old)
 			continue

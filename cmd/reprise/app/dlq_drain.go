@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // letterFlags choose the letters that dlq ls and dlq drain read.
@@ -60,11 +60,11 @@ Examples:
 	}
 }
 
-func loadDrain(c *cli.Context, flags planFlags) (*replay.Plan, error) {
+func loadDrain(c *cli.Context, flags planFlags) (*engine.Plan, error) {
 	if c.Args().First() == "" && !c.IsSet("topic") {
 		return nil, fault.WithHint(fault.Refusedf("a dead-letter topic is needed: --topic, or a plan file"), "see %s --help", c.Command.HelpName)
 	}
-	return replay.LoadDrain(c.Args().First(), flags.settings(c)...)
+	return engine.LoadDrain(c.Args().First(), flags.settings(c)...)
 }
 
 func limit(c *cli.Context) (int64, error) {
@@ -78,11 +78,11 @@ func limit(c *cli.Context) (int64, error) {
 	return n, nil
 }
 
-func drainHeadline(r *replay.Report) string {
+func drainHeadline(r *engine.Report) string {
 	switch took := units.Duration(seconds(r.Seconds)); {
 	case r.DryRun:
 		return fmt.Sprintf("Dry run of a drain of %s: nothing was written.", r.Source)
-	case r.State != replay.Done:
+	case r.State != engine.Done:
 		return fmt.Sprintf("The drain of %s is not finished: %s after %s. So far:", r.Source, r.State, took)
 	case r.Read == 0 && (r.From != nil || r.Until != nil):
 		return fmt.Sprintf("Nothing is pending in that range of %s.", r.Source)
@@ -93,7 +93,7 @@ func drainHeadline(r *replay.Report) string {
 	}
 }
 
-func printDestinations(w io.Writer, r *replay.Report) {
+func printDestinations(w io.Writer, r *engine.Report) {
 	if len(r.Destinations) == 0 {
 		return
 	}

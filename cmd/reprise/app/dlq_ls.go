@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func (in *invocation) dlqLsCommand() *cli.Command {
@@ -39,7 +39,7 @@ func (in *invocation) dlqLs(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	inventory, err := replay.ListLetters(c.Context, plan, options)
+	inventory, err := engine.ListLetters(c.Context, plan, options)
 	in.console.endProgress()
 	switch {
 	case err != nil:
@@ -51,7 +51,7 @@ func (in *invocation) dlqLs(c *cli.Context) error {
 	return nil
 }
 
-func printInventory(w io.Writer, v *replay.Inventory) {
+func printInventory(w io.Writer, v *engine.Inventory) {
 	fmt.Fprintf(w, "%s has %s pending, and %s drained.\n", v.Topic, units.Plural(v.Pending, "letter"), units.Count(v.Drained))
 	printGroups(w, "CAUSE", v.ByCause, true)
 	printGroups(w, "ORIGIN", v.ByOrigin, false)
@@ -60,7 +60,7 @@ func printInventory(w io.Writer, v *replay.Inventory) {
 	printGroups(w, "A DRAIN WOULD LEAVE", v.ByObstacle, false)
 }
 
-func printGroups(w io.Writer, title string, groups []replay.Group, inFull bool) {
+func printGroups(w io.Writer, title string, groups []engine.Group, inFull bool) {
 	const most, row = 20, "%9s %9s  %s\n"
 	if len(groups) > 0 {
 		fmt.Fprintf(w, "\n"+row, "PENDING", "DRAINED", title)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // rangeFlags say what a command that only reads is to look at.
@@ -45,13 +45,13 @@ func (in *invocation) inspect(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	topics, err := replay.Inspect(c.Context, plan, options, c.Bool("exact"))
+	topics, err := engine.Inspect(c.Context, plan, options, c.Bool("exact"))
 	in.console.endProgress()
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return printJSON(in, map[string][]replay.Inspection{"topics": topics})
+		return printJSON(in, map[string][]engine.Inspection{"topics": topics})
 	}
 	for i := range topics {
 		if i > 0 {
@@ -62,19 +62,19 @@ func (in *invocation) inspect(c *cli.Context) error {
 	return nil
 }
 
-func (in *invocation) loadRange(c *cli.Context, flags planFlags) (*replay.Plan, replay.Options, error) {
+func (in *invocation) loadRange(c *cli.Context, flags planFlags) (*engine.Plan, engine.Options, error) {
 	if err := require(c, "topic"); err != nil {
-		return nil, replay.Options{}, err
+		return nil, engine.Options{}, err
 	}
-	plan, err := replay.LoadRange(flags.settings(c)...)
+	plan, err := engine.LoadRange(flags.settings(c)...)
 	if err != nil {
-		return nil, replay.Options{}, err
+		return nil, engine.Options{}, err
 	}
 	options, err := in.jobOptions(c)
 	return plan, options, err
 }
 
-func printInspection(w io.Writer, v *replay.Inspection) {
+func printInspection(w io.Writer, v *engine.Inspection) {
 	fmt.Fprintf(w, "%s has %s, %s", v.Topic, units.Plural(v.Records, "record"), units.Bytes(v.Bytes))
 	if v.Oldest != nil || v.Newest != nil {
 		fmt.Fprintf(w, ", from %s to %s", timeOr(v.Oldest, "no date"), timeOr(v.Newest, "no date"))
@@ -99,7 +99,7 @@ func printInspection(w io.Writer, v *replay.Inspection) {
 	}
 }
 
-func printPartitions(w io.Writer, v *replay.Inspection) {
+func printPartitions(w io.Writer, v *engine.Inspection) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprint(columns, "\nPARTITION\tOFFSETS\tRECORDS")
 	if v.Archive != "" {
@@ -122,7 +122,7 @@ func printPartitions(w io.Writer, v *replay.Inspection) {
 type series struct{ label, mark string }
 
 // printSchemas is the chart's legend too.
-func printSchemas(w io.Writer, schemas []replay.SchemaCount) (legend []series) {
+func printSchemas(w io.Writer, schemas []engine.SchemaCount) (legend []series) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, "\n \tSCHEMA\tRECORDS\tID\tFORMAT\tTYPE")
 	for _, s := range schemas {
@@ -144,7 +144,7 @@ func printSchemas(w io.Writer, schemas []replay.SchemaCount) (legend []series) {
 }
 
 // markFor draws a version with its own digit where it can.
-func markFor(s replay.SchemaCount, taken []series) string {
+func markFor(s engine.SchemaCount, taken []series) string {
 	if mark := map[string]string{"(none)": "-", "(unknown)": "?", "(tombstone)": "."}[s.Label]; mark != "" {
 		return mark
 	}
@@ -159,7 +159,7 @@ func markFor(s replay.SchemaCount, taken []series) string {
 	return "*"
 }
 
-func printChart(w io.Writer, v *replay.Inspection, legend []series) {
+func printChart(w io.Writer, v *engine.Inspection, legend []series) {
 	const width = 48
 	length, layout := time.Duration(v.PeriodSeconds)*time.Second, "2006-01-02 15:04"
 	if length < time.Minute {

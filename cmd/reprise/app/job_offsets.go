@@ -14,8 +14,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func (in *invocation) jobOffsetsCommand() *cli.Command {
@@ -46,7 +46,7 @@ Examples:
 }
 
 func (in *invocation) offsets(c *cli.Context) error {
-	cutover := replay.Cutover{
+	cutover := engine.Cutover{
 		Groups: c.StringSlice("group"), OldTopic: c.String("old-topic"), Recorded: c.Bool("recorded"),
 		SkipOthers: c.Bool("skip-others"), Execute: c.Bool("execute"),
 	}
@@ -59,14 +59,14 @@ func (in *invocation) offsets(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	moves, err := replay.CutOver(c.Context, cutover, options)
+	moves, err := engine.CutOver(c.Context, cutover, options)
 	in.console.endProgress()
 	switch {
 	case moves == nil:
 	case c.Bool("json"):
 		err = errors.Join(err, printJSON(in, struct {
 			ending
-			Moves []*replay.Move `json:"moves"`
+			Moves []*engine.Move `json:"moves"`
 		}{endingOf(c.Context, err), moves}))
 	default:
 		for _, m := range moves {
@@ -84,7 +84,7 @@ func isPlanFile(operand string) bool {
 	return (err == nil && !info.IsDir()) || slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(operand)))
 }
 
-func printMove(w io.Writer, m *replay.Move) error {
+func printMove(w io.Writer, m *engine.Move) error {
 	fmt.Fprintf(w, "Group %s, from %s", printable(m.Group), m.From)
 	if m.Recorded != nil {
 		fmt.Fprintf(w, " as the archive recorded it at %s,", units.Time(m.Recorded.UnixMilli()))

@@ -12,13 +12,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // jobCommand completes a command that reads or steers the jobs of the target cluster.
-func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context, *replay.Jobs) error) *cli.Command {
+func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context, *engine.Jobs) error) *cli.Command {
 	command.Flags = slices.Concat(command.Flags, []cli.Flag{jsonFlag()}, sourceFlags(), targetFlags())
 	command.HideHelpCommand = true
 	command.Action = func(c *cli.Context) error {
@@ -26,7 +26,7 @@ func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context,
 		if err != nil {
 			return err
 		}
-		jobs, err := replay.OpenJobs(c.Context, options)
+		jobs, err := engine.OpenJobs(c.Context, options)
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context,
 
 // A jobList is the JSON of the commands that are about any number of jobs.
 type jobList struct {
-	Jobs []replay.Status `json:"jobs"`
+	Jobs []engine.Status `json:"jobs"`
 }
 
 func (in *invocation) jobLsCommand() *cli.Command {
@@ -48,7 +48,7 @@ func (in *invocation) jobLsCommand() *cli.Command {
 		ArgsUsage:   "[GLOB]",
 		UsageText:   "reprise job ls [GLOB] [flags]",
 		Description: "The drains of a topic are together the job dlq/TOPIC.\n\nExample:\n   reprise job ls 'orders-*'",
-	}, func(c *cli.Context, jobs *replay.Jobs) error {
+	}, func(c *cli.Context, jobs *engine.Jobs) error {
 		all, err := jobs.Status(c.Context, c.Args().Slice()...)
 		switch {
 		case err != nil:
@@ -75,7 +75,7 @@ func (in *invocation) jobStatusCommand() *cli.Command {
 		ArgsUsage:   "JOB",
 		UsageText:   "reprise job status JOB [flags]",
 		Description: "Reads the job's checkpoints, so it works from any machine.\n\nExample:\n   reprise job status orders-rebuild",
-	}, func(c *cli.Context, jobs *replay.Jobs) error {
+	}, func(c *cli.Context, jobs *engine.Jobs) error {
 		name, err := jobName(c)
 		if err != nil {
 			return err
@@ -102,11 +102,11 @@ func jobName(c *cli.Context) (string, error) {
 	return c.Args().First(), nil
 }
 
-func printStatus(w io.Writer, s replay.Status) error {
+func printStatus(w io.Writer, s engine.Status) error {
 	fmt.Fprintf(w, "Job %s is %s: %s to %s, %s, started %s.\n", printable(s.Job), s.State, printable(s.Source), printable(cmp.Or(s.Target, "their origins")), s.Delivery, s.Started.Format(time.RFC3339))
 	if s.Steered {
 		fmt.Fprintf(w, "Its rate is %s, by reprise job rate.\n", cmp.Or(s.Rate.String(), "unlimited"))
-	} else if s.Rate != (replay.Rate{}) {
+	} else if s.Rate != (engine.Rate{}) {
 		fmt.Fprintf(w, "Its rate at the first start was %s.\n", s.Rate)
 	}
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -126,7 +126,7 @@ func printStatus(w io.Writer, s replay.Status) error {
 
 const standingTitles = "STATE\tREAD\tOF\tREJECTED\tRATE\tBEHIND\tTIME LEFT\tCONSUMER LAG\tSEEN"
 
-func standingCells(s replay.Standing) string {
+func standingCells(s engine.Standing) string {
 	left, lag, seen := "-", "-", "-"
 	if s.SecondsLeft != nil && s.Behind > 0 {
 		left = units.Duration(seconds(*s.SecondsLeft))
@@ -138,5 +138,5 @@ func standingCells(s replay.Standing) string {
 		seen = units.Duration(max(time.Since(s.Seen), 0).Round(time.Second)) + " ago"
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", s.State, units.Count(s.Read), units.Count(s.Total), units.Count(s.Rejected),
-		cmp.Or(replay.Rate{Records: s.PerSecond}.String(), "-"), units.Count(s.Behind), left, lag, seen)
+		cmp.Or(engine.Rate{Records: s.PerSecond}.String(), "-"), units.Count(s.Behind), left, lag, seen)
 }

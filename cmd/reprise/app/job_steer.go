@@ -7,21 +7,21 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // An order is a command that changes the jobs that its first argument names.
 type order struct {
-	give func(c *cli.Context, jobs *replay.Jobs, name string) ([]replay.Status, error)
+	give func(c *cli.Context, jobs *engine.Jobs, name string) ([]engine.Status, error)
 	// tell says what has become of a job that was in that status.
-	tell func(c *cli.Context, was replay.Status) string
+	tell func(c *cli.Context, was engine.Status) string
 }
 
 func (in *invocation) orderCommand(command *cli.Command, o order) *cli.Command {
 	command.UsageText = fmt.Sprintf("reprise job %s %s [flags]", command.Name, command.ArgsUsage)
-	return in.jobCommand(command, func(c *cli.Context, jobs *replay.Jobs) error {
+	return in.jobCommand(command, func(c *cli.Context, jobs *engine.Jobs) error {
 		name, err := jobName(c)
 		if err != nil {
 			return err
@@ -44,10 +44,10 @@ func (in *invocation) jobPauseCommand() *cli.Command {
 		Name: "pause", ArgsUsage: "JOB", Usage: "have a job's runs wait, within two seconds",
 		Description: "They stay alive, with no transaction open, until reprise job resume. So does a run\nthat starts later. JOB may be a glob.\n\nExample:\n   reprise job pause orders-rebuild",
 	}, order{
-		give: func(c *cli.Context, jobs *replay.Jobs, name string) ([]replay.Status, error) {
+		give: func(c *cli.Context, jobs *engine.Jobs, name string) ([]engine.Status, error) {
 			return jobs.Pause(c.Context, name)
 		},
-		tell: func(_ *cli.Context, was replay.Status) string {
+		tell: func(_ *cli.Context, was engine.Status) string {
 			return fmt.Sprintf("is paused, at about %s of %s", units.Count(was.Read), units.Plural(was.Total, "record"))
 		},
 	})
@@ -58,12 +58,12 @@ func (in *invocation) jobResumeCommand() *cli.Command {
 		Name: "resume", ArgsUsage: "JOB", Usage: "end a job's pause",
 		Description: "It starts no process: a run that has ended goes on when its own command is run again.\nJOB may be a glob.\n\nExample:\n   reprise job resume orders-rebuild",
 	}, order{
-		give: func(c *cli.Context, jobs *replay.Jobs, name string) ([]replay.Status, error) {
+		give: func(c *cli.Context, jobs *engine.Jobs, name string) ([]engine.Status, error) {
 			return jobs.Resume(c.Context, name)
 		},
-		tell: func(_ *cli.Context, was replay.Status) string {
+		tell: func(_ *cli.Context, was engine.Status) string {
 			for _, shard := range was.Shards {
-				if !slices.Contains([]replay.State{replay.Paused, replay.Running, replay.Following, replay.Done}, shard.State) {
+				if !slices.Contains([]engine.State{engine.Paused, engine.Running, engine.Following, engine.Done}, shard.State) {
 					return fmt.Sprintf("may go on, but shard %d/%d is %s: run its command again", shard.Shard, len(was.Shards), shard.State)
 				}
 			}
@@ -83,7 +83,7 @@ Examples:
    reprise job rate orders-rebuild 500/s
    reprise job rate orders-rebuild plan`,
 	}, order{
-		give: func(c *cli.Context, jobs *replay.Jobs, name string) ([]replay.Status, error) {
+		give: func(c *cli.Context, jobs *engine.Jobs, name string) ([]engine.Status, error) {
 			switch limits := c.Args().Tail(); {
 			case len(limits) == 0:
 				return nil, fault.WithHint(fault.Refusedf("a rate is needed"), "write it like 5000/s, 20MiB/s, unlimited or plan")
@@ -93,7 +93,7 @@ Examples:
 				return jobs.SetRate(c.Context, limits, name)
 			}
 		},
-		tell: func(c *cli.Context, _ replay.Status) string {
+		tell: func(c *cli.Context, _ engine.Status) string {
 			if strings.EqualFold(c.Args().Get(1), "plan") {
 				return "goes at the rate of its plan again"
 			}
@@ -107,10 +107,10 @@ func (in *invocation) jobResetCommand() *cli.Command {
 		Name: "reset", ArgsUsage: "JOB", Usage: "end a job's runs, and forget its progress",
 		Description: "The next run starts from the beginning, and may have another plan or shard count. What\nthe job has published stays, and would be published again.\n\nExample:\n   reprise job reset orders-rebuild",
 	}, order{
-		give: func(c *cli.Context, jobs *replay.Jobs, name string) ([]replay.Status, error) {
+		give: func(c *cli.Context, jobs *engine.Jobs, name string) ([]engine.Status, error) {
 			return jobs.Reset(c.Context, name)
 		},
-		tell: func(_ *cli.Context, was replay.Status) string {
+		tell: func(_ *cli.Context, was engine.Status) string {
 			return fmt.Sprintf("is reset. It had published about %s to %s, which stay there; its next run starts from the beginning", units.Plural(was.Published, "record"), printable(was.Target))
 		},
 	})

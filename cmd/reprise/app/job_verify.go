@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // lookBackFlags are those of a command that computes a job's output again.
@@ -24,9 +24,9 @@ func lookBackFlags() []cli.Flag {
 	return slices.Concat(flags, sourceFlags(), targetFlags(), replayFlags.flags())
 }
 
-func (in *invocation) lookBackOptions(c *cli.Context) (replay.Options, error) {
+func (in *invocation) lookBackOptions(c *cli.Context) (engine.Options, error) {
 	o, err := in.jobOptions(c)
-	o.Progress = func(p replay.Progress) { in.console.progress("reading", p.Done, p.Total, "") }
+	o.Progress = func(p engine.Progress) { in.console.progress("reading", p.Done, p.Total, "") }
 	return o, err
 }
 
@@ -61,7 +61,7 @@ func (in *invocation) verify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	proof, err := replay.Verify(c.Context, plan, options)
+	proof, err := engine.Verify(c.Context, plan, options)
 	in.console.endProgress()
 	in.console.findings(proof.Findings)
 	if c.Bool("json") {
@@ -76,7 +76,7 @@ func (in *invocation) verify(c *cli.Context) error {
 	return err
 }
 
-func printProof(w io.Writer, p *replay.Proof) {
+func printProof(w io.Writer, p *engine.Proof) {
 	verdict := map[string]string{"verified": "is verified", "partial": "is verified in part", "differs": "differs from its plan"}[p.Verdict]
 	if verdict == "" {
 		return

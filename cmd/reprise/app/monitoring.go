@@ -12,10 +12,10 @@ import (
 
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/monitor"
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/internal/vitals"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func monitoringFlags() (flags []cli.Flag) {
@@ -34,7 +34,7 @@ func monitoringFlags() (flags []cli.Flag) {
 
 // An outcome is what a monitored command has done. It is empty if that never began.
 type outcome struct {
-	job    *replay.Report
+	job    *engine.Report
 	tables []archive.RunReport
 }
 
@@ -92,7 +92,7 @@ func selection(c *cli.Context) string {
 // describe adds the counts to an ending.
 func (o outcome) describe(e monitor.Ending) monitor.Ending {
 	if r := o.job; r != nil {
-		if e.State = string(r.State); r.State == replay.Refused {
+		if e.State = string(r.State); r.State == engine.Refused {
 			e.Summary = standingChecks(r.Findings)
 			return e
 		}
@@ -112,7 +112,7 @@ func (o outcome) describe(e monitor.Ending) monitor.Ending {
 	return e
 }
 
-func standingChecks(findings []replay.Finding) string {
+func standingChecks(findings []engine.Finding) string {
 	var checks []string
 	for _, f := range findings {
 		if !f.Allowed && !slices.Contains(checks, f.Check) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -44,18 +44,18 @@ func (in *invocation) planCheck(c *cli.Context) (err error) {
 	if !c.Args().Present() {
 		return fault.WithHint(fault.Refusedf("plan check needs a plan file"), "reprise plan init drafts one")
 	}
-	o := replay.Options{Log: in.console.logger(), Funcs: in.funcs}
+	o := engine.Options{Log: in.console.logger(), Funcs: in.funcs}
 	if o.Source, err = in.cluster(c, ""); err != nil {
 		return err
 	}
 	if o.Target, err = in.cluster(c, "target-"); err != nil {
 		return err
 	}
-	review, err := replay.CheckPlan(c.Context, c.Args().First(), o, checkFlags.settings(c)...)
+	review, err := engine.CheckPlan(c.Context, c.Args().First(), o, checkFlags.settings(c)...)
 	if c.Bool("json") {
 		return errors.Join(err, printJSON(in, struct {
 			ending
-			*replay.Review
+			*engine.Review
 		}{endingOf(c.Context, err), review}))
 	}
 	if err == nil {
@@ -64,7 +64,7 @@ func (in *invocation) planCheck(c *cli.Context) (err error) {
 	return err
 }
 
-func printReview(w io.Writer, path string, r *replay.Review) {
+func printReview(w io.Writer, path string, r *engine.Review) {
 	for _, l := range r.Lineages {
 		printLineage(w, l)
 	}
@@ -81,7 +81,7 @@ func printReview(w io.Writer, path string, r *replay.Review) {
 	fmt.Fprintf(w, "%s has no mistakes; %s.\n", path, tests)
 }
 
-func printLineage(w io.Writer, l replay.Lineage) {
+func printLineage(w io.Writer, l engine.Lineage) {
 	fmt.Fprintf(w, "%s, from %s to %s:\n", printable(strings.TrimSpace(l.Subject+" "+l.Type)), versionName(l.From), versionName(l.To))
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	var same, masks []string

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/internal/engine"
 )
 
 // A planFlag is a flag that sets a plan key.
@@ -44,10 +44,10 @@ func (fs planFlags) under(category string) (flags []cli.Flag) {
 	return flags
 }
 
-func (fs planFlags) settings(c *cli.Context) (settings []replay.Setting) {
+func (fs planFlags) settings(c *cli.Context) (settings []engine.Setting) {
 	for _, f := range fs {
 		if c.IsSet(f.name) {
-			settings = append(settings, replay.Setting{Key: f.key, Values: f.values(c), Origin: "--" + f.name})
+			settings = append(settings, engine.Setting{Key: f.key, Values: f.values(c), Origin: "--" + f.name})
 		}
 	}
 	return settings

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 var initFlags = planFlags{{"topic", "source.topic", "the `TOPIC` to read", single}}.
@@ -50,7 +50,7 @@ func (in *invocation) planInit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	text, open, err := replay.DraftPlan(c.Context, plan, options, replay.DraftOptions{Path: path, Version: c.String("to-version")})
+	text, open, err := engine.DraftPlan(c.Context, plan, options, engine.DraftOptions{Path: path, Version: c.String("to-version")})
 	in.console.endProgress()
 	if err != nil {
 		return err

@@ -3,7 +3,7 @@ package app
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/internal/engine"
 )
 
 func (in *invocation) planSchemaCommand() *cli.Command {
@@ -20,7 +20,7 @@ Examples:
 		Flags:           []cli.Flag{toggle("contract", "print that of contracts")},
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
-			schema, ofContracts := replay.FileSchemas()
+			schema, ofContracts := engine.FileSchemas()
 			if c.Bool("contract") {
 				schema = ofContracts
 			}

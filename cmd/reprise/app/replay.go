@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 var replayFlags = planFlags{
@@ -80,7 +80,7 @@ func (in *invocation) replay(c *cli.Context) error {
 	return in.runJob(c, plan)
 }
 
-func (in *invocation) jobOptions(c *cli.Context) (o replay.Options, err error) {
+func (in *invocation) jobOptions(c *cli.Context) (o engine.Options, err error) {
 	if o, err = in.connections(c); err != nil {
 		return o, err
 	}
@@ -97,7 +97,7 @@ func (in *invocation) jobOptions(c *cli.Context) (o replay.Options, err error) {
 }
 
 // connections returns options that have only those, the log and the functions.
-func (in *invocation) connections(c *cli.Context) (o replay.Options, err error) {
+func (in *invocation) connections(c *cli.Context) (o engine.Options, err error) {
 	o.Log, o.Funcs = in.console.logger(), in.funcs
 	if o.Source, err = in.cluster(c, ""); err != nil {
 		return o, err
@@ -106,13 +106,13 @@ func (in *invocation) connections(c *cli.Context) (o replay.Options, err error) 
 	return o, err
 }
 
-func (in *invocation) runJob(c *cli.Context, plan *replay.Plan) error {
+func (in *invocation) runJob(c *cli.Context, plan *engine.Plan) error {
 	options, err := in.jobOptions(c)
 	if err != nil {
 		return err
 	}
 	options.Samples = c.IsSet("report")
-	report, err := replay.Run(c.Context, plan, options)
+	report, err := engine.Run(c.Context, plan, options)
 	in.console.endProgress()
 	in.outcome.job = report
 	in.console.findings(report.Findings)
@@ -127,15 +127,15 @@ func (in *invocation) runJob(c *cli.Context, plan *replay.Plan) error {
 	return err
 }
 
-func loadPlan(c *cli.Context) (*replay.Plan, error) {
+func loadPlan(c *cli.Context) (*engine.Plan, error) {
 	if c.Args().First() == "" && (!c.IsSet("topic") || !c.IsSet("to")) {
 		return nil, fault.WithHint(fault.Refusedf("replay needs a plan file, or --topic and --to"), "see reprise replay --help")
 	}
-	return replay.Load(c.Args().First(), replayFlags.settings(c)...)
+	return engine.Load(c.Args().First(), replayFlags.settings(c)...)
 }
 
-func (in *invocation) replayProgress(dryRun bool) func(replay.Progress) {
-	return func(p replay.Progress) {
+func (in *invocation) replayProgress(dryRun bool) func(engine.Progress) {
+	return func(p engine.Progress) {
 		stage, note := "publishing", ""
 		if p.Checking {
 			stage = "checking"

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/internal/engine"
 )
 
 // printContracts prints what contracts say besides their rules.
-func printContracts(w io.Writer, contracts []replay.Terms) {
+func printContracts(w io.Writer, contracts []engine.Terms) {
 	for _, c := range contracts {
 		var lines, masks []string
 		if c.SLA.FreshnessSeconds > 0 {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // printFindings prints those that stand; the allowed ones were logged. Where many
 // topics fail one check, the first few speak for the rest.
-func printFindings(w io.Writer, findings []replay.Finding) {
+func printFindings(w io.Writer, findings []engine.Finding) {
 	const inFull = 3
 	var checks []string
 	topics := map[string][]string{} // by check
@@ -37,7 +37,7 @@ func printFindings(w io.Writer, findings []replay.Finding) {
 	}
 }
 
-func printFinding(w io.Writer, f replay.Finding) {
+func printFinding(w io.Writer, f engine.Finding) {
 	const mostLines = 50
 	fmt.Fprintf(w, "[%s] ", f.Check)
 	if !strings.Contains(f.Message, f.Topic) {

@@ -5,14 +5,14 @@ import (
 	"io"
 	"text/tabwriter"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // printJobs prints the report of a plan for several topics: a row for each, and the sum.
-func printJobs(w io.Writer, r *replay.Report) {
+func printJobs(w io.Writer, r *engine.Report) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row := func(source, target, state string, r *replay.Report) {
+	row := func(source, target, state string, r *engine.Report) {
 		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", source, target,
 			units.Count(r.Read), units.Count(r.Published), units.Count(r.Filtered), units.Count(r.Rejected), len(r.Gaps), state)
 	}
@@ -22,7 +22,7 @@ func printJobs(w io.Writer, r *replay.Report) {
 		state := string(job.State)
 		if job.AlreadyDone {
 			state = "done before"
-		} else if job.State != replay.Done {
+		} else if job.State != engine.Done {
 			unfinished++
 		}
 		row(job.Source, job.Target, state, job)

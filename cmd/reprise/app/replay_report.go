@@ -11,12 +11,12 @@ import (
 
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/page"
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
-func printReport(w io.Writer, r *replay.Report) {
-	if r.State == replay.Refused || (r.State != replay.Done && r.State != replay.Stopped && r.State != replay.Limited && r.Read == 0) {
+func printReport(w io.Writer, r *engine.Report) {
+	if r.State == engine.Refused || (r.State != engine.Done && r.State != engine.Stopped && r.State != engine.Limited && r.Read == 0) {
 		return // there is nothing to add to the error
 	}
 	if r.Jobs != nil {
@@ -83,12 +83,12 @@ func printReport(w io.Writer, r *replay.Report) {
 	if r.DryRun {
 		printSamples(w, r)
 	}
-	if r.DryRun && (r.State == replay.Done || r.State == replay.Stopped || r.State == replay.Limited) {
+	if r.DryRun && (r.State == engine.Done || r.State == engine.Stopped || r.State == engine.Limited) {
 		fmt.Fprintf(w, "\n%s\n", estimate(r))
 	}
 }
 
-func headline(r *replay.Report) string {
+func headline(r *engine.Report) string {
 	took, job := units.Duration(seconds(r.Seconds)), "Job "+r.Job
 	if r.Shard != "" {
 		job = fmt.Sprintf("Shard %s of job %s", r.Shard, r.Job)
@@ -100,9 +100,9 @@ func headline(r *replay.Report) string {
 		return fmt.Sprintf("Dry run of job %s: nothing was written.", r.Job)
 	case r.AlreadyDone:
 		return fmt.Sprintf("%s is already done; nothing was written. To replay again, give it a new name.", job)
-	case r.State == replay.Done:
+	case r.State == engine.Done:
 		return fmt.Sprintf("%s is done. This run took %s.", job, took)
-	case r.State == replay.Limited:
+	case r.State == engine.Limited:
 		return fmt.Sprintf("%s has reached this run's limit, after %s. The next run goes on from here. So far:", job, took)
 	default:
 		return fmt.Sprintf("%s is not finished: %s after %s. So far:", job, r.State, took)
@@ -135,14 +135,14 @@ func bracket(parts []string) string {
 
 func versionName(label string) string { return page.VersionName(label) }
 
-func printFailures(w io.Writer, r *replay.Report) {
-	if len(r.Failures) == 0 || (r.State == replay.Stopped && r.Rejected == 0) {
+func printFailures(w io.Writer, r *engine.Report) {
+	if len(r.Failures) == 0 || (r.State == engine.Stopped && r.Rejected == 0) {
 		return // the error names the only one
 	}
 	failures := slices.Clone(r.Failures)
-	slices.SortStableFunc(failures, func(a, b replay.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
+	slices.SortStableFunc(failures, func(a, b engine.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
 	if !r.DryRun { // the rejects topic has the rest
-		failures = slices.CompactFunc(failures, func(a, b replay.Failure) bool { return a.Reason == b.Reason })
+		failures = slices.CompactFunc(failures, func(a, b engine.Failure) bool { return a.Reason == b.Reason })
 	}
 	what := "rejects"
 	if r.Observe {
@@ -155,7 +155,7 @@ func printFailures(w io.Writer, r *replay.Report) {
 	}
 }
 
-func printSamples(w io.Writer, r *replay.Report) {
+func printSamples(w io.Writer, r *engine.Report) {
 	for _, s := range r.Samples {
 		fmt.Fprintf(w, "\n%s:\n", place(r, s.Partition, s.Offset, s.Version))
 		fmt.Fprintf(w, "  before  %s\n", clip(string(s.Before), 2000))
@@ -167,7 +167,7 @@ func printSamples(w io.Writer, r *replay.Report) {
 	}
 }
 
-func place(r *replay.Report, partition int32, offset int64, version string) string {
+func place(r *engine.Report, partition int32, offset int64, version string) string {
 	place := fmt.Sprintf("%s/%d offset %d", r.Source, partition, offset)
 	if version != "" {
 		place += " (" + versionName(version) + ")"
@@ -175,10 +175,10 @@ func place(r *replay.Report, partition int32, offset int64, version string) stri
 	return printable(place)
 }
 
-func estimate(r *replay.Report) string {
+func estimate(r *engine.Report) string {
 	took := units.Duration(seconds(r.Seconds))
 	switch {
-	case r.Rate == replay.Rate{}:
+	case r.Rate == engine.Rate{}:
 		return fmt.Sprintf("With no rate limit the job will go as fast as the target takes it; this dry run took %s.", took)
 	case r.RateSeconds < r.Seconds:
 		return fmt.Sprintf("At %s the job will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)

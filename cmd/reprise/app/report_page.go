@@ -9,8 +9,8 @@ import (
 
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/outfile"
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/page"
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 func reportFlag() cli.Flag {
@@ -35,7 +35,7 @@ func (in *invocation) reported(action cli.ActionFunc) cli.ActionFunc {
 		run := page.Run{Report: in.outcome.job, Drain: c.Command.Name == "drain", Plan: c.Args().First(), ExitCode: exitCode(c.Context, err), Ended: time.Now()}
 		if run.Report == nil { // the plan or an option is wrong
 			end := endingOf(c.Context, err)
-			run.Report = &replay.Report{State: replay.State(end.State), DryRun: c.Bool("dry-run"), Error: end.Error, Hint: end.Hint}
+			run.Report = &engine.Report{State: engine.State(end.State), DryRun: c.Bool("dry-run"), Error: end.Error, Hint: end.Hint}
 		}
 		html, failure := page.Render(run)
 		if failure == nil {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 // share never rounds some to none, or most to all.
@@ -40,7 +40,7 @@ func scaled(n, most int64, length, least float64) float64 {
 }
 
 // outcomes lays the accounting's four terms end to end.
-func outcomes(r *replay.Report) []bar {
+func outcomes(r *engine.Report) []bar {
 	bars := []bar{{Name: "published", Count: r.Published}, {Name: "filtered", Count: r.Filtered}, {Name: "duplicates", Count: r.Duplicates}, {Name: "rejected", Count: r.Rejected}}
 	x := 0.0
 	for i := range bars {
@@ -102,7 +102,7 @@ type tick struct {
 	Y     float64
 }
 
-func newTimeline(r *replay.Report) *timeline {
+func newTimeline(r *engine.Report) *timeline {
 	if len(r.Timeline) == 0 {
 		return nil
 	}
@@ -142,7 +142,7 @@ func newTimeline(r *replay.Report) *timeline {
 	return t
 }
 
-func (t *timeline) column(period replay.Period, top int64) (c column) {
+func (t *timeline) column(period engine.Period, top int64) (c column) {
 	y := plotBottom
 	for _, s := range t.Series {
 		s.Count = period.Labels[s.Name]

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/reprise-stream/reprise/replay"
+	"github.com/reprise-stream/reprise/internal/engine"
 )
 
 // A comparison is a sample, field by field.
@@ -30,7 +30,7 @@ func (f field) Change() string {
 	}
 }
 
-func compare(s replay.Sample) comparison {
+func compare(s engine.Sample) comparison {
 	const most = 150
 	var fields []field
 	index := map[string]int{}

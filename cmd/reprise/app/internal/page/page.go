@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
+	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
-	"github.com/reprise-stream/reprise/replay"
 )
 
 //go:embed page.html
@@ -25,7 +25,7 @@ var layout string
 
 // A Run is what a page is about.
 type Run struct {
-	*replay.Report
+	*engine.Report
 	Drain    bool
 	Plan     string // the file's name, if there is one
 	ExitCode int
@@ -71,9 +71,9 @@ func (r Run) Title() string {
 // Tone is the class that colours the verdict.
 func (r Run) Tone() string {
 	switch {
-	case r.State == replay.Done && r.Rejected == 0 && len(r.Gaps) == 0 && len(r.ViolationsByReason) == 0:
+	case r.State == engine.Done && r.Rejected == 0 && len(r.Gaps) == 0 && len(r.ViolationsByReason) == 0:
 		return "good"
-	case r.State == replay.Done, r.State == replay.Limited, r.State == replay.Interrupted:
+	case r.State == engine.Done, r.State == engine.Limited, r.State == engine.Interrupted:
 		return "mixed"
 	default:
 		return "bad"
@@ -83,17 +83,17 @@ func (r Run) Tone() string {
 // Verdict says how the run ended, in a sentence or two.
 func (r Run) Verdict() string {
 	switch {
-	case r.State == replay.Refused:
+	case r.State == engine.Refused:
 		return "The run was refused, and wrote nothing."
-	case r.DryRun && r.State == replay.Stopped:
+	case r.DryRun && r.State == engine.Stopped:
 		return "Nothing was written. A real run would stop before the end; these counts go on past that point."
-	case r.DryRun && (r.State == replay.Done || r.State == replay.Limited):
+	case r.DryRun && (r.State == engine.Done || r.State == engine.Limited):
 		return "Nothing was written. These counts are what a real run would do."
 	case r.DryRun:
 		return "Nothing was written, and the dry run did not reach the end."
 	case r.AlreadyDone:
 		return "An earlier run finished the job, and this one wrote nothing. The counts and the charts are the whole job's."
-	case r.State != replay.Done:
+	case r.State != engine.Done:
 		return "The run ended before its work did. The counts are of what has been committed."
 	case r.Rejected > 0:
 		return "The run reached the end of its range, with " + units.Plural(r.Rejected, "record") + " rejected."
@@ -102,8 +102,8 @@ func (r Run) Verdict() string {
 	}
 }
 
-func byReason(failures []replay.Failure) []replay.Failure {
-	return slices.SortedStableFunc(slices.Values(failures), func(a, b replay.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
+func byReason(failures []engine.Failure) []engine.Failure {
+	return slices.SortedStableFunc(slices.Values(failures), func(a, b engine.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
 }
 
 // commonestFirst returns the names of counts.

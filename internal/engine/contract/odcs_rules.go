@@ -1,0 +1,200 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprise-stream/reprise/internal/engine/yamldoc"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// A subject is a place in the event, as CEL reaches it.
+type subject struct {
+	path  string
+	value string // the expression for it
+	// open and close go around a condition on it, so that this holds for each item of
+	// the arrays on the way, and wherever something on the way is null.
+	open, close string
+	isItem      bool
+}
+
+func (s subject) String() string { return cmp.Or(s.path, "the object") }
+
+func (s subject) present() string {
+	if s.isItem {
+		return "dyn(" + s.value + ") != null"
+	}
+	return "has(" + s.value + ") && dyn(" + s.value + ") != null"
+}
+
+func (s subject) inside() subject {
+	if s.path != "" {
+		s.open, s.close = s.open+"!("+s.present()+") || (", ")"+s.close
+	}
+	return s
+}
+
+func (s subject) field(name string) subject {
+	s = s.inside()
+	s.path, s.value, s.isItem = below(s.path, name), s.value+".`"+name+"`", false
+	return s
+}
+
+func (s subject) item() subject {
+	s, name := s.inside(), "item"+strconv.Itoa(strings.Count(s.path, "[]"))
+	return subject{path: s.path + "[]", value: name, open: s.open + s.value + ".all(" + name + ", ", close: ")" + s.close, isItem: true}
+}
+
+// holds is a condition on v, which stands for the value, and which a null passes. The
+// standard's types are looser than a schema's, so v is dynamic.
+func (s subject) holds(condition string) string {
+	return fmt.Sprintf("!(%s) || cel.bind(v, dyn(%s), %s)", s.present(), s.value, condition)
+}
+
+// rule adds a rule that is named after its place and its keyword.
+func (o *odcs) rule(n *yamldoc.Node, s subject, keyword, check, demand string) {
+	base := below(s.path, strings.ReplaceAll(strings.TrimSpace(keyword), ",", ""))
+	name := base
+	for i := 2; slices.ContainsFunc(o.Rules, func(r upcast.Rule) bool { return r.Name == name }); i++ {
+		name = base + "." + strconv.Itoa(i)
+	}
+	o.Rules = append(o.Rules, upcast.Rule{Name: name, Check: s.open + check + s.close, Message: demand})
+	o.rulePos = append(o.rulePos, n.Pos)
+}
+
+// The options that compare, with their operator and its words.
+var comparisons = map[string][2]string{
+	"minimum": {">=", "at least"}, "exclusiveMinimum": {">", "above"}, "maximum": {"<=", "at most"}, "exclusiveMaximum": {"<", "below"},
+	"minLength": {">=", "at least"}, "maxLength": {"<=", "at most"}, "minItems": {">=", "at least"}, "maxItems": {"<=", "at most"},
+}
+
+// option reads one of a property's logicalTypeOptions.
+func (o *odcs) option(n, options *yamldoc.Node, s subject, logical string) {
+	add := func(condition, demand string) { o.rule(n, s, n.Key, s.holds(condition), demand) }
+	comparison, compares := comparisons[n.Key]
+	switch {
+	case compares && n.Kind == yamldoc.Bool: // before v3.1, it makes the bound beside it exclusive
+	case compares && strings.HasSuffix(n.Key, "imum"):
+		if exclusive := "exclusiveM" + n.Key[1:]; strings.EqualFold(text(options, exclusive), "true") {
+			comparison = comparisons[exclusive]
+		}
+		if condition, ok := bound(logical, comparison[0], n.Text, options); ok {
+			add(condition, "must be "+comparison[1]+" "+n.Text)
+		} else {
+			o.skip(n, "%s of %s: %q, or the format of its values, cannot be read", n.Key, s, n.Text)
+		}
+	case compares:
+		var size int
+		o.Mistakes = append(o.Mistakes, yamldoc.Decode(n, &size)...)
+		add(fmt.Sprintf("size(v) %s %d", comparison[0], size), fmt.Sprintf("must have a length of %s %d", comparison[1], size))
+	case n.Key == "pattern":
+		if condition, ok := o.matches(n, s); ok {
+			add(condition, "must match "+n.Text)
+		}
+	case n.Key == "multipleOf" && isNumber(n.Text):
+		add(fmt.Sprintf("cel.bind(times, decimal(v) / decimal(%q), times == times.round(0))", n.Text), "must be a multiple of "+n.Text)
+	case n.Key == "uniqueItems":
+		if o.flag(options, n.Key) {
+			add("size(v.distinct()) == size(v)", "must not repeat an item")
+		}
+	case n.Key == "required":
+		for _, name := range n.Items() {
+			field := s.field(name.Text)
+			o.rule(name, field, "required", field.present(), "is required")
+		}
+	case n.Key == "format" && formats[strings.ToLower(n.Text)] != "":
+		add(formats[strings.ToLower(n.Text)], "must have the format "+n.Text)
+	case n.Key == "defaultTimezone": // bounds are read in it
+	default:
+		o.skip(n, "%s of %s is not checked", strings.TrimSpace(n.Key+" "+n.Text), s)
+	}
+}
+
+func (o *odcs) matches(pattern *yamldoc.Node, s subject) (condition string, ok bool) {
+	if _, err := regexp.Compile(pattern.Text); err != nil {
+		o.skip(pattern, "the pattern of %s is not one of RE2: %v", s, err)
+		return "", false
+	}
+	return fmt.Sprintf("v.matches(%q)", pattern.Text), true
+}
+
+// quality reads a check. Only one that allows no failure says anything of a single record.
+func (o *odcs) quality(n *yamldoc.Node, s subject) {
+	metric := cmp.Or(text(n, "metric"), text(n, "rule"))
+	first := len(o.Rules)
+	switch kind := strings.ToLower(cmp.Or(text(n, "type"), "library")); {
+	case kind == "custom" && strings.EqualFold(text(n, "engine"), "cel"):
+		o.rule(n, subject{}, cmp.Or(text(n, "name"), text(n, "id"), below(s.path, "cel")), text(n, "implementation"), text(n, "description"))
+	case kind != "library":
+		o.skip(n, "a check of %s is %s", s, cmp.Or(map[string]string{"sql": "in SQL", "text": "in words"}[kind], "for the engine "+text(n, "engine")))
+	case s.path == "" || !slices.Contains([]string{"nullValues", "missingValues", "invalidValues", "validValues"}, metric):
+		o.skip(n, "%s of %s is a measure of the whole data set", cmp.Or(metric, "a check"), s)
+	default:
+		o.metric(n, s, metric)
+	}
+	warns := slices.Contains([]string{"info", "warn", "warning", "low"}, strings.ToLower(text(n, "severity")))
+	if metric != "" && len(o.Rules) > first && !allowsNone(n) {
+		warns = true
+		o.skip(n, "the limit on %s of %s is for the whole data set; each such record counts as a warning", metric, s)
+	}
+	for i := first; warns && i < len(o.Rules); i++ {
+		o.Rules[i].Severity = "warn"
+	}
+}
+
+func allowsNone(n *yamldoc.Node) bool {
+	is := func(key string, want float64) bool {
+		got, err := strconv.ParseFloat(text(n, key), 64)
+		return err == nil && got == want
+	}
+	limited := slices.ContainsFunc(n.Children, func(entry *yamldoc.Node) bool { return strings.HasPrefix(entry.Key, "must") })
+	return !limited || is("mustBe", 0) || is("mustBeLessOrEqualTo", 0) || (is("mustBeLessThan", 1) && !strings.EqualFold(text(n, "unit"), "percent"))
+}
+
+func (o *odcs) metric(n *yamldoc.Node, s subject, metric string) {
+	valid, pattern := cmp.Or(n.Find("arguments", "validValues"), n.Child("validValues")), n.Find("arguments", "pattern")
+	switch missing := n.Find("arguments", "missingValues"); {
+	case metric == "nullValues":
+		o.rule(n, s, metric, s.present(), "must not be null")
+	case metric == "missingValues" && missing == nil:
+		o.rule(n, s, metric, s.present()+" && dyn("+s.value+") != ''", "must not be null or empty")
+	case metric == "missingValues":
+		check := s.holds("!(v in " + list(missing) + ")")
+		if slices.ContainsFunc(missing.Items(), func(item *yamldoc.Node) bool { return item.Kind == yamldoc.Null }) {
+			check = s.present() + " && (" + check + ")"
+		}
+		o.rule(n, s, metric, check, "must be none of "+list(missing))
+	case valid == nil && pattern == nil:
+		o.skip(n, "%s of %s has neither validValues nor a pattern", metric, s)
+	default:
+		if valid != nil {
+			o.rule(n, s, metric, s.holds("v in "+list(valid)), "must be one of "+list(valid))
+		}
+		if pattern == nil {
+			return
+		}
+		if condition, ok := o.matches(pattern, s); ok {
+			o.rule(n, s, metric, s.holds(condition), "must match "+pattern.Text)
+		}
+	}
+}
+
+// list writes scalars as a list in CEL.
+func list(n *yamldoc.Node) string {
+	var literals []string
+	for _, item := range n.Items() {
+		switch {
+		case item.Kind == yamldoc.Null:
+			literals = append(literals, "null")
+		case item.Kind == yamldoc.Bool, item.Kind == yamldoc.Number && isNumber(item.Text):
+			literals = append(literals, strings.ToLower(item.Text))
+		default:
+			literals = append(literals, strconv.Quote(item.Text))
+		}
+	}
+	return "[" + strings.Join(literals, ", ") + "]"
+}

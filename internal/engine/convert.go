@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/engine/dedupe"
+	"github.com/reprise-stream/reprise/internal/engine/dlq"
+	"github.com/reprise-stream/reprise/internal/engine/header"
+	"github.com/reprise-stream/reprise/internal/engine/plan"
+	"github.com/reprise-stream/reprise/internal/engine/source"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// Reasons for a rejection that are given here; the upcaster has more.
+const (
+	reasonDecode        = "decode"
+	reasonUnknownSchema = "unknown_schema"
+	reasonSchema        = "schema"
+	reasonUpcast        = "upcast"
+	reasonTooLarge      = "too_large"
+	reasonNullKey       = "null_key"
+	reasonTimestamp     = "timestamp"
+)
+
+// An outcome is what becomes of one record: it is filtered, rejected, a duplicate, or else published.
+type outcome struct {
+	filtered  bool
+	rejection *upcast.Rejection
+	message   kafka.Message   // for the target or the rejects topic
+	more      []kafka.Message // follow message, if a function has split the event
+	split     bool            // and there is another piece to ask for
+	route     *route          // the value's, if it has one
+	repairs   []string
+	warnings  []string
+	judgement
+
+	// In a drain.
+	letter *letter
+	held   bool // it is rejected, and stays pending
+}
+
+func (o *outcome) published() bool { return !o.filtered && o.rejection == nil && !o.duplicate }
+
+// leaves reports whether the message is sent, to the target or to the rejects topic.
+func (o *outcome) leaves() bool { return !o.filtered && !o.held && !o.duplicate }
+
+// An input is a record on its way to a converter.
+type input struct {
+	upcast.Event                   // but for what the converter finds out
+	headers      []record.Header   // those to publish
+	schemas      map[string]string // as in a source.Batch
+	place        header.Place      // for provenance
+	origin       header.Place      // for a reject
+	partition    int32             // the one to keep, or to go by where there is no key
+}
+
+// A converter turns batches of records into outcomes. It belongs to one worker,
+// and only reads what it shares with the others.
+type converter struct {
+	plan            *plan.Plan
+	routing         *routing
+	source          *source.Source
+	style           framing.Style // the target's
+	output, rejects *destination
+
+	workers   map[*upcast.Upcaster]*upcast.Worker
+	partition partitioner
+	keepTime  bool
+	compacted bool
+	maxBytes  int
+
+	// For the batch in hand.
+	routes         map[framedBy]*route
+	oldest, newest int64           // the timestamps that the target takes
+	arena          []byte          // holds the bytes of the outcomes
+	headers        []record.Header // and their headers
+	in             input
+}
+
+func (p *preparation) newConverter() func(*source.Batch, []outcome) {
+	return p.converter().convertBatch
+}
+
+func (p *preparation) converter() *converter {
+	return &converter{
+		plan: p.plan, routing: &p.routing, source: p.source, style: p.targetRegistry.Style(), output: p.output, rejects: p.rejects,
+
+		workers:   map[*upcast.Upcaster]*upcast.Worker{},
+		routes:    map[framedBy]*route{},
+		partition: newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
+		keepTime:  p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
+		compacted: p.output.settings.Policy("compact"),
+		maxBytes:  p.output.maxBytes(),
+	}
+}
+
+func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
+	const addedBytes, addedHeaders = 64, 2 // about, for each record
+	bytes, headers := 0, 0
+	for i := range batch.Records {
+		bytes += addedBytes
+		headers += addedHeaders + len(batch.Records[i].Headers)
+		if c.routing.values.decodes {
+			bytes += len(batch.Records[i].Value)
+		}
+	}
+	c.begin(bytes, headers)
+	for i := range outcomes {
+		r := &batch.Records[i]
+		if outcomes[i].filtered = !c.plan.Source.Sample.Takes(r); outcomes[i].filtered {
+			continue
+		}
+		place := header.Place{Topic: c.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}
+		c.in = input{Event: upcast.Event{Record: r, Topic: place.Topic}, headers: r.Headers, schemas: batch.Schemas, place: place, origin: place, partition: r.Partition}
+		c.convert(&outcomes[i])
+	}
+}
+
+// begin starts on a batch, whose outcomes will take about that much room.
+func (c *converter) begin(bytes, headers int) {
+	c.arena, c.headers = make([]byte, 0, bytes), make([]record.Header, 0, headers)
+	c.oldest, c.newest = c.output.timestampBounds(time.Now().UnixMilli())
+	clear(c.routes)
+}
+
+// convertLetter leaves pending what cannot be selected, or has no rejects topic to go to.
+func (c *converter) convertLetter(reader *dlq.Reader, l *letter, o *outcome) {
+	first, place := len(c.headers), header.Place{Topic: l.topic, Partition: l.view.Partition, Offset: l.view.Offset}
+	c.headers = reader.Clean(c.headers, &l.Letter, l.view.Headers)
+	c.in = input{Event: l.event(), headers: slices.Clip(c.headers[first:]), schemas: l.schemas, place: place, origin: place, partition: l.at.Partition}
+	if l.Topic != "" {
+		c.in.origin = header.Place{Topic: l.Topic, Partition: l.Partition, Offset: l.Offset}
+	}
+	if l.Partition >= 0 {
+		c.in.partition = l.Partition
+	}
+	clear(c.routes) // letters of one batch can have schemas from several places
+	c.convert(o)
+	o.held = o.rejection != nil && (c.rejects == nil || o.rejection.Reason == reasonWhere)
+}
+
+// convert fills in the outcome of c.in.
+func (c *converter) convert(o *outcome) {
+	o.rejection = c.publishable(c.in.Record, o)
+	for c.in.NextPiece = true; o.split && o.rejection == nil; {
+		piece := outcome{letter: o.letter, route: o.route}
+		piece.rejection = c.publishable(c.in.Record, &piece)
+		o.join(&piece)
+	}
+	if o.rejection != nil && c.rejects != nil {
+		o.message = c.rejectMessage(o.rejection)
+	}
+}
+
+// join adds the next piece of a split event. The record is published whole or not at
+// all, and is a duplicate only if each of its pieces is.
+func (o *outcome) join(piece *outcome) {
+	switch o.split = piece.split; {
+	case piece.rejection != nil || o.filtered:
+		*o = *piece
+	case !piece.filtered:
+		o.more, o.identity = append(o.more, piece.message), dedupe.Join(o.identity, piece.identity)
+		o.warnings, o.violations = union(o.warnings, piece.warnings), append(o.violations, piece.violations...)
+	}
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// publishable fills in o for a record that is published or filtered.
+func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
+	m := &o.message
+	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: c.in.headers, Timestamp: kafka.Now}
+	c.in.Repaired = repairsOf(r)
+	var rejection *upcast.Rejection
+	if o.route, rejection = c.convertValue(o); rejection != nil || o.filtered {
+		return rejection
+	}
+	if _, rejection = c.convertPart(framing.Key, o); rejection != nil || o.filtered {
+		return rejection
+	}
+	if rejection = c.holdToTerms(o); rejection != nil {
+		return rejection
+	}
+	if c.keepTime {
+		m.Timestamp = r.Timestamp
+	}
+	if c.plan.Target.Provenance {
+		m.Headers = c.withProvenance(m.Headers, o.repairs)
+	}
+	m.Partition = c.partition(m.Key, c.in.partition)
+	return c.unacceptable(m)
+}
+
+// keep takes the arena with something appended, and returns that something.
+func (c *converter) keep(grown []byte) []byte {
+	kept := grown[len(c.arena):len(grown):len(grown)]
+	c.arena = grown
+	return kept
+}
+
+// unacceptable rejects what the broker would refuse, since its refusal would
+// fail the whole transaction and not say for which record.
+func (c *converter) unacceptable(m *kafka.Message) *upcast.Rejection {
+	const noTimestamp = -1
+	switch size := m.BatchSize(); {
+	case size > c.maxBytes:
+		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record is %s bytes, and max.message.bytes of %s leaves room for %s", units.Count(int64(size)), m.Topic, units.Count(int64(c.maxBytes)))}
+	case m.Key == nil && c.compacted:
+		return &upcast.Rejection{Reason: reasonNullKey, Message: fmt.Sprintf("the record has no key, and %s is compacted", m.Topic)}
+	case c.keepTime && m.Timestamp != noTimestamp && (m.Timestamp < c.oldest || m.Timestamp > c.newest):
+		return &upcast.Rejection{Reason: reasonTimestamp, Message: fmt.Sprintf("%s cannot take the timestamp %d", m.Topic, m.Timestamp)}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/engine/dedupe"
+	"github.com/reprise-stream/reprise/internal/engine/plan"
+	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/units"
+	"github.com/reprise-stream/reprise/upcast"
+)
+
+// The warnings that a contract gives besides those of its rules, named after their keys.
+const (
+	warnLate       = "time.max_lateness"
+	warnDeprecated = "evolution.deprecated"
+	warnInKey      = "pii.in_key"
+	warnInHeader   = "pii.in_header"
+)
+
+// terms are a contract as it holds for one stream of values. The upcaster enforces what
+// concerns the event alone, and the rest is here.
+type terms struct {
+	*plan.Contract
+	// salt keeps the identities of one subject, origin and destination from those of another.
+	salt  dedupe.ID
+	masks bool
+}
+
+// termsOf returns nil for no contract.
+func (p *preparation) termsOf(c *plan.Contract, subject string) *terms {
+	if c == nil {
+		return nil
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", subject, p.plan.Source.Topic, p.plan.Target.Topic))
+	return &terms{Contract: c, salt: dedupe.ID(sum[:]), masks: c.Masks()}
+}
+
+// private reports whether there are terms, and they have pii.
+func (t *terms) private() bool { return t != nil && len(t.PII) > 0 }
+
+// terms returns those that an outcome's value is held to, or nil.
+func (o *outcome) terms() *terms {
+	if o.route == nil {
+		return nil
+	}
+	return o.route.terms
+}
+
+// A judgement is what a contract makes of a record that it does not reject.
+type judgement struct {
+	identity   dedupe.ID
+	happened   time.Time
+	violations []*upcast.Rejection // that were only observed
+	duplicate  bool
+
+	piiInKey, piiInHeader bool
+}
+
+func (j *judgement) note(result *upcast.Result) {
+	j.violations = append(j.violations, result.Violations...)
+	j.piiInKey, j.piiInHeader = j.piiInKey || result.PIIInKey, j.piiInHeader || result.PIIInHeader
+	if result.Identity != (dedupe.ID{}) || !result.Time.IsZero() {
+		j.identity, j.happened = result.Identity, result.Time
+	}
+}
+
+// holdToTerms judges a message that is otherwise ready.
+func (c *converter) holdToTerms(o *outcome) *upcast.Rejection {
+	t := o.terms()
+	if t == nil {
+		return nil
+	}
+	if size, most := int64(len(o.message.Value)), int64(t.SLA.MaxEventBytes); most > 0 && size > most {
+		why := because(reasonTooLarge, "the value is %s bytes, and the contract's max_event_bytes is %s", units.Count(size), units.Count(most))
+		if !c.plan.Observe {
+			return why
+		}
+		o.violations = append(o.violations, why)
+	}
+	recorded := c.in.Record.Timestamp
+	if limit, limited := t.Time.Limit(); limited && !o.happened.IsZero() && recorded >= 0 && time.UnixMilli(recorded).Sub(o.happened) > limit {
+		o.warnings = append(o.warnings, warnLate)
+	}
+	if slices.ContainsFunc(t.Evolution.Deprecated, func(name string) bool { return namesVersion(name, o.route.version) }) {
+		o.warnings = append(o.warnings, warnDeprecated)
+	}
+	if o.piiInKey && !c.plan.Hides(framing.Key) { // whose own contract has the say
+		o.warnings = append(o.warnings, warnInKey)
+	}
+	if o.piiInHeader {
+		o.warnings = append(o.warnings, warnInHeader)
+	}
+	if o.identity != (dedupe.ID{}) {
+		subtle.XORBytes(o.identity[:], o.identity[:], t.salt[:])
+	}
+	return nil
+}
+
+// namesVersion also takes v1 for 1, as reports write it.
+func namesVersion(name, label string) bool {
+	return label != "" && (name == label || strings.TrimLeft(name, "vV") == label)
+}
+
+// checkDeprecated warns of a name that would deprecate nothing. Among several event
+// types, it may be meant for another.
+func (p *preparation) checkDeprecated(c *plan.Contract, versions []version) {
+	if c == nil || len(versions) == 0 || (c == p.plan.Contract && p.plan.Selective()) {
+		return
+	}
+	for _, name := range c.Evolution.Deprecated {
+		if !slices.ContainsFunc(versions, func(v version) bool { return namesVersion(name, v.label) }) {
+			p.warnf("%s: there is no version %q to deprecate", c.Locate("evolution", "deprecated"), name)
+		}
+	}
+}
+
+// convertValue is convertPart, but lets a job that observes copy a value that cannot be
+// decoded, if the contract is the only reason to decode it.
+func (c *converter) convertValue(o *outcome) (*route, *upcast.Rejection) {
+	rt, rejection := c.convertPart(framing.Value, o)
+	if rejection == nil || !c.routing.values.lenient || (rejection.Reason != reasonDecode && rejection.Reason != reasonUnknownSchema) {
+		return rt, rejection
+	}
+	p := c.open(framing.Value)
+	o.violations = append(o.violations, rejection)
+	return rt, c.pass(&p, o)
+}
+
+// judge holds a value that keeps its schema to where and the contract, and masks it.
+func (c *converter) judge(p *payload, o *outcome) *upcast.Rejection {
+	m, dst, masks := &o.message, c.arena, p.route.terms != nil && p.route.terms.masks
+	prefix := len(m.Value) - len(p.frame.Body)
+	if masks && p.frame.Zlib {
+		dst = append(dst, m.Value[:prefix]...)
+	} else if masks {
+		dst = append(dst, m.Value[:len(m.Value)-len(p.body)]...) // with any message index
+	}
+	start := len(dst)
+	dst, rejection := c.apply(p.route.upcaster, dst, p, o)
+	if masks && rejection == nil && !o.filtered {
+		m.Value = c.keep(p.frame.Seal(dst, start))
+		p.frame.Body = m.Value[prefix:] // so that a change of framing starts from what is masked
+	}
+	return rejection
+}
+
+// addJudgement counts what a contract has seen in a record that is published.
+func (t *tally) addJudgement(s step) {
+	for _, why := range s.Result.violations {
+		t.Counts.Violations[why.Reason]++
+		t.noteFailure(s, why)
+	}
+	if terms := s.Result.terms(); terms != nil && terms.SLA.RowsPerDay != nil {
+		t.addToDay(terms.Contract, s.Record.Timestamp)
+	}
+}
