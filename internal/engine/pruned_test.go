@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/archive"
-	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/fault"
 )
 
