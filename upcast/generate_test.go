@@ -17,6 +17,7 @@ type generator struct {
 	named   map[string]*shape
 	open    []string // the records being drawn, which a field may refer back to
 	dropped map[string]Changes
+	added   int // fields, so that each has a name of its own
 	// plain leaves out logical types, whose values libraries judge differently.
 	plain bool
 }
@@ -108,7 +109,8 @@ func (g *generator) evolveInside(s *shape) *shape {
 	case s.kind == "record":
 		next.parts = g.evolveFields(s)
 	case s.kind == "enum" && g.named[s.name] != nil:
-		next.words = rapid.Permutation(append(slices.Clone(s.words[g.below(2):]), "OTHER")).Draw(g.t, "symbols")
+		kept := slices.DeleteFunc(slices.Clone(s.words[g.below(2):]), func(word string) bool { return word == "OTHER" })
+		next.words = rapid.Permutation(append(kept, "OTHER")).Draw(g.t, "symbols")
 		next.preset = "OTHER"
 	case s.kind == "union":
 		for _, branch := range rapid.Permutation(s.parts).Draw(g.t, "order") {
@@ -138,8 +140,9 @@ func (g *generator) evolveFields(s *shape) []*shape {
 		next.parts = []*shape{g.evolve(f.parts[0])}
 		fields = append(fields, next)
 	}
-	for i := range g.below(3) {
-		fields = append(fields, parseShape(fmt.Sprintf("R{added%d: %s}", i, additions[g.below(len(additions))])).parts...)
+	for range g.below(3) {
+		g.added++
+		fields = append(fields, parseShape(fmt.Sprintf("R{added%d: %s}", g.added, additions[g.below(len(additions))])).parts...)
 	}
 	return rapid.Permutation(fields).Draw(g.t, "fields")
 }

@@ -171,3 +171,41 @@ func TestAnyDeclarationsAreRefusedOrWriteAvro(t *testing.T) {
 		t.Errorf("only %d migrations got as far as writing", written)
 	}
 }
+
+// A chain never encodes the versions in its middle, and must give what one that did would.
+func TestAChainAgreesWithItsStepsOneByOne(t *testing.T) {
+	var written, rejected int
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGenerator(t)
+		shapes := []*shape{g.record(3)}
+		var texts []string
+		var steps []Migration
+		for i := 1; i <= 2; i++ {
+			g.dropped = map[string]Changes{}
+			shapes = append(shapes, g.evolve(shapes[i-1]))
+			steps = append(steps, Migration{From: fmt.Sprint(i), To: fmt.Sprint(i + 1), Changes: Changes{Within: g.dropped}})
+		}
+		for _, s := range shapes {
+			texts = append(texts, avroOf(s))
+		}
+		body := g.value(nil, shapes[0], 5)
+		got, err := apply(compile(t, Spec{Migrations: steps}, texts...), "1", body)
+
+		want, wantErr := body, error(nil)
+		for i := 0; i < len(steps) && wantErr == nil; i++ {
+			step := Migration{From: "1", To: "2", Changes: steps[i].Changes}
+			want, wantErr = apply(compile(t, Spec{Migrations: []Migration{step}}, texts[i:i+2]...), "1", want)
+		}
+		if (err == nil) != (wantErr == nil) || !bytes.Equal(got, want) {
+			t.Fatalf("%s\n%x became %x (%v), and step by step %x (%v)", strings.Join(texts, "\n"), body, got, err, want, wantErr)
+		}
+		if err == nil {
+			written++
+		} else {
+			rejected++
+		}
+	})
+	if min(written, rejected) < 100 {
+		t.Errorf("%d values were written and %d rejected, which is too few of one to tell", written, rejected)
+	}
+}

@@ -77,14 +77,14 @@ func (u *Upcaster) NewWorker() *Worker { return &Worker{upcaster: u} }
 // order, and appends its new body to dst, whose spare capacity must not overlap
 // the Body. The error is always a [*Rejection]. A tombstone passes
 // unless Where rules it out from `record` alone.
-func (w *Worker) Apply(dst []byte, e *Event) (Result, error) {
+func (w *Worker) Apply(dst []byte, e *Event) (result Result, _ error) {
 	if e.NextPiece {
 		w.executor.NextPiece()
 	} else {
 		w.executor.FirstPiece()
 	}
-	result, rejection := w.apply(dst, e)
-	if rejection == dropped {
+	result.Out = dst
+	if rejection := w.apply(e, &result); rejection == dropped {
 		result = Result{Out: dst, Filtered: true}
 	} else if rejection != nil {
 		return Result{Out: dst}, rejection
@@ -102,37 +102,35 @@ func (w *Worker) RulesOut(e *Event) bool {
 	return w.upcaster.where != nil && w.upcaster.where.RulesOut(&w.executor.Frame)
 }
 
-func (w *Worker) apply(dst []byte, e *Event) (result Result, rejection *Rejection) {
+func (w *Worker) apply(e *Event, result *Result) (rejection *Rejection) {
 	u, frame := w.upcaster, &w.executor.Frame
-	result.Out = dst
 	origin := e.origin()
 	if tombstone := e.Record != nil && e.Record.Value == nil; tombstone || u.target == nil {
 		frame.Begin(origin)
 		if tombstone {
 			result.Filtered = u.where != nil && u.where.RulesOut(frame)
-			return result, nil
+			return nil
 		}
 		result.Filtered, rejection = w.filter(codec.Node{}, e.Body)
-		return result, rejection
+		return rejection
 	}
 	v, err := u.readable(e.Version)
 	if err != nil {
-		return result, reject(reasonDecode, err)
+		return reject(reasonDecode, err)
 	}
 	origin.Type = v.root.Name
 	frame.Begin(origin)
 	var n codec.Node
 	if n, result.Repairs, rejection = w.upcast(v, e); rejection != nil {
-		return result, rejection
+		return rejection
 	}
 	if result.Filtered, rejection = w.filter(n, nil); result.Filtered || rejection != nil {
-		return result, rejection
+		return rejection
 	}
 	if v.foreign {
 		n = frame.Doc.Detach(n)
 	}
-	rejection = w.certify(n, &result)
-	return result, rejection
+	return w.certify(n, result)
 }
 
 func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, rejection *Rejection) {

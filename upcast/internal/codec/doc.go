@@ -93,6 +93,7 @@ type Doc struct {
 	Source []byte
 	Nodes  []Node
 	made   []byte // text that is not in Source, addressed as if it followed it
+	padded []byte
 }
 
 // keptScratch bounds what one outsized payload leaves allocated.
@@ -104,6 +105,16 @@ func (d *Doc) Reset(source []byte) {
 		*d = Doc{}
 	}
 	d.Source, d.Nodes, d.made = source, d.Nodes[:0], d.made[:0]
+}
+
+// Padded returns Source with n more bytes that mean nothing, for a scanner that reads
+// ahead. A payload that is too large to copy gets none.
+func (d *Doc) Padded(n int) []byte {
+	if len(d.Source) > keptScratch {
+		return d.Source
+	}
+	d.padded = append(slices.Grow(d.padded[:0], len(d.Source)+n), d.Source...)
+	return d.padded[:len(d.Source)+n]
 }
 
 // Reserve makes room for n children, which the caller must all set, and

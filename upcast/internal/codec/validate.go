@@ -41,7 +41,12 @@ func NewValidator(t *schema.Type) *Validator {
 }
 
 // Validate returns the first fault in n.
-func (v *Validator) Validate(d *Doc, n Node) error { return v.value(d, v.root, n) }
+func (v *Validator) Validate(d *Doc, n Node) error {
+	if len(v.demanding) == 0 {
+		return nil
+	}
+	return v.value(d, v.root, n)
+}
 
 func (v *Validator) value(d *Doc, t *schema.Type, n Node) error {
 	t, n = d.Unwrap(t, n)

@@ -87,11 +87,12 @@ func (c *Contract) Judge(f *expr.Frame, event codec.Node, all bool) (warnings []
 		f.UnsetIsZero = r.UnsetIsZero
 		holds, err := r.program.Holds(f, event)
 		f.UnsetIsZero = false
-		switch v := r.failure; {
+		switch {
 		case holds:
 		case r.Warns:
 			warnings = append(warnings, r.Name)
 		default:
+			v := r.failure
 			if err != nil && r.Private {
 				v.Message = "the check ended in an error; " + Withheld
 			} else if err != nil {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -77,10 +78,13 @@ func (c translator) equal(left, right ast.Expr) fast[bool] {
 func (c translator) compare(operator string, left, right ast.Expr) fast[bool] {
 	switch kind := c.kind(left); {
 	case kind == types.StringKind:
-		return relation(operator, combine(c.text(left), c.text(right), bytes.Compare), always(0))
+		return against(operator, combine(c.text(left), c.text(right), bytes.Compare), 0)
 	case kind == types.TimestampKind:
-		return relation(operator, combine(c.timestamp(left), c.timestamp(right), time.Time.Compare), always(0))
+		return against(operator, combine(c.timestamp(left), c.timestamp(right), time.Time.Compare), 0)
 	case kind == types.IntKind && c.kind(right) == types.IntKind:
+		if limit, ok := right.AsLiteral().(types.Int); ok {
+			return against(operator, c.integer(left), int64(limit))
+		}
 		return relation(operator, c.integer(left), c.integer(right))
 	}
 	return relation(operator, c.comparand(left), c.comparand(right))
@@ -104,7 +108,7 @@ func (c translator) comparand(e ast.Expr) fast[float64] {
 	}
 }
 
-func relation[T int | int64 | float64](operator string, a, b fast[T]) fast[bool] {
+func relation[T int64 | float64](operator string, a, b fast[T]) fast[bool] {
 	switch operator {
 	case operators.Less:
 		return func(f *Frame) bool { return a(f) < b(f) }
@@ -118,10 +122,32 @@ func relation[T int | int64 | float64](operator string, a, b fast[T]) fast[bool]
 	return func(f *Frame) bool { return a(f) == b(f) }
 }
 
+// against is relation with a constant, which spares a call.
+func against[T int | int64](operator string, a fast[T], b T) fast[bool] {
+	switch operator {
+	case operators.Less:
+		return func(f *Frame) bool { return a(f) < b }
+	case operators.LessEquals:
+		return func(f *Frame) bool { return a(f) <= b }
+	case operators.Greater:
+		return func(f *Frame) bool { return a(f) > b }
+	case operators.GreaterEquals:
+		return func(f *Frame) bool { return a(f) >= b }
+	}
+	return func(f *Frame) bool { return a(f) == b }
+}
+
+// fewTexts are sooner compared one by one than hashed.
+const fewTexts = 8
+
 // among translates `in` for a list of strings or of ints that is written out.
 func (c translator) among(item, list ast.Expr) fast[bool] {
 	if texts, ok := literals[types.String](list); ok {
 		text := c.text(item)
+		if len(texts) <= fewTexts {
+			few := slices.Collect(maps.Keys(texts))
+			return func(f *Frame) bool { return slices.Contains(few, types.String(text(f))) }
+		}
 		return func(f *Frame) bool { return texts[types.String(text(f))] }
 	}
 	if numbers, ok := literals[types.Int](list); ok {

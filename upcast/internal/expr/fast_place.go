@@ -15,10 +15,11 @@ import (
 type place struct {
 	t    *schema.Type
 	node fast[codec.Node]
+	slot *int // in attempt.bound, if it is a variable
 }
 
 // nowhere is the place of what has none. Nothing can be read from it.
-var nowhere = place{&schema.Type{Kind: schema.Opaque}, giveUp[codec.Node]}
+var nowhere = place{t: &schema.Type{Kind: schema.Opaque}, node: giveUp[codec.Node]}
 
 func (c translator) place(e ast.Expr) place {
 	switch function, args := callOf(e); {
@@ -35,7 +36,7 @@ func (c translator) place(e ast.Expr) place {
 func (c translator) variable(name string) place {
 	for i, v := range slices.Backward(c.scope) {
 		if v.name == name && v.t != nil {
-			return place{v.t, func(f *Frame) codec.Node { return f.bound[i] }}
+			return place{t: v.t, node: func(f *Frame) codec.Node { return f.bound[i] }, slot: &i}
 		}
 	}
 	return nowhere
@@ -54,7 +55,7 @@ func (p place) held() place {
 	case branch < 0:
 		return p
 	}
-	return place{p.t.Sole(), func(f *Frame) codec.Node {
+	return place{t: p.t.Sole(), node: func(f *Frame) codec.Node {
 		if n := p.node(f); !f.gaveUp {
 			if taken, value := f.Doc.Branch(n); taken == branch {
 				return value
@@ -72,9 +73,12 @@ func (p place) field(name string) place {
 }
 
 func (p place) child(i int) place {
-	record := p.node
-	return place{p.t.Fields[i].Type, func(f *Frame) codec.Node {
-		if n := record(f); !f.gaveUp {
+	if p.slot != nil { // most fields are a variable's, which is always there
+		slot := *p.slot
+		return place{t: p.t.Fields[i].Type, node: func(f *Frame) codec.Node { return f.Doc.Child(f.bound[slot], i) }}
+	}
+	return place{t: p.t.Fields[i].Type, node: func(f *Frame) codec.Node {
+		if n := p.node(f); !f.gaveUp {
 			return f.Doc.Child(n, i)
 		}
 		return codec.Node{}
@@ -86,7 +90,7 @@ func (p place) item(index fast[int64]) place {
 	if !list.is(schema.Array) {
 		return nowhere
 	}
-	return place{list.t.Elem, func(f *Frame) codec.Node {
+	return place{t: list.t.Elem, node: func(f *Frame) codec.Node {
 		if n, i := list.node(f), index(f); !f.gaveUp && 0 <= i && i < int64(n.Len()) {
 			return f.Doc.Child(n, int(i))
 		}

@@ -35,12 +35,17 @@ type Frame struct {
 
 // Begin starts on another record.
 func (f *Frame) Begin(origin Origin) {
-	f.origin, f.records.used, f.lists.used = origin, 0, 0
-	clear(f.maps)
+	f.origin = origin
+	f.Restart()
 }
 
 // Restart forgets what it has read of the record, whose Doc is to be scanned anew.
-func (f *Frame) Restart() { f.Begin(f.origin) }
+func (f *Frame) Restart() {
+	f.records.used, f.lists.used = 0, 0
+	if len(f.maps) > 0 {
+		clear(f.maps)
+	}
+}
 
 // A slab spares the heap the first values of each record, which for most records is all.
 type slab[T any] struct {

@@ -40,7 +40,7 @@ func (Binary) Scan(d *codec.Doc, t *schema.Type, body []byte) (codec.Node, error
 	if t.Kind == schema.Bytes {
 		return codec.Run(0, len(body)), nil
 	}
-	s := scanner{doc: d, buf: body, room: freeValues + valuesPerByte*int64(len(body))}
+	s := scanner{doc: d, buf: body, padded: d.Padded(lookahead), room: freeValues + valuesPerByte*int64(len(body))}
 	root := s.value(t)
 	if s.err == nil && s.pos < len(body) {
 		s.err = fmt.Errorf("the value ends at byte %d of %d; the payload may have another schema", s.pos, len(body))
@@ -50,12 +50,13 @@ func (Binary) Scan(d *codec.Doc, t *schema.Type, body []byte) (codec.Node, error
 
 // A scanner keeps its first error, after which what it returns means nothing.
 type scanner struct {
-	doc   *codec.Doc
-	buf   []byte
-	pos   int
-	depth int
-	room  int64 // how many more values may be reserved
-	err   error
+	doc    *codec.Doc
+	buf    []byte
+	padded []byte // buf, and room for skim to read past its end
+	pos    int
+	depth  int
+	room   int64 // how many more values may be reserved
+	err    error
 }
 
 func (s *scanner) fail(err error) {
@@ -177,7 +178,7 @@ func (s *scanner) float(kind schema.Kind) codec.Node {
 
 func (s *scanner) string() codec.Node {
 	n := s.take(s.long())
-	if from := s.buf[s.pos-n.Len():]; !startsASCII(from, n.Len()) && !utf8.Valid(from[:n.Len()]) {
+	if !utf8.Valid(s.buf[s.pos-n.Len() : s.pos]) {
 		s.fail(errUTF8)
 	}
 	return n
@@ -274,7 +275,16 @@ func mayBeEmpty(t *schema.Type) bool {
 
 func (s *scanner) children(t *schema.Type, first, from, until int) {
 	for i := from; i < until; i++ {
-		child := s.value(codec.ChildType(t, i))
+		var child codec.Node
+		if of := codec.ChildType(t, i); of.Kind == schema.Record && s.depth < maxDepth { // as value would, with fewer calls
+			start := s.pos
+			s.depth++
+			child = s.record(of)
+			s.depth--
+			child.Start, child.End = uint32(start), uint32(s.pos)
+		} else {
+			child = s.value(of)
+		}
 		if s.err != nil {
 			// A key that failed cannot name its own entry.
 			if t.Kind == schema.Array || i%2 == 1 {

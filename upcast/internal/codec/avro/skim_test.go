@@ -23,7 +23,8 @@ func TestSkimTakesOnlyWhatValueWould(t *testing.T) {
 		for range 20_000 {
 			body := noise(r)
 			start := r.IntN(len(body) + 1)
-			quick, strict := scanner{doc: &codec.Doc{}, buf: body, pos: start}, scanner{doc: &codec.Doc{}, buf: body, pos: start}
+			quick := scanner{doc: &codec.Doc{}, buf: body, padded: slices.Concat(body, noise(r), noise(r)), pos: start}
+			strict := scanner{doc: &codec.Doc{}, buf: body, pos: start}
 			if quick.skim([]schema.Field{{Type: of}}, quick.doc.Reserve(1)) == 0 {
 				continue
 			}
