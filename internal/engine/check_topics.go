@@ -19,6 +19,7 @@ func (p *preparation) checkTopics(ctx context.Context) error {
 	}
 	p.checkOutput()
 	p.checkStamping()
+	p.checkSplits()
 	p.checkRejects()
 	if err := p.checkContracts(); err != nil {
 		return err
@@ -66,6 +67,13 @@ func (p *preparation) checkOutput() {
 		p.checkPartitions(p.manifest.Source.Partitions)
 	} else {
 		p.checkPartitions(p.source.Topic.Partitions)
+	}
+}
+
+// checkSplits can only warn, since a function does not declare whether it splits events.
+func (p *preparation) checkSplits() {
+	if funcs := p.plan.Funcs(); len(funcs) > 0 && p.output.settings.Policy("compact") {
+		p.warnf("%s is compacted: if func %s splits an event, its pieces share one key, and only the last is kept", p.output.Name, strings.Join(funcs, " or "))
 	}
 }
 

@@ -148,6 +148,7 @@ func (g *leg) preflight(ctx context.Context, oneOfSeveral bool) error {
 		return err
 	}
 	g.checkStamping()
+	g.checkSplits()
 	return g.checkIdleRetention(ctx)
 }
 

@@ -96,6 +96,20 @@ func (p *Plan) Upcasts(part framing.Part) bool {
 	return slices.ContainsFunc(p.Upcast, func(u Upcast) bool { return u.Part == part })
 }
 
+// Funcs returns the names of the Go functions that the plan's steps run, sorted.
+func (p *Plan) Funcs() (names []string) {
+	for _, u := range p.Upcast {
+		for _, r := range u.Repairs {
+			names = append(names, r.Func)
+		}
+		for _, m := range u.Migrations {
+			names = append(names, m.Func)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
 func (p *Plan) completeUpcast() {
 	for i := range p.Upcast {
 		u := &p.Upcast[i]
