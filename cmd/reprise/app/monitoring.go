@@ -57,8 +57,11 @@ func (in *invocation) monitored(kind string, action cli.ActionFunc) cli.ActionFu
 	}
 }
 
-// urlSecrets are a URL's login and its query.
-var urlSecrets = regexp.MustCompile(`(://)(?:.*@)?([^?]*).*`)
+// urlSecrets are a URL's login and its query. A password may hold a slash, so after a colon in
+// the host's place any @ ends the login. Without one, an @ past a slash is part of the path.
+var urlSecrets = regexp.MustCompile(`(://)(?:[^/]*:.*@|[^/]*@)?([^?]*).*`)
+
+func withoutSecrets(url string) string { return urlSecrets.ReplaceAllString(url, "$1$2") }
 
 func (in *invocation) monitorConfig(c *cli.Context, kind string) (monitor.Config, error) {
 	setting := func(flag string) string { return cmp.Or(c.String(flag), in.variable(flag)) }
@@ -74,7 +77,7 @@ func (in *invocation) monitorConfig(c *cli.Context, kind string) (monitor.Config
 	if c.Bool("dry-run") {
 		config.Kind = "dry-run"
 	} else if kind == "archive" {
-		config.Name, config.Selection = urlSecrets.ReplaceAllString(c.String("archive"), "$1$2"), selection(c)
+		config.Name, config.Selection = withoutSecrets(c.String("archive")), selection(c)
 	}
 	return config, err
 }
