@@ -3,6 +3,7 @@
 package migrate
 
 import (
+	"strings"
 	"fmt"
 	"slices"
 
@@ -209,7 +210,7 @@ func (c *checker) evaluate(s *scope, d *declaration, field *schema.Field, p plac
 	d.settled = true
 	c.flowsThrough(s, d.source, field.Type, p)
 	if o := c.written(d, field); o != nil {
-		c.noteSet(p, "func "+c.call.Name+d.source)
+		c.noteSet(p, "func "+c.call.Name+"("+strings.Join(c.call.Reads, ", ")+")")
 		return o
 	}
 	c.noteSet(p, d.source)
