@@ -4,6 +4,9 @@ version: 1
 name: order-created
 owner: checkout-team
 
+# "reprise contract lint" finds that email and the address have no mask under pii.
+# This example goes without, so that its samples and its quarantine show whole orders.
+
 rules:
   # A refund is an event of its own, and nobody orders for a million.
   - name: total_in_range
