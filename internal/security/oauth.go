@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/fileurl"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
 
@@ -54,7 +55,7 @@ type grant struct{ endpoint, id, secret, scope, audience property }
 func (g grant) tokens(own, cluster settings) (tokenSource, error) {
 	u, err := url.Parse(g.endpoint.value)
 	if err == nil && u.Scheme == "file" {
-		return fileToken(g.endpoint, cmp.Or(u.Opaque, u.Path))
+		return fileToken(g.endpoint, fileurl.Path(u))
 	}
 	u, ok := parseHTTP(g.endpoint.value)
 	if !ok {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -38,14 +37,6 @@ func openDisk(dir string, o Options) (Store, error) {
 		return nil, fault.Refusedf("archive: %w", err)
 	}
 	return disk{root: root}, nil
-}
-
-// localPath drops the slash that a URL has before a drive letter.
-func localPath(u *url.URL) string {
-	if filepath.VolumeName(u.Path[1:]) != "" {
-		return u.Path[1:]
-	}
-	return u.Path
 }
 
 func (d disk) URL(key string) string { return filepath.Join(d.root, filepath.FromSlash(key)) }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/fileurl"
 )
 
 // A Store is a tree of objects whose keys are paths with forward slashes. It is
@@ -82,7 +83,7 @@ func (o Options) Open(ctx context.Context, location string) (Store, error) {
 		if err != nil || (u.Host != "" && u.Host != "localhost") || u.Path == "" || strings.ContainsAny(location, "?#") {
 			return nil, badURL("the archive's file: URL does not name a local directory") // not repeated: it may hold a password
 		}
-		return openDisk(localPath(u), o)
+		return openDisk(fileurl.Path(u), o)
 	default:
 		return nil, badURL("an archive cannot be kept at a %s:// URL", scheme)
 	}

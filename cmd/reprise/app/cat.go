@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -49,8 +50,18 @@ func (in *invocation) cat(c *cli.Context) (err error) {
 	}
 	// A reader that has seen enough, such as head, is no failure, even under pipefail.
 	signal.Ignore(syscall.SIGPIPE)
-	if err := engine.Cat(c.Context, plan, options, in.stdout); !errors.Is(err, syscall.EPIPE) || !errors.As(err, new(*fs.PathError)) {
+	if err := engine.Cat(c.Context, plan, options, in.stdout); !closedPipe(err) {
 		return err
 	}
 	return nil
+}
+
+// closedPipe reports whether a write failed for lack of a reader. A socket's error is no PathError.
+func closedPipe(err error) bool {
+	closed := []syscall.Errno{syscall.EPIPE}
+	if runtime.GOOS == "windows" {
+		closed = []syscall.Errno{109, 232} // ERROR_BROKEN_PIPE, ERROR_NO_DATA
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errors.As(err, new(*fs.PathError)) && slices.Contains(closed, errno)
 }

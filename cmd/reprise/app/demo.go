@@ -61,7 +61,7 @@ func (in *invocation) demo(ctx context.Context) error {
 	if err := os.Chdir(s.dir); err != nil {
 		return err
 	}
-	fmt.Fprintf(in.stdout, "%s\n\n$ export %s\n", comment(s.describe()), s.variables())
+	fmt.Fprintf(in.stdout, "%s\n\n$ %s\n", comment(s.describe()), s.exports())
 	for _, scene := range demoScenes {
 		if scene.story != "" {
 			fmt.Fprintf(in.stdout, "\n%s", comment(scene.story))

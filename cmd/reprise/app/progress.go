@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -59,7 +60,8 @@ func (c *console) progress(stage string, done, total int64, note string) {
 	if m.bar == nil {
 		m.bar = progressbar.NewOptions(steps,
 			progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(barWidth), progressbar.OptionShowDescriptionAtLineEnd(),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionUseANSICodes(true))
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionUseANSICodes(runtime.GOOS != "windows")) // whose older console prints them as text
 	}
 	m.bar.Describe(fmt.Sprintf("%.*s", max(c.width-barWidth-around, 0), stage+" "+status)) // a line that wraps cannot be redrawn
 	_ = m.bar.Set64(min(steps*done/total, steps-1))                                        // a full bar stops redrawing

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -46,7 +47,7 @@ func (in *invocation) sandbox(c *cli.Context) error {
 In another terminal:
 
   cd %s
-  export %s ARCHIVE=lake
+  %s
 
   reprise archive run --archive lake --topic orders.raw
   reprise archive ls --archive lake
@@ -57,7 +58,7 @@ In another terminal:
   reprise replay --topic orders.raw --from -6h --to orders.recent --create
 
 Ctrl-C here stops the servers and deletes that folder.
-`, s.describe(), s.dir, s.variables())
+`, s.describe(), s.dir, s.exports("ARCHIVE=lake"))
 	<-c.Done()
 	return nil
 }
@@ -107,8 +108,16 @@ func (s *stage) getenv(name string) string {
 	return map[string]string{"REPRISE_BROKERS": strings.Join(s.Brokers, ","), "REPRISE_REGISTRY": s.Registry}[name]
 }
 
-func (s *stage) variables() string {
-	return "REPRISE_BROKERS=" + s.getenv("REPRISE_BROKERS") + " REPRISE_REGISTRY=" + s.Registry
+// exports is the command that sets the stage's variables and some more, in this system's usual shell.
+func (s *stage) exports(more ...string) string {
+	variables := append([]string{"REPRISE_BROKERS=" + s.getenv("REPRISE_BROKERS"), "REPRISE_REGISTRY=" + s.Registry}, more...)
+	if runtime.GOOS != "windows" {
+		return "export " + strings.Join(variables, " ")
+	}
+	for i, v := range variables {
+		variables[i] = "$env:" + strings.Replace(v, "=", "='", 1) + "'"
+	}
+	return strings.Join(variables, "; ")
 }
 
 func (s *stage) close() {
