@@ -1,9 +1,14 @@
 # Each recipe installs the pinned tools that it needs; see docs/testing.md.
 
-.PHONY: build test lint integration conformance servers bench
+.PHONY: build dist test lint integration conformance servers bench
 
 build: ## the static binary, as bin/reprise
 	CGO_ENABLED=0 go build -trimpath -o bin/reprise ./cmd/reprise
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+dist: ## an archive for each of PLATFORMS and their checksums, in dist/
+	go run ./internal/dist $(PLATFORMS)
 
 test: ## every test that needs only Go; vet is left to lint
 	go test -vet=off ./...

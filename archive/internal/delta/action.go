@@ -3,8 +3,10 @@ package delta
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/formats"
 	"github.com/reprise-stream/reprise/internal/framing"
 )
 
@@ -95,8 +97,8 @@ func (a Action) readable(table string) error {
 	if !ours {
 		return fault.Refusedf("%s is a Delta table, but not one that reprise wrote", table)
 	}
-	if stated != firstFormat && stated != framingFormat {
-		return tooNew("%s is in archive format %s, and this release reads up to format %s", table, stated, framingFormat)
+	if n, _ := strconv.Atoi(stated); n < 1 || n > formats.Archive {
+		return tooNew("%s is in archive format %s, and this release reads up to format %d", table, stated, formats.Archive)
 	}
 	if kind := a.Metadata.Framing(); !kind.Known() {
 		return tooNew("%s has the framing %q, which this release does not know", table, string(kind))

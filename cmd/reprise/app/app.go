@@ -87,6 +87,7 @@ func (in *invocation) commands() []*cli.Command {
 		},
 		in.contractCommands(),
 		in.completionCommand(),
+		in.versionCommand(),
 	}
 }
 
@@ -107,6 +108,9 @@ func (in *invocation) run(ctx context.Context, args []string) int {
 	if len(args) > 0 && args[0] == completeWord {
 		in.complete(app.Commands, args[1:])
 		return exitDone
+	}
+	if len(args) > 0 && args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
 	}
 	line, err := parseLine(app.Commands, args)
 	in.json, err = line.json, cmp.Or(err, in.setLogFormat(line))

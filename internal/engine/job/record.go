@@ -7,13 +7,14 @@ import (
 	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/fault"
+	"github.com/reprise-stream/reprise/internal/formats"
 )
 
 // The formats of a record. One is written wherever it says all, so that an earlier
 // release can still resume the job. Two is for what that release would get wrong.
 const (
 	firstFormat  = 1
-	newestFormat = 2
+	secondFormat = 2
 )
 
 // A record's key is the job's name, a slash and one of these.
@@ -48,8 +49,8 @@ func decode(value []byte, into *envelope) error {
 	if err := json.Unmarshal(value, &head); err != nil {
 		return fmt.Errorf("it was not written by reprise: %w", err)
 	}
-	if head.Format < firstFormat || head.Format > newestFormat {
-		return fault.WithHint(fault.Refusedf("it has format %d, and this reprise reads formats %d to %d", head.Format, firstFormat, newestFormat),
+	if head.Format < firstFormat || head.Format > formats.Job {
+		return fault.WithHint(fault.Refusedf("it has format %d, and this reprise reads formats %d to %d", head.Format, firstFormat, formats.Job),
 			"resume the job with the version of reprise that started it, or a later one")
 	}
 	return json.Unmarshal(value, into)
@@ -57,7 +58,7 @@ func decode(value []byte, into *envelope) error {
 
 func encode(value envelope) []byte {
 	if value.Format = firstFormat; value.Generation > 0 || (value.Manifest != nil && value.Manifest.AtLeastOnce) {
-		value.Format = newestFormat
+		value.Format = secondFormat
 	}
 	encoded, err := json.Marshal(value)
 	if err != nil {

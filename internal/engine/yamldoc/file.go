@@ -1,5 +1,11 @@
 package yamldoc
 
+import (
+	"strconv"
+
+	"github.com/reprise-stream/reprise/internal/formats"
+)
+
 // Read parses a file that must be a mapping, and not an empty one. The error is Mistakes.
 func Read(path string) (*Node, error) {
 	text, err := ReadText(path)
@@ -23,8 +29,8 @@ func Read(path string) (*Node, error) {
 // anything else, since such a file's other keys would only confuse.
 func (n *Node) CheckVersion() error {
 	var mistakes Mistakes
-	if v := n.Child("version"); v != nil && v.Text != "1" {
-		mistakes.Addf(v.Pos, "this reprise reads files of version 1, not %q; correct it, or upgrade reprise", v.Text)
+	if v := n.Child("version"); v != nil && v.Text != strconv.Itoa(formats.Plan) {
+		mistakes.Addf(v.Pos, "this reprise reads files of version %d, not %q; correct it, or upgrade reprise", formats.Plan, v.Text)
 	}
 	return mistakes.Err()
 }
