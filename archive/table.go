@@ -33,8 +33,9 @@ func (a *Archive) newTable(t *table.Table) (*Table, error) {
 // Cluster returns the id of the cluster that the topic was on.
 func (t *Table) Cluster() string { return t.topic.Cluster }
 
-// Framing returns whose schema ids the records carry.
-func (t *Table) Framing() framing.Kind { return t.framing }
+// Framing says whose schema ids the records carry: "glue", "apicurio-globalId",
+// "apicurio-contentId", or "" for Confluent's.
+func (t *Table) Framing() string { return string(t.framing) }
 
 // Settings returns the settings made on the topic as of the last run, with its
 // cleanup.policy, retention.ms and max.message.bytes even if they were the

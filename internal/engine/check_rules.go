@@ -64,7 +64,7 @@ func (p *preparation) certified(ctx context.Context, subject string, schema *reg
 }
 
 func (p *preparation) rulesOf(schema *registry.Schema, label string) registry.Rules {
-	rules, err := schema.Rules()
+	rules, err := registry.RulesOf(schema)
 	if err != nil {
 		p.find(Finding{Check: checkRegistryRules, Message: fmt.Sprintf("version %s: %v", label, err), Hint: "correct it in the registry", Override: "goes on without its rules"})
 	}
@@ -128,7 +128,7 @@ func (e *entry) checkRulesBetween(from string) {
 
 // warnOfRules is for a route whose payloads keep their schema and are not held to its rules.
 func (p *preparation) warnOfRules(r *route) {
-	rules, _ := r.schema.Rules()
+	rules, _ := registry.RulesOf(r.schema)
 	if r.upcaster == nil && slices.ContainsFunc(rules.Domain, func(rule registry.Rule) bool { return rule.Kind == "CONDITION" }) {
 		p.warnf("schema id %s has conditions in the registry; its records are copied without being held to them, unless the plan upcasts them", r.ID)
 	}

@@ -28,8 +28,8 @@ type Rules struct {
 	EnableAt  string `json:"enableAt"`
 }
 
-// Rules reads the schema's rule set.
-func (s *Schema) Rules() (rules Rules, err error) {
+// RulesOf reads a schema's rule set. It is no method, since package archive makes those public.
+func RulesOf(s *Schema) (rules Rules, err error) {
 	if s.ruleSet == nil {
 		return rules, nil
 	}

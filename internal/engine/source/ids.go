@@ -138,7 +138,7 @@ func (t *idTally) addFile(ctx context.Context, f archive.File) (counted bool, er
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// Its ids may have been looked for in another framing than they are now.
-	if f.Unasked && (t.source.Framing(nil) != framing.Confluent || t.source.table.Load().Framing() != framing.Confluent) {
+	if f.Unasked && (t.source.Framing(nil) != framing.Confluent || framing.Kind(t.source.table.Load().Framing()) != framing.Confluent) {
 		return false, nil
 	}
 	additions := map[*idCount]int64{}

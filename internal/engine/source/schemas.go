@@ -24,7 +24,7 @@ func (s *Source) HasRegistry() bool { return s.registry != nil }
 // Framing returns whose schema ids the records of a batch with those Schemas carry.
 func (s *Source) Framing(schemas map[string]string) framing.Kind {
 	if table := s.table.Load(); table != nil && (schemas != nil || s.registry == nil) {
-		return table.Framing()
+		return framing.Kind(table.Framing())
 	}
 	return s.registry.Style().Kind
 }

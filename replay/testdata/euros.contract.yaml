@@ -1,0 +1,2 @@
+rules:
+  - {name: in_euros, check: event.currency == 'EUR'}
