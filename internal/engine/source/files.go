@@ -29,10 +29,17 @@ func (s *Source) Unreadable(ctx context.Context, sel Selection) ([]archive.Unrea
 	if !s.Archived() {
 		return nil, nil
 	}
-	files, err := s.table.Load().Unreadable(ctx, sel.Offsets, sel.Times)
-	return slices.DeleteFunc(files, func(f archive.Unreadable) bool {
-		return !sel.needs(Gap{f.Partition, f.Offsets})
-	}), err
+	for reloads := 0; ; reloads++ {
+		files, err := s.table.Load().Unreadable(ctx, sel.Offsets, sel.Times)
+		files = slices.DeleteFunc(files, func(f archive.Unreadable) bool { return !sel.needs(Gap{f.Partition, f.Offsets}) })
+		missing := slices.ContainsFunc(files, func(f archive.Unreadable) bool { return f.Obstacle == archive.FileMissing })
+		if !missing || reloads == mostReloads {
+			return files, err
+		}
+		if err := s.Reload(ctx); err != nil { // it may only have been replaced
+			return nil, err
+		}
+	}
 }
 
 // needs reports whether any of a range is selected, and not stepped over.

@@ -30,6 +30,10 @@ func (b *Batch) Hold(bytes int) { b.held += int64(bytes) }
 // rowGroupSize is about how much the archive decodes for one read.
 const rowGroupSize = 1 << 20
 
+// mostReloads is how often the archive's log is read again for something that has gone. An
+// archiver, compact and prune may each move it in turn.
+const mostReloads = 3
+
 // Read returns a partition's next records from offset, about limit bytes of them.
 func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64, limit int) (*Batch, error) {
 	rest := record.Range{From: offset, Until: sel.Offsets[p].Until}
@@ -42,7 +46,7 @@ func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64,
 		}
 	}
 	batch, err := s.read(ctx, p, rest, sel.Times, limit)
-	if gone(err) && s.Archived() {
+	for reloads := 0; gone(err) && s.Archived() && reloads < mostReloads; reloads++ {
 		// The archive may have taken the records, or rewritten the file, since it was opened.
 		if err := s.Reload(ctx); err != nil {
 			return nil, err
@@ -67,6 +71,12 @@ func (s *Source) read(ctx context.Context, p int32, offsets, times record.Range,
 	for _, held := range s.archived(p) {
 		if held.Contains(offsets.From) {
 			return s.readArchive(ctx, p, offsets.Intersect(held), times)
+		}
+	}
+	if table := s.table.Load(); table != nil { // a prune may overtake a job, and take only what is too old for it
+		kept := table.Offsets(p).From
+		if before, pruned := s.Pruned(Gap{p, record.Range{Until: kept}}); pruned && offsets.From < kept && times.From >= before.UnixMilli() {
+			return &Batch{Partition: p, Next: min(kept, offsets.Until)}, nil
 		}
 	}
 	if s.live == nil {

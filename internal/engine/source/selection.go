@@ -119,8 +119,10 @@ func (s *Source) awaitTransactions(ctx context.Context) (written []int64, err er
 	if s.live == nil {
 		return make([]int64, s.Topic.Partitions), nil
 	}
-	s.live.offsets, written, err = s.live.cluster.Settled(ctx, s.live.topic, time.Second)
-	return written, err
+	if s.live.offsets, written, err = s.live.cluster.Settled(ctx, s.live.topic, time.Second); err != nil {
+		return nil, err
+	}
+	return written, s.bridge(ctx)
 }
 
 // pin closes the open ends of a range of offsets.

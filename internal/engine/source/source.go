@@ -123,6 +123,19 @@ func (s *Source) openLive(ctx context.Context, cluster *kafka.Client, name strin
 		}
 	}
 	s.Topic, s.live = topic, found
+	return s.bridge(ctx)
+}
+
+// bridge reads the archive's log again if the live topic starts past the archive's end.
+// That is a gap only by a log that was read after the topic's offsets were: an archiver
+// may have come just before retention.
+func (s *Source) bridge(ctx context.Context) error {
+	table := s.table.Load()
+	for p, offsets := range s.live.offsets {
+		if table != nil && offsets.From > table.Offsets(int32(p)).Until {
+			return s.Reload(ctx)
+		}
+	}
 	return nil
 }
 
