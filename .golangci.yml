@@ -73,19 +73,23 @@ linters:
             - { pkg: github.com/aws, desc: upcast does no I/O }
         internal:
           # This also keeps the end-to-end suite from asking reprise what to expect.
-          files: ["${base-path}/internal/**", "!${base-path}/internal/engine/**", "${base-path}/plans/*.go"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/engine/**", "!${base-path}/internal/campaign/*_test.go", "${base-path}/plans/*.go"]
           deny:
             - { pkg: github.com/reprise-stream/reprise/cmd, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/replay, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/internal/engine, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/archive, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/upcast, desc: shared packages know none of their users }
+        model:
+          files: ["${base-path}/internal/campaign/model/**"]
+          deny:
+            - { pkg: github.com/reprise-stream/reprise, desc: the model shares no code with what it judges }
         hamba:
           files: ["!$test", "!${base-path}/upcast/internal/**"]
           deny:
             - { pkg: github.com/hamba/avro, desc: "it only parses schemas: its decoder accepts truncated input" }
         independent-codec:
-          files: ["!$test", "!${base-path}/internal/sandbox/**"]
+          files: ["!$test", "!${base-path}/internal/sandbox/**", "!${base-path}/internal/campaign/model/**"]
           deny:
             - { pkg: github.com/twmb/avro, desc: "tests compare reprise with it, so reprise must not be built on it" }
         test-only:

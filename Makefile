@@ -13,6 +13,18 @@ dist: ## an archive for each of PLATFORMS and their checksums, in dist/
 test: ## every test that needs only Go; vet is left to lint
 	go test -vet=off ./...
 
+.PHONY: campaign soak
+
+FIRST ?= 1
+SEEDS ?= 300
+
+# A seed fixes the story but not how its runs interleave, so one alone is played many times.
+campaign: ## seeded faults on embedded servers; FIRST=N and SEEDS=N choose the seeds, and SEED=N only one
+	cd internal/campaign && GOGC=400 go test -vet=off -timeout 0 $(if $(SEED),-first $(SEED) -seeds 1 -plays 20,-first $(FIRST) -seeds $(SEEDS))
+
+soak: SEEDS = 10000
+soak: campaign ## the same, with 10,000 seeds
+
 PACKAGES ?= ./...
 
 # The linter's cache holds absolute paths, so a checkout that shared it would get another's findings.

@@ -1,0 +1,121 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reprise-stream/reprise/internal/campaign/model"
+	reprisekafka "github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// A command is what a run does.
+type command func(context.Context, *run) error
+
+// errAgain is from a run that has done its part, and leaves the rest to the next.
+var errAgain = errors.New("to be continued")
+
+// An actor runs one command until it has succeeded, as a supervisor would. The faults that
+// it meets are numbered, so it must get there.
+type actor struct {
+	*world
+	role    string
+	command command
+	luck    model.Dice
+
+	faultsLeft atomic.Int32
+	odds       int // one write in so many is struck
+	runs       sync.WaitGroup
+}
+
+// actor must be called in the same order every time that a seed is played.
+func (w *world) actor(role string, mostFaults int, do command) *actor {
+	a := &actor{world: w, role: role, command: do, luck: w.dice.Fork(), odds: model.Pick(w.dice, 3, 6, 12)}
+	a.faultsLeft.Store(int32(w.dice.Between(0, mostFaults)))
+	return a
+}
+
+// unlucky decides whether a fault strikes. Writes are fewer than reads, and matter more.
+func (a *actor) unlucky(d model.Dice, s service, x exchange) bool {
+	odds := a.odds
+	switch {
+	case x.writes() && s == registry:
+		odds = 2
+	case !x.writes():
+		odds *= 12
+	}
+	return d.IntN(odds) == 0 && a.faultsLeft.Add(-1) >= 0
+}
+
+// act returns when a run has succeeded and all zombies have ended, or the seed has failed.
+func (a *actor) act() {
+	const mostRuns = 40
+	defer a.runs.Wait()
+	var zombie *run
+	for range mostRuns {
+		r := a.start()
+		if z, limit := zombie, a.nap(); z != nil {
+			a.runs.Go(func() { z.thawAfter(r, limit) })
+		}
+		select {
+		case <-r.stalled:
+		case <-r.ended:
+		}
+		if zombie = nil; closed(r.stalled) {
+			zombie = r
+		} else if _, _, dead := r.fate(); r.err == nil && !dead || a.ctx.Err() != nil {
+			return
+		}
+	}
+	a.failf("never ends: %s has had %d runs", a.role, mostRuns)
+	if zombie != nil {
+		close(zombie.thawed)
+	}
+}
+
+func (a *actor) nap() time.Duration {
+	if a.luck.Percent(3) {
+		return reprisekafka.TransactionTimeout + time.Second
+	}
+	return time.Second
+}
+
+func (a *actor) start() *run {
+	ctx, cancel := context.WithCancel(a.ctx)
+	r := &run{
+		actor: a, cancel: cancel, began: time.Now(), dice: a.luck.Fork(), wakesAt: a.luck.Between(2, 12),
+		ended: make(chan struct{}), stalled: make(chan struct{}), thawed: make(chan struct{}), underWay: make(chan struct{}),
+	}
+	a.web.admit(r)
+	a.count("runs: "+a.role, 1)
+	a.logf("%s starts", r.name)
+	a.runs.Go(func() {
+		defer a.web.dismiss(r)
+		defer close(r.ended)
+		defer cancel()
+		r.err = a.command(ctx, r)
+		a.logf("%s ends: %v", r.name, r.err)
+		if err := r.unexcused(); err != nil && a.ctx.Err() == nil {
+			a.failf("%s %v", r.name, err)
+		}
+	})
+	return r
+}
+
+// unexcused returns the error that a run had no right to end with.
+func (r *run) unexcused() error {
+	const shortestTimeout = 4 * time.Second // which a busy machine can bring about by itself
+	switch _, struck, dead := r.fate(); {
+	case r.err == nil || dead || errors.Is(r.err, errAgain):
+		return nil
+	case errors.Is(r.err, replay.ErrHistory) || errors.Is(r.err, replay.ErrRefused):
+		return fmt.Errorf("finds fault with what is sound: %w", r.err)
+	case struck || errors.Is(r.err, reprisekafka.ErrFenced) || time.Since(r.began) > shortestTimeout:
+		return nil
+	}
+	return fmt.Errorf("fails for no reason: %w", r.err)
+}

@@ -1,0 +1,138 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reprise-stream/reprise/archive"
+	"github.com/reprise-stream/reprise/internal/campaign/model"
+	"github.com/reprise-stream/reprise/replay"
+)
+
+// castArchive has the late waves produced, and all of them archived, while the table is revised.
+func (s *story) castArchive() {
+	waves, archived := s.history.Waves, make(chan struct{})
+	steps := []func(){s.archiver().act, func() { close(archived) }}
+	if s.trimmed {
+		steps = append(steps, func() { s.source.trim(waves[model.Early-1]) })
+	}
+	for i := model.Early; i < len(waves); i++ {
+		steps = append(steps, func() { s.produce(i) })
+	}
+	if steps = append(steps, func() { close(s.produced) }); len(waves) > model.Early {
+		steps = append(steps, s.archiver().act)
+	}
+	s.scene(steps...)
+
+	if s.dice.Percent(25) {
+		s.scene(s.archiver().act)
+	}
+	for range model.Pick(s.dice, 0, 1, 1, 1, 2) {
+		s.scene(s.await(archived), s.compactor().act) // before that, there is nothing to merge
+	}
+	if s.pruned && s.dice.Percent(50) {
+		s.scene(s.await(archived), s.pruner().act)
+	} else if s.pruned {
+		s.scene(s.pruner().act)
+	}
+	s.checks = append(s.checks, s.checkArchive)
+}
+
+// onArchive returns an actor whose every run opens the archive anew.
+func (s *story) onArchive(role string, mostFaults int, do func(context.Context, *run, *archive.Archive) error) *actor {
+	return s.actor(role, mostFaults, func(ctx context.Context, r *run) error {
+		a, err := archive.Open(ctx, r.archiveURL())
+		if err != nil {
+			return err
+		}
+		return do(ctx, r, a)
+	})
+}
+
+func (s *story) memory() int64 { return model.Pick[int64](s.dice, 1<<20, 16<<20, 256<<20) }
+
+func (s *story) archiver() *actor {
+	options := archive.RunOptions{Topics: []string{model.Pick(s.dice, model.Source, "ord??s")}, Memory: s.memory(), FlushSize: model.Pick[int64](s.dice, 0, 0, 0, 1)}
+	return s.onArchive("archiver", 2, func(ctx context.Context, r *run, a *archive.Archive) error {
+		o, from := options, r.reach(s.source, sourceRegistry)
+		o.Brokers, o.Registry, o.Properties = from.Brokers, from.Registry, from.Properties
+		_, err := a.Run(ctx, o)
+		if s.gap && errors.Is(err, replay.ErrHistory) {
+			return errAgain
+		}
+		return err
+	})
+}
+
+// grace is mostly none, so that files go from under those who read them.
+func (s *story) grace() time.Duration { return model.Pick[time.Duration](s.dice, -1, -1, -1, 0) }
+
+func (s *story) compactor() *actor {
+	o := archive.CompactOptions{Scope: archive.Scope{Memory: s.memory()}, Grace: s.grace()}
+	return s.onArchive("compact", 2, func(ctx context.Context, _ *run, a *archive.Archive) error {
+		reports, err := a.Compact(ctx, o)
+		for _, r := range reports {
+			s.count("files merged", int(r.Merged))
+			s.count("files swept", int(r.CleanUp.Deleted))
+		}
+		return err
+	})
+}
+
+func (s *story) pruner() *actor {
+	o := archive.PruneOptions{Scope: archive.Scope{Memory: s.memory()}, Before: model.CutOff(), Execute: true, Grace: s.grace()}
+	return s.onArchive("prune", 2, func(ctx context.Context, _ *run, a *archive.Archive) error {
+		reports, err := a.Prune(ctx, o)
+		for _, r := range reports {
+			s.count("records pruned", int(r.Records))
+			s.count("files swept", int(r.CleanUp.Deleted))
+		}
+		return err
+	})
+}
+
+// checkArchive reads the table as another engine would, and now and then as reprise does.
+func (s *story) checkArchive() {
+	rows, err := s.readTable()
+	if err != nil {
+		s.failf("the archive cannot be read: %v", err)
+		return
+	}
+	kept := s.history.Kept(rows, s.pruned)
+	s.count("rows compared", len(rows))
+	s.breached("the archive is wrong", kept.CompareRows(rows))
+	if s.gap || s.dice.Percent(15) {
+		s.onArchive("verify", 0, s.verifyArchive).act()
+	}
+	if s.dice.Percent(25) {
+		s.restore(kept)
+	}
+}
+
+func (s *story) verifyArchive(ctx context.Context, _ *run, a *archive.Archive) error {
+	reports, err := a.Verify(ctx, archive.VerifyOptions{})
+	if err == nil {
+		s.wantGaps("the archive", each(reports[0].Gaps, func(g archive.Gap) model.Gap { return model.Gap{Partition: g.Partition, From: g.From, Until: g.Until} }))
+	}
+	return err
+}
+
+func (s *story) wantGaps(who string, named []model.Gap) {
+	if want := s.history.Gaps(); !slices.Equal(named, want) {
+		s.failf("missing history is not named: %s has the gaps %v, and not %v", who, named, want)
+	}
+}
+
+// restore replays the archive to a new cluster and a new registry, with no source.
+func (s *story) restore(kept *model.History) {
+	plan := model.Plan{History: kept, Name: "restore", Target: model.Restored, Provision: true}
+	path, fresh := s.write("restore.yaml", plan.YAML()), s.newCluster()
+	s.actor("restore", 2, func(ctx context.Context, r *run) error {
+		_, err := r.replay(ctx, path, true, replay.Options{Target: r.reach(fresh, newRegistry), Allow: s.allowed()})
+		return err
+	}).act()
+	want := plan.Outcome(s.finalEnds(), s.idsIn(newRegistry, kept))
+	s.breached("the archive does not stand alone", model.Compare(want.Streams, fresh.consume(model.Restored), false))
+}
