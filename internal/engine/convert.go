@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/memo"
 	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
 	"github.com/reprise-stream/reprise/upcast"
@@ -50,6 +51,14 @@ func (o *outcome) published() bool { return !o.filtered && o.rejection == nil &&
 // leaves reports whether the message is sent, to the target or to the rejects topic.
 func (o *outcome) leaves() bool { return !o.filtered && !o.held && !o.duplicate }
 
+func (o *outcome) appendMessages(to []*kafka.Message) []*kafka.Message {
+	to = append(to, &o.message)
+	for i := range o.more {
+		to = append(to, &o.more[i])
+	}
+	return to
+}
+
 // An input is a record on its way to a converter.
 type input struct {
 	upcast.Event                   // but for what the converter finds out
@@ -69,14 +78,15 @@ type converter struct {
 	style           framing.Style // the target's
 	output, rejects *destination
 
-	workers   map[*upcast.Upcaster]*upcast.Worker
+	workers   memo.Map[*upcast.Upcaster, *upcast.Worker]
+	job       []byte // its name
 	partition partitioner
 	keepTime  bool
 	compacted bool
 	maxBytes  int
 
 	// For the batch in hand.
-	routes         map[framedBy]*route
+	routes         memo.Map[framedBy, *route]
 	oldest, newest int64           // the timestamps that the target takes
 	arena          []byte          // holds the bytes of the outcomes
 	headers        []record.Header // and their headers
@@ -91,8 +101,7 @@ func (p *preparation) converter() *converter {
 	return &converter{
 		plan: p.plan, routing: &p.routing, source: p.source, style: p.targetRegistry.Style(), output: p.output, rejects: p.rejects,
 
-		workers:   map[*upcast.Upcaster]*upcast.Worker{},
-		routes:    map[framedBy]*route{},
+		job:       []byte(p.plan.Name),
 		partition: newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
 		keepTime:  p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
 		compacted: p.output.settings.Policy("compact"),
@@ -101,16 +110,11 @@ func (p *preparation) converter() *converter {
 }
 
 func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
-	const addedBytes, addedHeaders = 64, 2 // about, for each record
-	bytes, headers := 0, 0
-	for i := range batch.Records {
-		bytes += addedBytes
-		headers += addedHeaders + len(batch.Records[i].Headers)
-		if c.routing.values.decodes {
-			bytes += len(batch.Records[i].Value)
-		}
+	c.begin()
+	c.arena, c.headers = batch.Room.Bytes.Spare(), batch.Room.Headers.Spare()
+	if cap(c.arena) == 0 {
+		c.makeRoom(batch.Records)
 	}
-	c.begin(bytes, headers)
 	for i := range outcomes {
 		r := &batch.Records[i]
 		if outcomes[i].filtered = !c.plan.Source.Sample.Takes(r); outcomes[i].filtered {
@@ -120,13 +124,29 @@ func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
 		c.in = input{Event: upcast.Event{Record: r, Topic: place.Topic}, headers: r.Headers, schemas: batch.Schemas, place: place, origin: place, partition: r.Partition}
 		c.convert(&outcomes[i])
 	}
+	batch.Room.Bytes.Keep(c.arena)
+	batch.Room.Headers.Keep(c.headers)
 }
 
-// begin starts on a batch, whose outcomes will take about that much room.
-func (c *converter) begin(bytes, headers int) {
+// makeRoom guesses what the outcomes of records will take, where no earlier batch has left its room.
+func (c *converter) makeRoom(records []record.Record) {
+	const addedBytes, addedHeaders = 64, 2 // for each record
+	bytes, headers := 0, 0
+	for i := range records {
+		bytes += addedBytes
+		headers += addedHeaders + len(records[i].Headers)
+		if c.routing.values.decodes {
+			bytes += len(records[i].Value)
+		}
+	}
 	c.arena, c.headers = make([]byte, 0, bytes), make([]record.Header, 0, headers)
+}
+
+// begin starts on a batch.
+func (c *converter) begin() {
+	c.arena, c.headers = nil, nil
 	c.oldest, c.newest = c.output.timestampBounds(time.Now().UnixMilli())
-	clear(c.routes)
+	c.routes.Clear()
 }
 
 // convertLetter leaves pending what cannot be selected, or has no rejects topic to go to.
@@ -140,7 +160,7 @@ func (c *converter) convertLetter(reader *dlq.Reader, l *letter, o *outcome) {
 	if l.Partition >= 0 {
 		c.in.partition = l.Partition
 	}
-	clear(c.routes) // letters of one batch can have schemas from several places
+	c.routes.Clear() // letters of one batch can have schemas from several places
 	c.convert(o)
 	o.held = o.rejection != nil && (c.rejects == nil || o.rejection.Reason == reasonWhere)
 }

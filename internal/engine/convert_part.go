@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -127,10 +126,10 @@ func (c *converter) openFrame(part framing.Part) payload {
 }
 
 func (c *converter) routeOf(key framedBy) *route {
-	rt, known := c.routes[key]
+	rt, known := c.routes.Get(key)
 	if !known {
 		rt = c.routing.find(key, c.in.schemas)
-		c.routes[key] = rt
+		c.routes.Put(key, rt)
 	}
 	return rt
 }
@@ -221,10 +220,10 @@ func (c *converter) rewrite(p *payload, o *outcome) *upcast.Rejection {
 }
 
 func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome) ([]byte, *upcast.Rejection) {
-	w := c.workers[u]
-	if w == nil {
+	w, known := c.workers.Get(u)
+	if !known {
 		w = u.NewWorker()
-		c.workers[u] = w
+		c.workers.Put(u, w)
 	}
 	event := &c.in.Event
 	event.Body, event.Version, event.JSON = p.body, "", false
@@ -250,7 +249,7 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 		}
 		return nil, rejection
 	}
-	o.filtered, o.repairs, o.warnings = result.Filtered, slices.Concat(o.repairs, result.Repairs), slices.Concat(o.warnings, result.Warnings)
+	o.filtered, o.repairs, o.warnings = result.Filtered, append(o.repairs, result.Repairs...), append(o.warnings, result.Warnings...)
 	o.note(&result)
 	return result.Out, nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (p *preparation) sample(s step) {
 	if o.letter != nil {
 		read = &o.letter.view
 	}
-	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: read.Value}
+	sample := Sample{Partition: s.Partition, Offset: s.Record.Offset, Version: rt.counted, Before: bytes.Clone(read.Value)}
 	if rt.json && rt.terms.private() { // its names and its shape need not be the schema's
 		sample.Before = quoteJSON(withheld)
 	} else if !rt.json {
@@ -97,7 +98,7 @@ func (p *preparation) sample(s step) {
 		if sample.Before, unshaped = rt.upcaster.JSON(rt.in, body); unshaped != nil && rt.terms.private() {
 			sample.Before = quoteJSON(withheld)
 		} else if unshaped != nil {
-			sample.Before = body
+			sample.Before = bytes.Clone(body)
 		}
 	}
 	if sample.After = sample.Before; rt.changes() {

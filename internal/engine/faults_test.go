@@ -41,7 +41,11 @@ func TestAnyOneRequestMayFail(t *testing.T) {
 				var seen atomic.Int32
 				fault := r.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{f.key}, Err: f.err, When: func(kmsg.Request) bool { return seen.Add(1) > nth }})
 				r.options.Memory = 1 << 20
-				if report := r.run(copyPlan); report.Published != 1000 || fault.Hits() == 0 {
+				var settings []engine.Setting
+				if f.key == kmsg.EndTxn { // under a rate, each load has a transaction of its own
+					settings = append(settings, set("target.rate", "1000000/s"))
+				}
+				if report := r.run(copyPlan, settings...); report.Published != 1000 || fault.Hits() == 0 {
 					t.Errorf("published %d, with %d faults", report.Published, fault.Hits())
 				}
 				r.wantCounted(1000)

@@ -6,19 +6,30 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/engine/job"
+	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/kafka"
 )
 
-// A load is one transaction: some output, and the checkpoint that covers it. It
-// is whole and paid for before the transaction begins, so that none is ever open
-// across a wait for the source or for the rate limit.
+// A load is some output, and the checkpoint that covers it. It is whole and paid for
+// before it is sent, so that no transaction is ever open across a wait for the source
+// or for the rate limit.
 type load struct {
-	messages   []kafka.Message
+	messages   []*kafka.Message
 	ledger     []kafka.Message // a drain's changes to it
 	checkpoint job.Checkpoint
 	weight     int64         // the memory that it keeps alive
 	cost       time.Duration // how long its records take at the rate limit
 	last       bool          // of the run
+	joinable   bool          // the next may share its transaction
+	spent      []func()      // recycle the batches that end in it
+}
+
+// recycle is for a load that has been acknowledged, as have all before it.
+func (l *load) recycle() {
+	for _, recycle := range l.spent {
+		recycle()
+	}
+	l.messages, l.spent = nil, nil
 }
 
 // gather sends loads until the job is done, or returns why it cannot go on. What
@@ -81,8 +92,12 @@ func (p *publisher) send(ctx context.Context, t *tally, steps *stream, loads cha
 // fill takes steps until the load is full. room is about how many that will be.
 func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool, stop error) {
 	const clockEvery = 256
-	l = &load{messages: make([]kafka.Message, 0, room+room/8+1)}
+	l = &load{messages: make([]*kafka.Message, 0, room+room/8+1)}
 	maxWeight, maxCost := p.pacer.limits()
+	flatOut := p.pacer.rate == (plan.Rate{}) && p.governor == nil && p.drain == nil
+	if flatOut {
+		maxWeight = min(maxWeight, p.pacer.slice(p.output.Partitions, p.lease.RoundTrip()))
+	}
 	deadline, before, most := time.Now().Add(transactionSpan), t.Counts, p.governor.most(maxCost)
 	for n := 1; l.weight < maxWeight && l.cost < maxCost && len(l.messages) < most; n++ {
 		var s step
@@ -98,10 +113,14 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 			p.sample(s)
 		}
 		if s.Record != nil && s.Result.leaves() {
-			l.messages = append(append(l.messages, s.Result.message), s.Result.more...)
+			l.messages = s.Result.appendMessages(l.messages)
 		}
-		l.weight += s.Weight
-		l.cost = p.pacer.rate.Duration(t.Counts.Written()-before.Written(), t.Counts.Bytes-before.Bytes)
+		if s.Recycle != nil && p.drain == nil { // a drain remembers keys
+			l.spent = append(l.spent, s.Recycle)
+		}
+		if l.weight += s.Weight; !flatOut {
+			l.cost = p.pacer.rate.Duration(t.Counts.Written()-before.Written(), t.Counts.Bytes-before.Bytes)
+		}
 		if (s.Record == nil || n%clockEvery == 0) && time.Now().After(deadline) {
 			break
 		}
@@ -109,6 +128,6 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 	if t.ledger != nil {
 		l.ledger = p.store.Changes(t.ledger)
 	}
-	l.checkpoint = t.Clone()
+	l.checkpoint, l.joinable = t.Clone(), flatOut && l.weight >= maxWeight
 	return l, more, stop
 }

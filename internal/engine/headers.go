@@ -66,8 +66,7 @@ func (c *converter) carry(headers []record.Header, place header.Place) (first in
 			c.headers = append(c.headers, h)
 		}
 	}
-	c.add(header.Job, c.plan.Name)
-	c.headers = append(c.headers, record.Header{Key: header.Source, Value: c.keep(place.Append(c.arena))})
+	c.headers = append(c.headers, record.Header{Key: header.Job, Value: c.job}, record.Header{Key: header.Source, Value: c.keep(place.Append(c.arena))})
 	return first
 }
 

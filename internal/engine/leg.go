@@ -199,7 +199,7 @@ func (d *drain) newConverter() func(*source.Batch, []outcome) {
 			}
 			if !begun[c] {
 				begun[c] = true
-				c.begin(0, 0)
+				c.begin()
 			}
 			c.convertLetter(d.reader, l, o)
 		}

@@ -16,6 +16,8 @@ const (
 	// smoothSpan is how much of the rate one transaction carries if the cluster
 	// keeps up, and so the largest burst that consumers see.
 	smoothSpan = 100 * time.Millisecond
+	// followsAtOnce is how long an open transaction waits for another load.
+	followsAtOnce = 50 * time.Millisecond
 
 	firstWeight = 4 << 20
 	leastWeight = 64 << 10
@@ -58,6 +60,25 @@ func (p *pacer) limits() (weight int64, cost time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.weight, p.span
+}
+
+// slice returns the most memory for a load that shares its transaction. It is small,
+// which saves memory and stays in the processor's cache, but enough to make good
+// batches for that many partitions, and to keep a distant cluster busy.
+func (p *pacer) slice(partitions int32, roundTrip time.Duration) int64 {
+	const perPartition, perSecond = 1 << 20, 1 << 30
+	enough := max(firstWeight, int64(partitions)*perPartition, int64(roundTrip.Seconds()*perSecond))
+	return min(enough, p.ceiling*2/3) // three are alive where otherwise two would be
+}
+
+// time runs send, and observes it if it succeeds.
+func (p *pacer) time(weight int64, send func() error) error {
+	began := time.Now()
+	err := send()
+	if err == nil {
+		p.observe(weight, time.Since(began))
+	}
+	return err
 }
 
 // observe learns from a commit. A slow link gets smaller transactions, so that

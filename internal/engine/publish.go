@@ -145,6 +145,30 @@ func (p *publisher) claim(ctx context.Context) (job.State, error) {
 	return state, nil
 }
 
+// transact sends l, and in the same transaction the loads that follow it at once.
+// It returns the last of them.
+func (p *publisher) transact(ctx context.Context, l *load, loads <-chan *load) (*load, error) {
+	sent := new(load)
+	for began := time.Now(); l.joinable && time.Since(began) < transactionSpan/2; {
+		if err := p.pacer.time(l.weight, func() error { return p.lease.Send(l.messages) }); err != nil {
+			return nil, setback{err}
+		}
+		sent.recycle()
+		sent = l
+		select {
+		case l = <-loads:
+		case <-time.After(followsAtOnce):
+			l = &load{checkpoint: sent.checkpoint}
+		}
+	}
+	if err := p.pacer.time(l.weight, func() error { return p.commit(ctx, l) }); err != nil {
+		return nil, err
+	}
+	sent.recycle()
+	l.recycle()
+	return l, nil
+}
+
 // commit sends a load, or with an empty one, shows that the run is alive.
 func (p *publisher) commit(ctx context.Context, l *load) error {
 	if l.checkpoint.Done && !p.checkpoint.Done && len(p.manifest.Deferred) > 0 {

@@ -107,11 +107,7 @@ func (p *publisher) stretch(ctx context.Context, paused bool, changes <-chan job
 		case <-beat.C:
 			err = p.commit(ctx, &load{checkpoint: p.checkpoint})
 		case l := <-loads:
-			began := time.Now()
-			if err = p.commit(ctx, l); err == nil {
-				p.pacer.observe(l.weight, time.Since(began))
-			}
-			if err == nil && l.last { // even if the run is interrupted just now
+			if l, err = p.transact(ctx, l, loads); err == nil && l.last { // even if the run is interrupted just now
 				return nil, <-ended
 			}
 		}

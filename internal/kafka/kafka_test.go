@@ -37,7 +37,7 @@ func commit(t *testing.T, c *Client, values ...[]byte) {
 	producer := must(c.Fence(t.Context(), "test", nil))
 	defer producer.Close()
 	for _, v := range values {
-		must(producer.Commit([]Message{{Topic: "t", Value: v, Timestamp: Now}}))
+		must(producer.Commit([]*Message{{Topic: "t", Value: v, Timestamp: Now}}))
 	}
 }
 
@@ -142,7 +142,7 @@ func TestBatchSizeIsWhatTheClientCounts(t *testing.T) {
 	m := Message{Topic: "t", Key: make([]byte, 64), Value: make([]byte, 8192), Headers: []record.Header{{Key: "h"}}, Timestamp: Now}
 	for limit, fits := range map[int]bool{m.BatchSize(): true, m.BatchSize() - 1: false} {
 		producer := must(client.Fence(t.Context(), "test", map[string]int{"t": limit}))
-		_, err := producer.Commit([]Message{m})
+		_, err := producer.Commit([]*Message{&m})
 		producer.Close()
 		if (err == nil) != fits || (err != nil && !errors.Is(err, ErrUnacceptable)) {
 			t.Errorf("with a limit of %d for %d bytes: %v", limit, m.BatchSize(), err)
@@ -155,7 +155,7 @@ func TestAFencedProducerCommitsNothing(t *testing.T) {
 	zombie := must(client.Fence(t.Context(), "test", nil))
 	defer zombie.Close()
 	commit(t, client, []byte("successor"))
-	if _, err := zombie.Commit([]Message{{Topic: "t", Value: []byte("zombie"), Timestamp: Now}}); !errors.Is(err, ErrFenced) {
+	if _, err := zombie.Commit([]*Message{{Topic: "t", Value: []byte("zombie"), Timestamp: Now}}); !errors.Is(err, ErrFenced) {
 		t.Errorf("got %v, want ErrFenced", err)
 	}
 	records, _, err := client.Fetch(t.Context(), topic, 0, must(client.Offsets(t.Context(), topic))[0], 1<<20)

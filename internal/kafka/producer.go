@@ -6,15 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
 
@@ -32,49 +30,31 @@ var (
 	ErrUnacceptable = errors.New("refused by the broker")
 )
 
-// A Message is a record on its way to a partition of a topic.
-type Message struct {
-	Topic     string
-	Key       []byte
-	Value     []byte
-	Headers   []record.Header
-	Timestamp int64 // epoch milliseconds, or Now
-	Partition int32
-}
-
-// Now as a Message's Timestamp has it stamped when it is sent.
-const Now = math.MinInt64
-
-// Size is the number of bytes in the key, the value and the headers.
-func (m *Message) Size() int {
-	return (&record.Record{Key: m.Key, Value: m.Value, Headers: m.Headers}).Size()
-}
-
-// BatchSize is the size of an uncompressed batch that holds only m, which is
-// what max.message.bytes is compared with.
-func (m *Message) BatchSize() int {
-	prefix := func(n int) int { return (bits.Len(uint(n)) + 7) / 7 } // a zigzag varint's length
-	const attributesAndDeltas = 3
-	n := attributesAndDeltas + m.Size() + prefix(len(m.Key)) + prefix(len(m.Value)) + prefix(len(m.Headers))
-	for _, h := range m.Headers {
-		n += prefix(len(h.Key)) + prefix(len(h.Value))
-	}
-	const arrayLength = 4 // the client counts the length in front of the batch
-	return arrayLength + batchHeaderSize + prefix(n) + n
-}
-
 // A Producer writes transactions under one transactional id, or does without. It belongs
 // to one goroutine, and after any error it is good only for Close.
 type Producer struct {
 	kgo     *kgo.Client
 	cluster *Client
 	plain   bool // it has no transactions
+
+	flights   [2]*flight // the last that was launched, and the one before
+	roundTrip atomic.Int64
+
+	// Of the open transaction.
+	began time.Time
+	ctx   context.Context
+	end   context.CancelFunc
+}
+
+func (c *Client) newProducer(cl *kgo.Client, plain bool) *Producer {
+	return &Producer{kgo: cl, cluster: c, plain: plain, flights: [2]*flight{newFlight(), newFlight()}}
 }
 
 func (c *Client) producerOptions(maxBytes map[string]int) []kgo.Opt {
 	return append(c.config.options(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.MaxBufferedRecords(math.MaxInt32), // the caller bounds a transaction
+		kgo.MaxBufferedRecords(math.MaxInt32),  // the caller bounds a transaction
+		kgo.ProducerLinger(2*time.Millisecond), // about as long as a Send takes to hand its records over
 		kgo.BrokerMaxWriteBytes(1<<30),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if n, ok := maxBytes[topic]; ok {
@@ -89,7 +69,7 @@ func (c *Client) producerOptions(maxBytes map[string]int) []kgo.Opt {
 // their order, and may write one twice. maxBytes is as for Fence.
 func (c *Client) Producer(maxBytes map[string]int) (*Producer, error) {
 	cl, err := kgo.NewClient(append(c.producerOptions(maxBytes), kgo.DisableIdempotentWrite())...)
-	return &Producer{kgo: cl, cluster: c, plain: true}, err
+	return c.newProducer(cl, true), err
 }
 
 // Fence takes over a transactional id: whoever held it can commit nothing more,
@@ -103,7 +83,7 @@ func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) 
 			return nil, err
 		}
 		if _, _, err = cl.ProducerID(ctx); err == nil {
-			return &Producer{kgo: cl, cluster: c}, nil
+			return c.newProducer(cl, false), nil
 		}
 		cl.Close()
 		if err = classify(c.needs(err, writeTransactions, id)); errors.Is(err, ErrUnacceptable) || !backoff.Wait(ctx) {
@@ -113,89 +93,111 @@ func (c *Client) Fence(ctx context.Context, id string, maxBytes map[string]int) 
 	}
 }
 
-// Commit writes output and state in one transaction and returns the last one's
-// offset. After an error the transaction may or may not have been committed.
-// Without transactions, it writes the state once all output is acknowledged.
-//
-// It does not take a context: a transaction that has begun is seen to its end,
-// so that an interrupt leaves none open. It has a time limit of its own.
-func (p *Producer) Commit(output []Message, state ...Message) (lastOffset int64, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), TransactionTimeout+patience)
-	defer cancel()
-	if p.plain {
-		if _, err = p.produce(ctx, output); err == nil {
-			lastOffset, err = p.produce(ctx, state)
-		}
-		return lastOffset, classify(err)
+// Send adds output to the transaction, and begins one if none is open. It does not wait
+// for its own output, but for that of the Send before it, whose memory is then free.
+func (p *Producer) Send(output []*Message) error {
+	if err := p.send(output); err != nil {
+		return p.fail(err)
 	}
-	began := time.Now()
-	if err = p.kgo.BeginTransaction(); err == nil {
-		lastOffset, err = p.produce(ctx, append(output, state...))
-	}
-	if err == nil {
-		err = p.kgo.EndTransaction(ctx, kgo.TryCommit)
-	}
-	switch {
-	case err == nil:
-		return lastOffset, nil
-	case !errors.Is(err, kerr.ProducerFenced) && !errors.Is(err, kerr.InvalidProducerEpoch):
-		p.abort()
-		return 0, classify(err)
-	case time.Since(began) < TransactionTimeout:
-		return 0, ErrFenced
-	default: // the broker fences the owner of a transaction that times out, too
-		return 0, fmt.Errorf("the transaction outlasted its %v: %w", TransactionTimeout, err)
-	}
+	return nil
 }
 
-func (p *Producer) produce(ctx context.Context, messages []Message) (lastOffset int64, err error) {
-	if len(messages) == 0 {
-		return 0, nil
-	}
-	var (
-		mu     sync.Mutex
-		failed error
-	)
-	promise := func(r *kgo.Record, err error) {
-		if err != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			if failed == nil {
-				failed = fmt.Errorf("writing to %s/%d: %w", r.Topic, r.Partition, p.cluster.needs(err, writeTopic, r.Topic))
+func (p *Producer) send(output []*Message) error {
+	if p.began.IsZero() {
+		p.began = time.Now()
+		p.ctx, p.end = context.WithTimeout(context.Background(), TransactionTimeout+patience)
+		if !p.plain {
+			if err := p.kgo.BeginTransaction(); err != nil {
+				return err
 			}
 		}
 	}
-	records := toRecords(messages)
-	for i := range records {
-		p.kgo.Produce(ctx, &records[i], promise)
-	}
-	if err := p.kgo.Flush(ctx); err != nil {
-		return 0, fmt.Errorf("the broker did not acknowledge the records: %w", err)
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	return records[len(records)-1].Offset, failed
+	p.flights[0], p.flights[1] = p.flights[1], p.flights[0]
+	p.flights[0].launch(p.ctx, p.kgo, output)
+	return p.await(p.flights[1])
 }
 
-func toRecords(messages []Message) []kgo.Record {
-	count := 0
-	for i := range messages {
-		count += len(messages[i].Headers)
+// Commit writes output and state in one transaction, with all that Send has been given
+// since the last, and returns the last one's offset. After an error the transaction may or
+// may not have been committed. Without transactions, it writes the state once all output is
+// acknowledged.
+//
+// It does not take a context: a transaction that has begun is seen to its end,
+// so that an interrupt leaves none open. It has a time limit of its own.
+func (p *Producer) Commit(output []*Message, state ...Message) (lastOffset int64, err error) {
+	if p.plain {
+		err, output = p.flush(output), nil
 	}
-	headers := make([]kgo.RecordHeader, 0, count)
-	records := make([]kgo.Record, len(messages))
-	for i := range messages {
-		m, first := &messages[i], len(headers)
-		for _, h := range m.Headers {
-			headers = append(headers, kgo.RecordHeader(h))
-		}
-		records[i] = kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: headers[first:]}
-		if m.Timestamp != Now {
-			records[i].Timestamp = time.UnixMilli(m.Timestamp)
-		}
+	for i := range state {
+		output = append(output, &state[i])
 	}
-	return records
+	began := time.Now()
+	if err == nil {
+		err = p.flush(output)
+	}
+	if err == nil && !p.plain {
+		began = time.Now()
+		err = p.kgo.EndTransaction(p.ctx, kgo.TryCommit)
+	}
+	if err != nil {
+		return 0, p.fail(err)
+	}
+	if took, least := time.Since(began), p.RoundTrip(); least == 0 || took < least {
+		p.roundTrip.Store(int64(took))
+	}
+	p.end()
+	p.began = time.Time{}
+	lastOffset = p.flights[0].lastOffset()
+	p.flights[0].forget()
+	p.flights[1].forget()
+	return lastOffset, nil
 }
+
+// flush sends messages, and waits until all that was sent is acknowledged.
+func (p *Producer) flush(messages []*Message) error {
+	if err := p.send(messages); err != nil {
+		return err
+	}
+	if err := p.kgo.Flush(p.ctx); err != nil {
+		return unacknowledged(err)
+	}
+	return p.await(p.flights[0])
+}
+
+func (p *Producer) await(f *flight) error {
+	select {
+	case <-f.done:
+	case <-p.ctx.Done():
+		return unacknowledged(p.ctx.Err())
+	}
+	if r := f.failed; r != nil {
+		return fmt.Errorf("writing to %s/%d: %w", r.Topic, r.Partition, p.cluster.needs(f.err, writeTopic, r.Topic))
+	}
+	return nil
+}
+
+func unacknowledged(err error) error {
+	return fmt.Errorf("the broker did not acknowledge the records: %w", err)
+}
+
+// fail ends the transaction that err has broken.
+func (p *Producer) fail(err error) error {
+	defer p.end()
+	switch {
+	case p.plain:
+		return classify(err)
+	case !errors.Is(err, kerr.ProducerFenced) && !errors.Is(err, kerr.InvalidProducerEpoch):
+		p.abort()
+		return classify(err)
+	case time.Since(p.began) < TransactionTimeout:
+		return ErrFenced
+	default: // the broker fences the owner of a transaction that times out, too
+		return fmt.Errorf("the transaction outlasted its %v: %w", TransactionTimeout, err)
+	}
+}
+
+// RoundTrip is the least time that the last request of a Commit has taken. It is safe for concurrent use.
+func (p *Producer) RoundTrip() time.Duration { return time.Duration(p.roundTrip.Load()) }
 
 // abort spares consumers the wait for the timeout. It is a courtesy: if it
 // fails, the broker or the next Fence aborts the transaction.

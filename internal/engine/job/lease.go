@@ -197,9 +197,16 @@ func (s *Store) Reset(ctx context.Context, was *Manifest) error {
 	return nil
 }
 
+// Send writes output that the next Commit will cover. When it returns, that of the Send
+// before it has been acknowledged.
+func (l *Lease) Send(output []*kafka.Message) error { return l.producer.Send(output) }
+
+// RoundTrip is about how long the cluster takes to answer. It is safe for concurrent use.
+func (l *Lease) RoundTrip() time.Duration { return l.producer.RoundTrip() }
+
 // Commit writes the output and the checkpoint that covers it, with the ledger's
 // changes: all or none, or without transactions, the output first.
-func (l *Lease) Commit(output, ledger []kafka.Message, c Checkpoint) error {
+func (l *Lease) Commit(output []*kafka.Message, ledger []kafka.Message, c Checkpoint) error {
 	_, err := l.producer.Commit(output, append(ledger, l.message(checkpointKey(l.role.Shard), envelope{Checkpoint: &c}))...)
 	return err
 }

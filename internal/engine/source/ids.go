@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/framing"
+	"github.com/reprise-stream/reprise/internal/memo"
 	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/units"
 )
@@ -85,19 +86,19 @@ func (t *idTally) addBatch(ctx context.Context, batch *Batch) error {
 		}
 	}
 	for _, part := range framing.Parts {
-		counts := map[framing.ID]*idCount{}
+		var counts memo.Map[framing.ID, *idCount]
 		for i := range batch.Records {
 			frame, framed := kind.Parse(&batch.Records[i], part)
 			if !framed {
 				continue
 			}
-			count, seen := counts[frame.ID]
+			count, seen := counts.Get(frame.ID)
 			if !seen {
 				var err error
 				if count, err = t.find(ctx, partID{part, frame.ID}, batch.Schemas); err != nil {
 					return err
 				}
-				counts[frame.ID] = count
+				counts.Put(frame.ID, count)
 			}
 			count.add(frame)
 			if count != nil && count.messages != nil {

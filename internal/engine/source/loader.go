@@ -14,7 +14,7 @@ type readFunc func(ctx context.Context, partition int32, offset int64) (*Batch, 
 type loader[T any] struct {
 	lanes   []*lane[T]
 	memory  int64
-	ahead   int // how many chunks a lane may have queued
+	ahead   int // how many chunks may be queued behind others of their lanes
 	read    readFunc
 	prepare func(context.Context, *Batch) ([]T, error)
 	cancel  context.CancelFunc
@@ -23,14 +23,12 @@ type loader[T any] struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	used    int64
+	rooms   []*room[T] // that were recycled
 	err     error
 }
 
 func startLoader[T any](ctx context.Context, lanes []*lane[T], o StreamOptions[T], read readFunc) *loader[T] {
-	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: 1 + o.Workers, read: read, prepare: o.Prepare}
-	if ld.prepare == nil {
-		ld.prepare = func(_ context.Context, batch *Batch) ([]T, error) { return make([]T, len(batch.Records)), nil }
-	}
+	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: o.Workers, read: read, prepare: o.Prepare}
 	ld.changed.L = &ld.mu
 	ctx, ld.cancel = context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { ld.fail(ctx.Err()) })
@@ -42,20 +40,20 @@ func startLoader[T any](ctx context.Context, lanes []*lane[T], o StreamOptions[T
 
 func (ld *loader[T]) work(ctx context.Context, process func(*Batch, []T)) {
 	for {
-		l, offset := ld.claim()
+		l, offset, room := ld.claim()
 		if l == nil {
 			return
 		}
 		var results []T
 		batch, err := ld.read(ctx, l.partition, offset)
-		if err == nil {
+		if err == nil && ld.prepare != nil {
 			results, err = ld.prepare(ctx, batch)
 		}
 		if err != nil {
 			ld.fail(err)
 			return
 		}
-		c := newChunk[T](batch)
+		c := newChunk(batch, room)
 		ld.update(func() {
 			l.reading, l.unread.From, l.queue = false, batch.Next, append(l.queue, c)
 			if n := len(batch.Records); n > 0 {
@@ -63,31 +61,58 @@ func (ld *loader[T]) work(ctx context.Context, process func(*Batch, []T)) {
 			}
 			ld.used += c.weight
 		})
+		if ld.prepare == nil {
+			results = c.room.results.Take(len(batch.Records))
+			clear(results)
+		}
 		process(batch, results)
 		ld.update(func() { c.results, c.done = results, true })
 	}
 }
 
 // claim waits for memory and for a lane to read. It returns nil once stopped.
-func (ld *loader[T]) claim() (*lane[T], int64) {
+func (ld *loader[T]) claim() (*lane[T], int64, *room[T]) {
 	ld.mu.Lock()
 	defer ld.mu.Unlock()
 	for ; ld.err == nil; ld.changed.Wait() {
 		if ld.used >= ld.memory {
 			continue
 		}
-		var best *lane[T]
-		for _, l := range ld.lanes {
-			if !l.reading && !l.unread.Empty() && len(l.queue) < ld.ahead && (best == nil || l.horizon < best.horizon) {
-				best = l
-			}
-		}
-		if best != nil {
-			best.reading = true
-			return best, best.unread.From
+		if l := ld.furthestBehind(); l != nil {
+			l.reading = true
+			return l, l.unread.From, ld.takeRoom()
 		}
 	}
-	return nil, 0
+	return nil, 0, nil
+}
+
+// furthestBehind returns the lane to read next, or nil. Reading further ahead than keeps
+// the workers busy would only take memory.
+func (ld *loader[T]) furthestBehind() (best *lane[T]) {
+	ahead := 0
+	for _, l := range ld.lanes {
+		if n := len(l.queue); n > 0 && l.reading {
+			ahead += n
+		} else if n > 0 {
+			ahead += n - 1
+		}
+	}
+	for _, l := range ld.lanes {
+		if !l.reading && !l.unread.Empty() && (len(l.queue) == 0 || ahead < ld.ahead) && (best == nil || l.horizon < best.horizon) {
+			best = l
+		}
+	}
+	return best
+}
+
+func (ld *loader[T]) takeRoom() *room[T] {
+	last := len(ld.rooms) - 1
+	if last < 0 {
+		return new(room[T])
+	}
+	r := ld.rooms[last]
+	ld.rooms = slices.Delete(ld.rooms, last, last+1)
+	return r
 }
 
 // fill puts a chunk in the hand of each lane, and drops lanes that have ended.
@@ -120,7 +145,19 @@ func (ld *loader[T]) fill(lanes []*lane[T], needOne bool) (filled, waiting []*la
 	return nil, nil, ld.err
 }
 
-func (ld *loader[T]) release(c *chunk[T]) { ld.update(func() { ld.used -= c.weight }) }
+// release takes a chunk off the budget, and returns the function that recycles it.
+func (ld *loader[T]) release(c *chunk[T]) (recycle func()) {
+	ld.update(func() { ld.used -= c.weight })
+	r := c.room
+	return func() {
+		r.reset()
+		ld.mu.Lock()
+		defer ld.mu.Unlock()
+		if len(ld.rooms) < 2*ld.ahead { // these are outside the budget
+			ld.rooms = append(ld.rooms, r)
+		}
+	}
+}
 
 func (ld *loader[T]) fail(err error) {
 	ld.update(func() {

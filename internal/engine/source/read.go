@@ -21,6 +21,9 @@ type Batch struct {
 	// archived. It is nil where their ids mean what the registry says now.
 	Schemas map[string]string
 
+	// Room is where the batch's results may keep their bytes and headers.
+	Room *record.Buffer
+
 	held int64 // about how many bytes the records keep alive
 }
 

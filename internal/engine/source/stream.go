@@ -30,6 +30,9 @@ type Step[T any] struct {
 	Record    *record.Record // nil when the step passes only offsets that hold nothing
 	Result    *T
 	Weight    int64 // the step's share of the memory that its batch keeps alive
+	// Recycle is set on the last step of a batch. It may be called, from any goroutine,
+	// once nothing refers to the record or the result of any of that batch's steps.
+	Recycle func()
 }
 
 // A Stream reads and processes batches in parallel, and hands their records to
@@ -82,11 +85,11 @@ func (st *Stream[T]) Next() (Step[T], bool, error) {
 	step := l.take()
 	if l.at < len(l.hand.batch.Records) {
 		l.tick()
-		heap.Fix(&st.ready, 0)
+		st.ready.sink()
 		return step, true, nil
 	}
 	heap.Pop(&st.ready)
-	st.loader.release(l.hand)
+	step.Recycle = st.loader.release(l.hand)
 	l.hand, st.waiting, st.refill = nil, append(st.waiting, l), true
 	return step, true, nil
 }
@@ -118,7 +121,7 @@ func (l *lane[T]) take() Step[T] {
 		return step
 	}
 	step.Record, step.Result = &batch.Records[l.at], &l.hand.results[l.at]
-	step.Weight = l.hand.weight / int64(len(batch.Records))
+	step.Weight = l.hand.share
 	l.last = l.timeAt(l.at)
 	if l.at++; l.at < len(batch.Records) {
 		step.Next = step.Record.Offset + 1
@@ -148,19 +151,36 @@ type chunk[T any] struct {
 	batch   *Batch
 	readAt  int64
 	weight  int64
+	share   int64 // of the weight, for each record
 	results []T
 	done    bool
+	room    *room[T]
 }
 
-func newChunk[T any](batch *Batch) *chunk[T] {
+// A room is the memory of a chunk, which can outlive it and serve another.
+type room[T any] struct {
+	results record.Arena[T]
+	written record.Buffer
+}
+
+func (r *room[T]) reset() {
+	r.results.Reset()
+	r.written.Reset()
+}
+
+func (r *room[T]) size() int64 { return r.results.Size() + r.written.Size() }
+
+func newChunk[T any](batch *Batch, r *room[T]) *chunk[T] {
 	// A record costs its bytes as read and as rewritten, and a few structs.
 	const perRecord, perChunk = 512, 1024
-	c := &chunk[T]{batch: batch, readAt: time.Now().UnixMilli(), weight: perChunk}
+	c := &chunk[T]{batch: batch, readAt: time.Now().UnixMilli(), weight: perChunk, room: r}
 	if n := int64(len(batch.Records)); n > 0 {
-		c.weight += 2*batch.held + n*perRecord
+		c.weight += max(2*batch.held+n*perRecord, r.size())
+		c.share = c.weight / n
 	} else {
-		batch.Records = nil // let go of what was filtered out
+		batch.Records, c.room = nil, new(room[T]) // let go of what was filtered out
 	}
+	batch.Room = &c.room.written
 	return c
 }
 
@@ -170,6 +190,19 @@ func (h laneHeap[T]) Len() int           { return len(h) }
 func (h laneHeap[T]) Less(i, j int) bool { return h[i].clock < h[j].clock }
 func (h laneHeap[T]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *laneHeap[T]) Push(l any)        { *h = append(*h, l.(*lane[T])) }
+
+// sink is heap.Fix for the first lane, without the calls that would be made for each record.
+func (h laneHeap[T]) sink() {
+	for i, child := 0, 1; child < len(h); i, child = child, 2*child+1 {
+		if child+1 < len(h) && h.Less(child+1, child) {
+			child++
+		}
+		if !h.Less(child, i) {
+			return
+		}
+		h.Swap(i, child)
+	}
+}
 
 func (h *laneHeap[T]) Pop() any {
 	last := (*h)[len(*h)-1]

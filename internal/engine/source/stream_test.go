@@ -69,6 +69,9 @@ func (f *fakeLog) drain(t *testing.T, memory int64, workers int) (records []reco
 		if positions[s.Partition] = s.Next; s.Record != nil {
 			records = append(records, *s.Record)
 		}
+		if s.Recycle != nil {
+			s.Recycle()
+		}
 	}
 	for p, times := range f.times {
 		if positions[p] != int64(len(times)) {
@@ -119,7 +122,7 @@ func TestReadingPausesAtTheMemoryBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const workers, batches = 3, 10
 		f := &fakeLog{times: slices.Repeat([][]int64{make([]int64, 100)}, 1000), batchSize: 10}
-		weight := newChunk[int64](&Batch{Records: make([]record.Record, 10)}).weight
+		weight := newChunk(&Batch{Records: make([]record.Record, 10)}, new(room[int64])).weight
 		f.open(t, batches*weight, workers, f.read)
 		synctest.Wait()
 		if reads := f.reads.Load(); reads < batches || reads >= batches+workers {
