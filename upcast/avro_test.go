@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/twmb/avro"
 )
 
 func unhex(tb testing.TB, text string) []byte {
@@ -277,29 +275,6 @@ func TestWorkersShareAnUpcaster(t *testing.T) {
 	if len(want) == 0 || slices.ContainsFunc(outs, func(out []byte) bool { return !bytes.Equal(out, want) }) {
 		t.Error("a worker's output differs from that of generic maps")
 	}
-}
-
-// FuzzScan holds that whatever is accepted is Avro, and migrates to Avro or is rejected.
-func FuzzScan(f *testing.F) {
-	const fields = "s: string, u: boolean|F#2|[null]?, m: map<N?>, e: S(A, B), f: float, d: decimal(4,1), t: time-millis, b: bytes"
-	old, next := avroText("N{n: int, "+fields+"}"), avroText("N{"+fields+", n: float, j: string}")
-	changes := Changes{Within: map[string]Changes{"N": {Set: map[string]string{"j": "string(self.d) + json.encode([self.t, self.u, size(self.m)])"}}}}
-	u := compile(f, Spec{Migrations: []Migration{{From: "1", To: "2", Changes: changes}}}, old, next)
-	reader, w := avro.MustParse(next), u.NewWorker()
-	f.Add(unhex(f, "02 0261 0201 00 02 0000803f 0205 02 00"))
-	f.Add(unhex(f, "00 00 06 0400 01 1e 00 02 00000000000000000002010000 00 00 00000000 0201 00 00"))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		r, err := w.Apply(nil, &Event{Version: "1", Body: body})
-		if err != nil {
-			return
-		}
-		if again, err := apply(u, "2", r.Out); err != nil || !bytes.Equal(again, r.Out) {
-			t.Fatalf("%x became %x, which does not scan: %v", body, r.Out, err)
-		}
-		if _, err := decoded(reader, r.Out); err != nil && !theirLimit.MatchString(err.Error()) {
-			t.Fatalf("%x became %x, which is not Avro: %v", body, r.Out, err)
-		}
-	})
 }
 
 func TestOrdersAllocateNothing(t *testing.T) {

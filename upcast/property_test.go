@@ -135,11 +135,7 @@ func TestDamageIsJudgedAsByAnotherLibrary(t *testing.T) {
 		body = slices.Replace(body, at, min(at+g.below(3), len(body)), g.bytes(0, 2)...)
 
 		_, ours := apply(compile(t, Spec{}, text), "1", body)
-		_, theirs := decoded(avro.MustParse(text), body)
-		if ours == nil && theirs != nil && !theirLimit.MatchString(theirs.Error()) ||
-			ours != nil && theirs == nil && !stricter.MatchString(ours.Error()) {
-			t.Fatalf("%s\n%x: we say %v, they say %v", text, body, ours, theirs)
-		}
+		wantSameAvroVerdict(t, avro.MustParse(text), body, ours)
 	})
 }
 

@@ -27,6 +27,10 @@ func Load(path string) (Set, error) {
 	if err != nil {
 		return nil, fault.Refusedf("reading client properties: %w", err)
 	}
+	return parse(path, data)
+}
+
+func parse(path string, data []byte) (_ Set, err error) {
 	text, ok := decode(data)
 	if !ok {
 		return nil, fault.Refusedf("%s is not a text file of client properties", path)

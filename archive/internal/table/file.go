@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,6 +23,8 @@ import (
 const (
 	dataDir = "data"
 	fileTag = "reprise.file"
+	// maxFooter is some fifty times that of a file with the most row groups.
+	maxFooter = 16 << 20
 )
 
 // A File is a data file as the log describes it.
@@ -58,7 +61,10 @@ func parseFile(add *delta.Add) (*File, error) {
 	if err := cmp.Or(store.CheckKey(f.Path), json.Unmarshal([]byte(add.Tags[fileTag]), f)); err != nil {
 		return nil, err
 	}
-	if f.Offsets.Empty() || f.FooterSize <= 0 || f.FooterSize > f.Size {
+	if !strings.HasPrefix(f.Path, dataDir+"/") {
+		return nil, fmt.Errorf("it is not in the table's folder %s", dataDir)
+	}
+	if f.Offsets.Empty() || f.FooterSize <= 0 || f.FooterSize > min(f.Size, maxFooter) {
 		return nil, errors.New("its offsets or its sizes are impossible")
 	}
 	return f, nil

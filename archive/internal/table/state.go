@@ -91,7 +91,8 @@ func (t *Table) State() (State, error) {
 
 func (s *State) read(domain string, value []byte) error {
 	if domain == topicDomain {
-		return json.Unmarshal(value, &s.Topic)
+		err := json.Unmarshal(value, &s.Topic)
+		return cmp.Or(err, checkPartition(int64(s.Topic.Partitions)))
 	}
 	if domain == retentionDomain {
 		return json.Unmarshal(value, &s.Retention)
@@ -111,13 +112,23 @@ func (s *State) read(domain string, value []byte) error {
 	}
 	if number, ok := strings.CutPrefix(domain, partitionDomain); ok {
 		p, err := strconv.ParseInt(number, 10, 32)
-		return cmp.Or(err, readInto(s.Partitions, int32(p), value))
+		return cmp.Or(err, checkPartition(p), readInto(s.Partitions, int32(p), value))
 	}
 	if id, ok := strings.CutPrefix(domain, idDomain); ok {
 		return readInto(s.Catalog.IDs, id, value)
 	}
 	if subject, ok := strings.CutPrefix(domain, subjectDomain); ok {
 		return readInto(s.Catalog.Subjects, subject, value)
+	}
+	return nil
+}
+
+// maxPartitions is far more than a whole cluster has. Readers keep something for each.
+const maxPartitions = 1_000_000
+
+func checkPartition(n int64) error {
+	if n < 0 || n > maxPartitions {
+		return fmt.Errorf("a topic has up to %d partitions, not %d", maxPartitions, n)
 	}
 	return nil
 }
@@ -169,10 +180,10 @@ func (p Partition) coveredBy(files []*File) (at int64, ok bool) {
 		switch {
 		case len(files) > 0 && files[0].Offsets.From == at:
 			at, files = files[0].Offsets.Until, files[1:]
-		case len(gaps) > 0 && gaps[0].From == at:
+		case len(gaps) > 0 && gaps[0].From == at && gaps[0].Until >= at:
 			at, gaps = gaps[0].Until, gaps[1:]
 		default:
-			return at, at == p.Offsets.Until && len(files) == 0 && len(gaps) == 0
+			return at, p.Offsets.From >= 0 && at == p.Offsets.Until && len(files) == 0 && len(gaps) == 0
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -53,7 +54,30 @@ func decode(value []byte, into *envelope) error {
 		return fault.WithHint(fault.Refusedf("it has format %d, and this reprise reads formats %d to %d", head.Format, firstFormat, formats.Job),
 			"resume the job with the version of reprise that started it, or a later one")
 	}
-	return json.Unmarshal(value, into)
+	if err := json.Unmarshal(value, into); err != nil {
+		return err
+	}
+	return into.check()
+}
+
+// check refuses what no run can have written, and none could resume.
+func (e *envelope) check() error {
+	if m := e.Manifest; m != nil && (m.Shards < 1 || m.Shards > MaxShards) {
+		return fmt.Errorf("it has %d shards, and a job has 1 to %d", m.Shards, MaxShards)
+	}
+	for partition, position := range cmp.Or(e.Checkpoint, &Checkpoint{}).Positions {
+		if partition < 0 || position < 0 {
+			return fmt.Errorf("it has partition %d at offset %d", partition, position)
+		}
+	}
+	if p := e.Ledger; p != nil {
+		if p.From < 0 || p.From%pageSize != 0 || p.From > math.MaxInt64-pageSize {
+			return fmt.Errorf("no page of a ledger starts at offset %d", p.From)
+		}
+		return nil
+	}
+	_, err := json.Marshal(e) // some times can be read, and not written
+	return err
 }
 
 func encode(value envelope) []byte {
@@ -96,7 +120,7 @@ func (r records) state() (State, error) {
 	}
 	state.Steering = Steering{Paused: current(pausedKey).Paused, Rate: current(rateKey).Rate}
 	whole := true
-	for i := range max(1, min(head.Manifest.shards(), MaxShards)) {
+	for i := range max(1, head.Manifest.shards()) {
 		checkpoint := current(checkpointKey(i)).Checkpoint
 		// They are written together, so starting over without one could publish twice.
 		whole = whole && (checkpoint != nil || head.Manifest == nil)

@@ -36,6 +36,9 @@ func ParseRate(limits []string) (r Rate, err error) {
 	return r, nil
 }
 
+// maxRate keeps a rate a number that a job's state can hold.
+const maxRate = 1e15
+
 // thousands is a count as reprise prints it. With a unit, the comma could be a decimal one.
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}([, ]\d{3})+$`)
 
@@ -65,8 +68,10 @@ func (r *Rate) add(s string) error {
 	switch {
 	case inBits.MatchString(unit):
 		return fmt.Errorf("%q could be bits or bytes; give bytes, with a capital B, like 20MB/s", s)
-	case n*scale*seconds == 0:
+	case seconds == 0 || !(n*scale/seconds > 0):
 		return fmt.Errorf("%q is not a rate above zero; write it like 5000/s, 300k/min, 20MiB/s or unlimited", s)
+	case n*scale > maxRate:
+		return fmt.Errorf("%q is more than any cluster takes; write unlimited", s)
 	case *limit != 0:
 		return fmt.Errorf("%q is a second rate in %s; keep one", s, what)
 	}
