@@ -67,7 +67,7 @@ func (l *Log) readCheckpoint(ctx context.Context) error {
 	case store.Digest(body) != last.Tags[digestTag]:
 		return l.unsound(checkpointKey(version), "it does not match the checksum in _last_checkpoint")
 	}
-	actions, err := parquet.Read[Action](bytes.NewReader(body), int64(len(body)))
+	actions, err := decodeCheckpoint(body)
 	if err != nil {
 		return Damaged(l.store.URL(checkpointKey(version)), err)
 	}
@@ -79,6 +79,23 @@ func (l *Log) readCheckpoint(ctx context.Context) error {
 	l.apply(version, actions)
 	l.checkpointed = version
 	return nil
+}
+
+// decodeCheckpoint does not trust the library with a file that is not as it wrote it.
+func decodeCheckpoint(body []byte) (_ []Action, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is not a checkpoint in Parquet: %v", cause)
+		}
+	}()
+	file, err := parquet.OpenFile(bytes.NewReader(body), int64(len(body)))
+	if err != nil {
+		return nil, err
+	}
+	if rows := file.NumRows(); rows > int64(len(body)) { // each has a name of its own, so none takes less than a byte
+		return nil, fmt.Errorf("it claims %d actions in %d bytes", rows, len(body))
+	}
+	return parquet.Read[Action](bytes.NewReader(body), int64(len(body)))
 }
 
 func (l *Log) unsound(key, why string) error {
@@ -109,7 +126,7 @@ func (l *Log) Checkpoint(ctx context.Context, interval int64) error {
 	var body bytes.Buffer
 	err := parquet.Write(&body, actions, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.MaxRowsPerRowGroup(10_000))
-	if err != nil {
+	if err != nil || body.Len() > store.MaxWhole { // the entries say the same
 		return err
 	}
 	if err := l.store.Create(ctx, checkpointKey(l.version), body.Bytes()); errors.Is(err, fs.ErrExist) {

@@ -167,6 +167,9 @@ func (l *Log) Commit(ctx context.Context, propose func() ([]Action, error)) erro
 			return err
 		}
 		next := l.version + 1
+		if len(entry) > store.MaxWhole {
+			return fmt.Errorf("%s would be too large to read; change fewer files at once", l.store.URL(entryKey(next)))
+		}
 		if err = l.store.Create(ctx, entryKey(next), entry); err == nil {
 			l.apply(next, actions)
 		}

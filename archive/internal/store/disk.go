@@ -54,6 +54,9 @@ func (d disk) Get(ctx context.Context, key string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if info, err := os.Stat(name); err == nil && info.Size() > MaxWhole {
+		return nil, tooLarge(name)
+	}
 	return os.ReadFile(name)
 }
 

@@ -17,15 +17,21 @@ import (
 )
 
 func (b *bucket) Get(ctx context.Context, key string) (body []byte, err error) {
+	var size int64
 	err = b.read(ctx, key, func(ctx context.Context, client *s3.Client) error {
 		out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.object(key)})
 		if err != nil {
 			return err
 		}
 		defer out.Body.Close()
-		body, err = readAll(out.Body, aws.ToInt64(out.ContentLength))
+		if size = aws.ToInt64(out.ContentLength); size <= MaxWhole {
+			body, err = readAll(io.LimitReader(out.Body, MaxWhole+1), size)
+		}
 		return err
 	})
+	if max(size, int64(len(body))) > MaxWhole {
+		return nil, tooLarge(b.URL(key))
+	}
 	return body, err
 }
 

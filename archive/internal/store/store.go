@@ -20,8 +20,8 @@ import (
 // safe for concurrent use, and retries short outages itself. Only Create, Put and
 // Delete change anything.
 type Store interface {
-	// Get returns a whole object. A missing one yields fs.ErrNotExist, and one
-	// that must be restored first ErrCold.
+	// Get returns a whole object. A missing one yields fs.ErrNotExist, one that must
+	// be restored first ErrCold, and one past MaxWhole fault.ErrHistory.
 	Get(ctx context.Context, key string) ([]byte, error)
 	// GetRange returns size bytes from offset on, or fewer if the object ends
 	// first. Size must be positive.
@@ -60,6 +60,14 @@ type Object struct {
 
 // ErrCold means that an object cannot be read until it is restored.
 var ErrCold = errors.New("it is in cold storage")
+
+// MaxWhole bounds what is read in one piece: an entry of a log, a checkpoint or a schema.
+const MaxWhole = 1 << 30
+
+func tooLarge(url string) error {
+	return fault.WithHint(fault.Historyf("%s is damaged: it is larger than %d GiB, and reprise writes no such object there", url, MaxWhole>>30),
+		"put back what it replaced, from a backup, a replica or an earlier version of the object")
+}
 
 var hasScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
 

@@ -23,7 +23,7 @@ import (
 const (
 	dataDir = "data"
 	fileTag = "reprise.file"
-	// maxFooter is some fifty times that of a file with the most row groups.
+	// maxFooter is many times that of a file with the most row groups.
 	maxFooter = 16 << 20
 )
 
