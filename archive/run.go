@@ -199,7 +199,7 @@ func (o RunOptions) connect(ctx context.Context) (cluster *kafka.Client, schemas
 			return nil, nil, err
 		}
 	}
-	if cluster, err = kafka.Connect(ctx, kafka.Config{Brokers: o.Brokers, Properties: o.Properties}); err != nil || schemas == nil {
+	if cluster, err = kafka.Connect(ctx, kafka.Config{Brokers: o.Brokers, Properties: o.Properties, Memory: o.Memory}); err != nil || schemas == nil {
 		return cluster, nil, err
 	}
 	if err := schemas.Ping(ctx); err != nil {

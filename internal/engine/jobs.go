@@ -31,7 +31,7 @@ func OpenJobs(ctx context.Context, o Options) (*Jobs, error) {
 	if o = o.withDefaults(); len(o.Target.Brokers) == 0 {
 		return nil, errNoBroker
 	}
-	cluster, err := o.Target.dial(ctx)
+	cluster, err := o.Target.dial(ctx, o.Memory)
 	if err != nil {
 		return nil, err
 	}

@@ -150,10 +150,10 @@ func (d *drain) prepareBatch(ctx context.Context, batch *source.Batch) ([]outcom
 		switch wanted := l.obstacle == nil && d.plan.Concerns(&l.Letter); {
 		case wanted && l.Hollow:
 			err = d.fetchOriginal(ctx, &fetcher, l)
-			fetched += len(l.view.Key) + len(l.view.Value)
+			fetched += l.view.Size() + framing.Inflated(&l.view)
 		case wanted && l.Bare:
 			err = d.completeCopy(ctx, &fetcher, l)
-			fetched += len(l.view.Key) + len(l.view.Value)
+			fetched += l.view.Size() + framing.Inflated(&l.view)
 		default:
 			err = d.findSchemas(ctx, l)
 		}

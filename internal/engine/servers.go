@@ -52,20 +52,20 @@ func connect(ctx context.Context, o Options, archiveURL string) (s *servers, err
 		case alike && slices.Equal(from.Brokers, to.Brokers):
 			return s.target, nil
 		}
-		if s.second, err = from.dial(ctx); archiveURL != "" {
+		if s.second, err = from.dial(ctx, o.Memory); archiveURL != "" {
 			const alone = "if that cluster is gone, leave out --brokers and REPRISE_BROKERS (and bootstrap.servers) to replay from the archive alone"
 			err = fault.WithHint(err, "%s", strings.TrimPrefix(fault.Hint(err)+"; "+alone, "; "))
 		}
 		return s.second, err
 	})
 	if len(to.Brokers) > 0 {
-		s.target, err = to.dial(ctx)
+		s.target, err = to.dial(ctx, o.Memory)
 	}
 	return s, err
 }
 
-func (c Cluster) dial(ctx context.Context) (*kafka.Client, error) {
-	return kafka.Connect(ctx, kafka.Config{Brokers: c.Brokers, Properties: c.Properties})
+func (c Cluster) dial(ctx context.Context, memory int64) (*kafka.Client, error) {
+	return kafka.Connect(ctx, kafka.Config{Brokers: c.Brokers, Properties: c.Properties, Memory: memory})
 }
 
 func (c Cluster) registry() (*registry.Client, error) {

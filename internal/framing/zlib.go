@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/reprise-stream/reprise/internal/record"
 )
 
 // MaxEvent bounds what a compressed body may inflate to. Zlib can shrink a
@@ -27,17 +29,29 @@ func (f Frame) Event() ([]byte, error) {
 	case !f.Zlib:
 		return f.Body, nil
 	}
-	event, err := inflate(f.Body)
+	var event bytes.Buffer
+	size, err := inflate(&event, f.Body)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("its compressed body is damaged: %w", err)
-	case len(event) > MaxEvent:
+	case size > MaxEvent:
 		return nil, fmt.Errorf("its compressed body inflates to more than %d MiB", MaxEvent>>20)
 	}
-	return event, nil
+	return event.Bytes(), nil
 }
 
-func inflate(body []byte) (_ []byte, err error) {
+// Inflated returns how many bytes Event would make of those parts of r that look compressed by Glue.
+func Inflated(r *record.Record) (size int) {
+	for _, part := range Parts {
+		if f, _ := Glue.Parse(r, part); f.Zlib {
+			n, _ := inflate(io.Discard, f.Body) // Event will say what is wrong
+			size += int(n)
+		}
+	}
+	return size
+}
+
+func inflate(dst io.Writer, body []byte) (_ int64, err error) {
 	type inflater interface {
 		io.Reader
 		zlib.Resetter
@@ -49,10 +63,10 @@ func inflate(body []byte) (_ []byte, err error) {
 		in, err = zlib.NewReader(bytes.NewReader(body))
 	}
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	defer inflaters.Put(in)
-	return io.ReadAll(io.LimitReader(in, MaxEvent+1))
+	return io.Copy(dst, io.LimitReader(in, MaxEvent+1))
 }
 
 // Seal turns the event at dst[from:] into f's body, by compressing it if f says so.

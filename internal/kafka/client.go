@@ -34,6 +34,8 @@ type Config struct {
 	Brokers []string // host:port
 	// Properties are Java's or librdkafka's client properties, for TLS and SASL.
 	Properties map[string]string
+	// Memory is the caller's budget in bytes. One that is large admits larger batches.
+	Memory int64
 
 	security security.Kafka // what Connect made of them
 }
@@ -97,7 +99,7 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 			return nil, fmt.Errorf("logging in to Kafka: %w", err)
 		}
 	}
-	cl, err := kgo.NewClient(config.options()...)
+	cl, err := kgo.NewClient(append(config.options(), kgo.MaxDecompressBatchBytes(config.maxBatch()))...)
 	if err != nil {
 		return nil, fault.Refusedf("kafka: %w", err)
 	}
@@ -112,7 +114,7 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 		config:       config,
 		kgo:          cl,
 		admin:        kadm.NewClient(cl),
-		decompressor: kgo.DefaultDecompressor(),
+		decompressor: decompressorOf(cl),
 		leaders:      map[string][]int32{},
 		ratios:       map[string]float64{},
 	}, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -82,12 +83,13 @@ func (m *metered) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte
 
 func (m *metered) ratio() float64 { return float64(m.out) / float64(max(m.in, 1)) }
 
-// The fields of a version 2 record batch that restoreFarTimestamps looks at.
+// The fields of a version 2 record batch that are looked at here.
 const (
 	batchLengthAt    = 8
 	batchLengthEnd   = 12
 	batchMagicAt     = 16
 	batchMaxTimeAt   = 35
+	batchCountAt     = 57
 	batchHeaderSize  = 61
 	batchCodecBits   = 0x07
 	batchAppendTimed = 0x08
@@ -96,20 +98,34 @@ const (
 // restoreFarTimestamps mends the timestamps that overflowed on their way through
 // time.Time. They come from producers that send microseconds or nanoseconds.
 func restoreFarTimestamps(records []record.Record, batches []byte, inflate kgo.Decompressor) error {
-	for len(batches) >= batchHeaderSize {
-		size := batchLengthEnd + int(binary.BigEndian.Uint32(batches[batchLengthAt:]))
-		if size > len(batches) {
-			break
+	for _, batch := range currentBatches(batches) {
+		if len(records) == 0 || firstOffset(batch) > records[len(records)-1].Offset {
+			break // it may not have been decoded, nor even checked
 		}
-		if batches[batchMagicAt] == 2 && int64(binary.BigEndian.Uint64(batches[batchMaxTimeAt:])) > MaxTimestamp {
-			if err := restoreBatch(records, batches[:size], inflate); err != nil {
+		if int64(binary.BigEndian.Uint64(batch[batchMaxTimeAt:])) > MaxTimestamp {
+			if err := restoreBatch(records, batch, inflate); err != nil {
 				return err
 			}
 		}
-		batches = batches[size:]
 	}
 	return nil
 }
+
+// currentBatches yields the whole batches of version 2, each with the position of its first byte.
+func currentBatches(all []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for at := 0; len(all)-at >= batchHeaderSize; {
+			rest := all[at:]
+			size := batchLengthEnd + int(binary.BigEndian.Uint32(rest[batchLengthAt:]))
+			if size > len(rest) || rest[batchMagicAt] == 2 && size >= batchHeaderSize && !yield(at, rest[:size]) {
+				return
+			}
+			at += size
+		}
+	}
+}
+
+func firstOffset(batch []byte) int64 { return int64(binary.BigEndian.Uint64(batch)) }
 
 func restoreBatch(records []record.Record, encoded []byte, inflate kgo.Decompressor) error {
 	var batch kmsg.RecordBatch

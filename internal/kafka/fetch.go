@@ -47,7 +47,7 @@ func (c *Client) fetchAt(ctx context.Context, level isolation, t Topic, partitio
 		var part *kmsg.FetchResponseTopicPartition
 		if part, err = c.fetch(ctx, level, t, partition, offsets.From, c.compressed(t.Name, limit)); err == nil {
 			meter := &metered{Decompressor: c.decompressor, limit: limit}
-			if records, next, err = decode(part, offsets, meter); err != nil {
+			if records, next, err = decodeWithin(c.config.maxBatch(), part, offsets, meter); err != nil {
 				break
 			}
 			c.noteRatio(t.Name, meter.ratio())

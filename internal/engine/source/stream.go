@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -50,7 +51,11 @@ func NewStream[T any](ctx context.Context, s *Source, sel Selection, o StreamOpt
 	// Small batches let many partitions have one in hand at once.
 	limit := int(min(max(o.Memory/int64(8*max(len(sel.Offsets), 1)), 64<<10), rowGroupSize))
 	return newStream(ctx, sel, o, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
-		return s.Read(ctx, sel, p, offset, limit)
+		batch, err := s.Read(ctx, sel, p, offset, limit)
+		if err == nil && s.Framing(batch.Schemas) == framing.Glue {
+			batch.allowForInflation()
+		}
+		return batch, err
 	})
 }
 

@@ -1,0 +1,95 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+var codecs = []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}
+
+// encodeBatch writes records as a producer and a broker would.
+func encodeBatch(compressor kgo.Compressor, records ...record.Record) []byte {
+	first, last := records[0], records[len(records)-1]
+	batch := kmsg.RecordBatch{
+		Magic: 2, FirstOffset: first.Offset, LastOffsetDelta: int32(last.Offset - first.Offset), FirstTimestamp: first.Timestamp,
+		ProducerID: -1, NumRecords: int32(len(records)),
+	}
+	for _, r := range records {
+		wire := kmsg.Record{OffsetDelta: int32(r.Offset - first.Offset), TimestampDelta64: r.Timestamp - first.Timestamp, Key: r.Key, Value: r.Value}
+		for _, h := range r.Headers {
+			wire.Headers = append(wire.Headers, kmsg.Header{Key: h.Key, Value: h.Value})
+		}
+		body := wire.AppendTo(nil)[1:]
+		batch.Records, batch.MaxTimestamp = append(binary.AppendVarint(batch.Records, int64(len(body))), body...), max(batch.MaxTimestamp, r.Timestamp)
+	}
+	if compressor != nil {
+		packed, codec := compressor.Compress(new(bytes.Buffer), batch.Records)
+		batch.Records, batch.Attributes = packed, int16(codec)
+	}
+	return sealed(batch.AppendTo(nil))
+}
+
+// sealed gives a batch its length and its checksum.
+func sealed(batch []byte) []byte {
+	const checksumAt, checkedFrom = 17, 21
+	if len(batch) >= checkedFrom {
+		binary.BigEndian.PutUint32(batch[batchLengthAt:], uint32(len(batch)-batchLengthEnd))
+		binary.BigEndian.PutUint32(batch[checksumAt:], crc32.Checksum(batch[checkedFrom:], crc32.MakeTable(crc32.Castagnoli)))
+	}
+	return batch
+}
+
+// decoderWithin decodes responses as a client with that bound on batches would. It reaches no broker.
+func decoderWithin(tb testing.TB, maxBatch int) func(record.Range, ...[]byte) ([]record.Record, int64, error) {
+	client := must(kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatch)))
+	tb.Cleanup(client.Close)
+	return func(offsets record.Range, batches ...[]byte) ([]record.Record, int64, error) {
+		meter := &metered{Decompressor: decompressorOf(client), limit: math.MaxInt}
+		return decodeWithin(maxBatch, &kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(batches...)}, offsets, meter)
+	}
+}
+
+// FuzzBatch reads back records with any content and timestamps, from a response that ends in part of a batch.
+// It then takes any bytes for a batch, which must be refused or yield only what was asked for, in order.
+func FuzzBatch(f *testing.F) {
+	decode := decoderWithin(f, 4<<20)
+	var compressors []kgo.Compressor
+	for i, codec := range codecs {
+		compressors = append(compressors, must(kgo.DefaultCompressor(codec)))
+		seed := encodeBatch(compressors[i], record.Record{Offset: 10, Key: []byte("k")}, record.Record{Offset: 12, Timestamp: 1 << 60, Headers: []record.Header{{Key: "h"}}})
+		f.Add(seed, uint8(i), int64(1796133900000)<<(5*i), uint16(70))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, codec uint8, ms int64, cut uint16) {
+		data = append([]byte{}, data...)
+		want := []record.Record{
+			{Offset: 9, Timestamp: 1},
+			{Offset: 10, Timestamp: ms & math.MaxInt64, Key: data, Headers: []record.Header{{Key: string(data)}, {Value: data}}},
+			{Offset: 14, Timestamp: -1, Value: data},
+		}
+		sound := encodeBatch(compressors[int(codec)%len(compressors)], want...)
+		later := encodeBatch(nil, record.Record{Offset: 15, Timestamp: ms})
+		got, next, err := decode(record.Range{From: 10, Until: 20}, sound, later[:int(cut)%len(later)])
+		if err != nil || next != 15 || !reflect.DeepEqual(got, want[1:]) {
+			t.Fatalf("got %v up to %d (%v), want %v", got, next, err, want[1:])
+		}
+
+		asked := record.Range{From: 10, Until: 20}
+		got, next, err = decode(asked, sealed(data))
+		for _, r := range got {
+			if err != nil || !asked.Contains(r.Offset) || r.Offset >= next || next > asked.Until {
+				t.Fatalf("%x gives %v up to %d: %v", data, got, next, err)
+			}
+			asked.From = r.Offset + 1
+		}
+	})
+}
