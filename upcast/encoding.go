@@ -26,6 +26,9 @@ type encoding struct {
 
 // parse is the one place that knows which formats there are. Marker is the path of a Spec's VersionField.
 func parse(s Schema, marker ...string) (encoding, error) {
+	if err := s.checkSize(); err != nil {
+		return encoding{}, err
+	}
 	switch strings.ToUpper(cmp.Or(s.Format, "AVRO")) {
 	case "AVRO":
 		root, err := avro.Parse(s.texts(nil)...)
@@ -51,6 +54,20 @@ func parse(s Schema, marker ...string) (encoding, error) {
 		return encoding{root: root, format: format, fromJSON: format.FromJSON}, nil
 	}
 	return encoding{}, fmt.Errorf("its format is %s, and only AVRO, JSON and PROTOBUF can be upcast", s.Format)
+}
+
+// maxSchema bounds the text of a schema with all that it refers to.
+const maxSchema = 16 << 20
+
+func (s Schema) checkSize() error {
+	size := 0
+	for _, text := range s.texts(nil) {
+		size += len(text)
+	}
+	if size > maxSchema {
+		return fmt.Errorf("its schema is larger than %d MiB, with its references", maxSchema>>20)
+	}
+	return nil
 }
 
 // texts appends s after all that it refers to, each text once.
@@ -88,6 +105,9 @@ func (s Schema) protoFile() (*protobuf.File, error) {
 func Messages(s Schema) ([]Message, error) {
 	if !strings.EqualFold(s.Format, "PROTOBUF") {
 		return nil, fmt.Errorf("its format is %s, and only PROTOBUF has messages", cmp.Or(s.Format, "AVRO"))
+	}
+	if err := s.checkSize(); err != nil {
+		return nil, err
 	}
 	file, err := s.protoFile()
 	if err != nil {

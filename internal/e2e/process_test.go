@@ -48,7 +48,11 @@ func (w *world) start(line string, verbatim ...string) *process {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
 	w.t.Cleanup(cancel)
-	return w.launch(exec.CommandContext(ctx, cmp.Or(w.executable, executable), append(strings.Fields(w.expand(line)), verbatim...)...))
+	words := slices.Concat([]string{cmp.Or(w.executable, executable)}, strings.Fields(w.expand(line)), verbatim)
+	if w.memoryCap > 0 {
+		words = slices.Insert(words, 0, "/bin/sh", "-c", fmt.Sprintf(`ulimit -d %d && GOMAXPROCS=2 exec "$@"`, w.memoryCap>>10), "sh")
+	}
+	return w.launch(exec.CommandContext(ctx, words[0], words[1:]...))
 }
 
 // launch starts a command whose context ends with the test's, if not before.

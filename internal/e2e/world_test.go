@@ -28,6 +28,8 @@ type world struct {
 	env      map[string]string
 	// executable, if it is set, is run in place of reprise.
 	executable string
+	// memoryCap, if it is set, is how many bytes of heap and stacks the kernel allows a command.
+	memoryCap int
 
 	prefix, source, target, rejects, job, archive string
 }

@@ -23,7 +23,7 @@ import (
 // whereas in librdkafka's a backslash is only a backslash. The keys tell which
 // kind a file is, and one that only librdkafka has is always read its way.
 func Load(path string) (Set, error) {
-	data, err := read(path)
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, fault.Refusedf("reading client properties: %w", err)
 	}
@@ -62,8 +62,9 @@ func parse(path string, data []byte) (_ Set, err error) {
 	return set, nil
 }
 
-// read stops early in what cannot be a property file, such as a log that was named by mistake.
-func read(path string) ([]byte, error) {
+// ReadFile reads a property file, or one that a property names. It stops early in what
+// can be neither, such as a log that was named by mistake.
+func ReadFile(path string) ([]byte, error) {
 	const limit = 4 << 20
 	f, err := os.Open(path)
 	if err != nil {

@@ -2,7 +2,6 @@ package properties
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -65,7 +64,7 @@ func provide(class, path, name string, getenv func(string) string) (string, erro
 		}
 		return file[name].Value, err
 	case "DirectoryConfigProvider":
-		data, err := os.ReadFile(filepath.Join(path, name))
+		data, err := ReadFile(filepath.Join(path, name))
 		return strings.TrimRight(string(data), "\r\n"), err
 	default:
 		return "", fmt.Errorf("reprise cannot run the config provider %s; use ${env:NAME}, ${file:PATH:KEY} or ${dir:PATH:FILE}", class)

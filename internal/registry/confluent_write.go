@@ -82,13 +82,29 @@ func localize(ctx context.Context, s *Schema, find func(context.Context, string,
 	if s.Type != Avro {
 		doc.Type = s.Type
 	}
+	found, nested := ctx.Value(foundKey{}).(foundVersions)
+	if !nested {
+		found = foundVersions{}
+		ctx = context.WithValue(ctx, foundKey{}, found)
+	}
 	for _, ref := range s.References {
-		v, err := find(ctx, ref.Subject, ref.Schema)
-		if err != nil {
-			return nil, fmt.Errorf("reference %s: %w", ref.Name, err)
+		key := [2]string{ref.Subject, ref.Schema.Hash}
+		if _, known := found[key]; !known {
+			v, err := find(ctx, ref.Subject, ref.Schema)
+			if err != nil {
+				return nil, fmt.Errorf("reference %s: %w", ref.Name, err)
+			}
+			found[key] = v.Version
 		}
-		ref.Version = v.Version
+		ref.Version = found[key]
 		doc.References = append(doc.References, ref)
 	}
 	return doc, nil
 }
+
+// foundVersions holds, by subject and hash, what one call of localize and those within it
+// have found. Without it there would be a request for each way that leads to a schema.
+type (
+	foundVersions map[[2]string]int
+	foundKey      struct{}
+)

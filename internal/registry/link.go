@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 const (
 	requestTimeout = 5 * time.Second
 	patience       = 4 * time.Second
+	// maxReply has room for a million subjects, or for the largest schema with every character escaped.
+	maxReply = 64 << 20
 )
 
 // errForbidden is the registry's own word that the user, whom it knows, lacks a permission.
@@ -69,7 +72,7 @@ func newLink(secured *security.Registry, authorize func(*http.Request) error, d 
 	for _, u := range secured.URLs {
 		urls = append(urls, u.String())
 	}
-	transport := &throttle{RoundTripper: secured.Transport()}
+	transport := &throttle{RoundTripper: bounded{secured.Transport()}}
 	httpClient := &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if from := via[0].URL; req.URL.Host != from.Host || (from.Scheme == "https" && req.URL.Scheme != "https") || len(via) > 5 {
 			return http.ErrUseLastResponse // contact nothing that the user did not name
@@ -87,6 +90,17 @@ func newLink(secured *security.Registry, authorize func(*http.Request) error, d 
 		return nil, fault.Refusedf("schema registry: %w", err)
 	}
 	return &link{sr: client, name: security.Public(secured.URLs[0]), dialect: d, security: secured, throttle: transport}, nil
+}
+
+// bounded is a transport whose replies fail past maxReply, counted after decompression.
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := b.RoundTripper.RoundTrip(req)
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxReply)
+	}
+	return resp, err
 }
 
 func (l *link) String() string { return l.name + l.prefix }
@@ -118,6 +132,10 @@ func (apicurioCandidate) isRequest() {}
 // call makes a request, and decodes the reply into *into. Every request of this
 // package can be repeated safely.
 func call[T any](ctx context.Context, l *link, method, path string, body request, into *T) error {
+	// An escape leaves dots as they are, so these would lead to another resource, such as the global settings.
+	if steps := strings.Split(path, "/"); slices.Contains(steps, ".") || slices.Contains(steps, "..") {
+		return fault.Refusedf("a schema registry's URLs cannot name a subject that is only one or two dots")
+	}
 	outage, quota := retry.Backoff{Patience: patience}, retry.Backoff{Patience: throttlePatience}
 	for {
 		if err := l.throttle.wait(ctx); err != nil {
@@ -126,6 +144,10 @@ func call[T any](ctx context.Context, l *link, method, path string, body request
 		err := l.sr.Do(ctx, method, l.prefix+path, body, into)
 		if err == nil {
 			return nil
+		}
+		if _, endless := errors.AsType[*http.MaxBytesError](err); endless {
+			return fault.WithHint(fmt.Errorf("schema registry: %s %s%s: the reply is larger than %d MiB", method, l, path, maxReply>>20),
+				"check that the address is that of a schema registry")
 		}
 		reply, answered := errors.AsType[*sr.ResponseError](err)
 		verdict, backoff := passing, &outage

@@ -119,9 +119,17 @@ func canonical(raw json.RawMessage) (json.RawMessage, error) {
 
 // Equivalent reports whether s and o say the same, whatever the layout of their
 // JSON, their metadata and their rules.
-func (s *Schema) Equivalent(o *Schema) bool {
+func (s *Schema) Equivalent(o *Schema) bool { return s.equivalent(o, map[[2]string]bool{}) }
+
+// equivalent takes a pair that it has met for alike, since any that is not ends the comparison.
+func (s *Schema) equivalent(o *Schema, met map[[2]string]bool) bool {
+	pair := [2]string{s.Hash, o.Hash}
+	if met[pair] {
+		return true
+	}
+	met[pair] = true
 	if s.Type != o.Type || !slices.EqualFunc(s.References, o.References, func(a, b Reference) bool {
-		return a.Name == b.Name && a.Schema.Equivalent(b.Schema)
+		return a.Name == b.Name && a.Schema.equivalent(b.Schema, met)
 	}) {
 		return false
 	}

@@ -7,12 +7,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/reprise-stream/reprise/internal/properties"
 )
 
 // A bundle is what a key store, a trust store or some PEM holds.
@@ -33,7 +34,7 @@ var (
 func open(p, storePassword property, keyPassword *property) (found bundle, err error) {
 	data := []byte(p.value)
 	if strings.HasSuffix(p.key, ".location") && !strings.Contains(p.value, pemBegin) {
-		if data, err = os.ReadFile(p.value); err != nil {
+		if data, err = properties.ReadFile(p.value); err != nil {
 			// Key material without its PEM markers is not a path, and must not be shown as one.
 			if failure, ok := errors.AsType[*fs.PathError](err); ok && len(p.value) > 160 {
 				err = failure.Err

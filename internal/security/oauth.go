@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/fileurl"
+	"github.com/reprise-stream/reprise/internal/properties"
 	"github.com/reprise-stream/reprise/internal/retry"
 )
 
@@ -33,7 +33,7 @@ func staticToken(token string) tokenSource {
 // fileToken reads the file each time, since something else keeps it fresh.
 func fileToken(p property, path string) (tokenSource, error) {
 	read := func(context.Context) (string, error) {
-		data, err := os.ReadFile(path)
+		data, err := properties.ReadFile(path)
 		token := strings.TrimSpace(string(data))
 		if err == nil && token == "" {
 			err = fmt.Errorf("%s is empty", path)

@@ -30,16 +30,18 @@ func lines(n int, line func(int) string) string {
 
 func TestCausesAreNamed(t *testing.T) {
 	for want, text := range map[string]string{
-		"values nest more than 100 deep": lines(101, func(i int) string { return strings.Repeat(" ", i) + "a:" }),
-		"more than 10000 keys":           lines(10_001, func(i int) string { return fmt.Sprintf("k%d: 1", i) }),
-		"lines, commas and colons":       "a: [" + strings.Repeat("1,", 400_000) + "]",
-		"or 4 MiB":                       "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 50) + "]",
-		`unknown key "list"`:             "list:\n" + strings.Repeat("- a: 1\n  b: 2\n", 5_001), // each item is a mapping of its own
-		"[1:1]; keep one":                "target: {topic: a}\ntarget: {topic: b}",
-		"Markdown fence":                 "```yaml\nname: j\n```",
-		"write 1796133900000 or":         "source: {from: 1796133900}",
-		"either way round":               "source: {from: 01/12/2026}",
-		"several offsets":                "source: {from: 2026-12-01 14:05 CST}",
+		"values nest more than 100 deep":   lines(101, func(i int) string { return strings.Repeat(" ", i) + "a:" }),
+		"more than 10000 keys":             lines(10_001, func(i int) string { return fmt.Sprintf("k%d: 1", i) }),
+		"1:6: this key and those above it": "a: {{" + strings.Repeat("k", 1000) + ": 1}}",
+		"2:2: this key and those above it": strings.Repeat("k", 600) + ":\n " + strings.Repeat("k", 600) + ": 1",
+		"lines and marks of punctuation":   "a: [" + strings.Repeat("1,", 400_000) + "]",
+		"or 4 MiB":                         "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 50) + "]",
+		`unknown key "list"`:               "list:\n" + strings.Repeat("- a: 1\n  b: 2\n", 5_001), // each item is a mapping of its own
+		"[1:1]; keep one":                  "target: {topic: a}\ntarget: {topic: b}",
+		"Markdown fence":                   "```yaml\nname: j\n```",
+		"write 1796133900000 or":           "source: {from: 1796133900}",
+		"either way round":                 "source: {from: 01/12/2026}",
+		"several offsets":                  "source: {from: 2026-12-01 14:05 CST}",
 	} {
 		if _, err := loadFiles(t, text, "unused", ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.300v, want %q", err, want)
@@ -50,12 +52,20 @@ func TestCausesAreNamed(t *testing.T) {
 		"1:2: not valid JSON: only the":   {"s.avsc", `{“type”: “int”}`},
 		"2:1: not valid JSON: it has no":  {"s.json", "{\n// why\n}"},
 		"not valid JSON: this is a no-br": {"s.json", "{\u00a0}"},
-		"nest more than 100 deep":         {"s.proto", strings.Repeat("message A {", 101)},
 	} {
 		_, err := loadFiles(t, smallest+"name: j\nupcast: {to: 1, versions: {1: {file: "+file[0]+"}}}", file[0], file[1])
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAPlanOfThousandsOfFieldsLoads(t *testing.T) {
+	sets := lines(3_000, func(i int) string {
+		return fmt.Sprintf(`        a.b.field_%d: "event.l[0] > 1 && event.s != 'x' ? %[1]d : 0"`, i)
+	})
+	if _, err := loadFiles(t, smallest+"name: j\nupcast:\n  to: 2\n  migrations:\n    - from: 1\n      to: 2\n      set:\n"+sets, "unused", ""); err != nil {
+		t.Errorf("%.300v", err)
 	}
 }
 

@@ -70,9 +70,6 @@ func (r *reader) referredTo(path, text string) (map[string]string, error) {
 	paths := map[string]string{}
 	if r.format == registry.Protobuf {
 		code := protoComment.ReplaceAllStringFunc(text, func(s string) string { return map[bool]string{true: s}[s[0] == '"'] })
-		if err := checkNesting(path, code); err != nil {
-			return nil, err
-		}
 		for _, match := range protoImport.FindAllStringSubmatch(code, -1) {
 			find(paths, match[1], r.include)
 		}

@@ -36,22 +36,3 @@ func explainJSON(path, text string, bad *json.SyntaxError) error {
 	pos := yamldoc.Pos{Origin: path, Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(line)}
 	return yamldoc.Mistakes{{Pos: pos, Message: "not valid JSON: " + cause}}
 }
-
-// checkNesting spares the Protobuf compiler a file whose names alone would exhaust memory.
-// The code has no comments.
-func checkNesting(path, code string) error {
-	const maxDepth = 100
-	depth := 0
-	for _, r := range protoComment.ReplaceAllString(code, "") { // nor, now, any strings
-		switch r {
-		case '{', '[', '<':
-			depth++
-		case '}', ']', '>':
-			depth--
-		}
-		if depth > maxDepth {
-			return fmt.Errorf("%s: declarations nest more than %d deep", path, maxDepth)
-		}
-	}
-	return nil
-}

@@ -106,8 +106,12 @@ func leadsTo(s, goal *jsonschema.Schema, seen map[*jsonschema.Schema]bool) bool 
 		return false
 	}
 	seen[s] = true
-	return slices.ContainsFunc(slices.Concat(conjuncts(s), conditionals(s, nil), []*jsonschema.Schema{s.Not, s.If}),
-		func(next *jsonschema.Schema) bool { return next == goal || leadsTo(next, goal, seen) })
+	return slices.ContainsFunc(sameValue(s), func(next *jsonschema.Schema) bool { return next == goal || leadsTo(next, goal, seen) })
+}
+
+// sameValue returns the subschemas that judge the very value that s does. Some may be nil.
+func sameValue(s *jsonschema.Schema) []*jsonschema.Schema {
+	return slices.Concat(conjuncts(s), conditionals(s, nil), []*jsonschema.Schema{s.Not, s.If})
 }
 
 func passesAll(checks []*check, v jsontext.Value) bool {

@@ -35,6 +35,9 @@ func Parse(text string, references map[string]string, marker []string) (*schema.
 		line := strings.NewReplacer(`"`+rootURL+`#"`, "it", rootURL, "", "schema:///", "").Replace(err.Error())
 		return nil, nil, errors.New(strings.Join(strings.Fields(line), " "))
 	}
+	if err := checkBranches(compiled); err != nil {
+		return nil, nil, err
+	}
 	checks := &checker{made: map[*jsonschema.Schema]*check{}, scoped: l.scoped}
 	f := &Format{root: checks.of(compiled), admits: map[*schema.Type][]*check{}}
 	return buildTypes(f, checks, l, compiled, marker), f, nil
@@ -87,12 +90,15 @@ func (l *loader) Load(location string) (any, error) {
 		return nil, fmt.Errorf("it refers to %s, which is not among its references; nothing is fetched, so add it to them", name)
 	}
 	v, err := parseText(text)
+	if err == nil {
+		defer v.Release()
+		err = checkNesting(v)
+	}
 	if err != nil && location != rootURL {
 		return nil, fmt.Errorf("its reference %s: %w", name, err)
 	} else if err != nil {
 		return nil, err
 	}
-	defer v.Release()
 	l.note(location+"#", v)
 	return v.Any(), nil
 }

@@ -131,9 +131,15 @@ type source struct {
 func read(path, text string) (source, error) {
 	file := new(descriptorpb.FileDescriptorProto)
 	if raw, err := base64.StdEncoding.DecodeString(text); err == nil && len(raw) > 0 && proto.Unmarshal(raw, file) == nil {
+		if depthOf(file.MessageType) > maxNesting {
+			return source{}, fmt.Errorf("%s: %w", path, errNesting)
+		}
 		file.Name = &path
 		nameForJSON(file)
 		return source{protocompile.SearchResult{Proto: file}, func(protoreflect.FullName) bool { return true }}, nil
+	}
+	if depthOfText(text) > maxNesting {
+		return source{}, fmt.Errorf("%s: %w", path, errNesting)
 	}
 	tree, err := parser.Parse(path, strings.NewReader(text), reporter.NewHandler(nil))
 	if err != nil {
