@@ -1,6 +1,6 @@
 # Each recipe installs the pinned tools that it needs; see docs/testing.md.
 
-.PHONY: build dist test lint integration conformance servers bench
+.PHONY: build dist test lint integration conformance fuzz servers bench
 
 build: ## the static binary, as bin/reprise
 	CGO_ENABLED=0 go build -trimpath -o bin/reprise ./cmd/reprise
@@ -44,6 +44,16 @@ integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narr
 conformance: ## public test suites, from the folder DATA=path
 	REPRISE_TEST_DATA='$(abspath $(or $(DATA),$(error name the folder of the suites, as in DATA=../data)))' \
 	go test -tags conformance -count 1 -run Conformance -v ./upcast/... ./internal/engine/contract
+
+FUZZ ?= .
+FUZZTIME ?= 2m
+
+# By default Go may spend a minute on shrinking each input that is merely new.
+fuzz: ## each fuzz target in turn, for FUZZTIME; FUZZ=Pattern narrows them
+	@grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z0-9]+' * | sed 's|/[^/]*:func||' | grep -E '$(FUZZ)' | while read -r package target; do \
+		echo "$$package $$target" && \
+		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "./$$package" || exit; \
+	done
 
 ORDERS ?= 100000
 

@@ -229,6 +229,7 @@ func TestDamagedArchiveIsNamed(t *testing.T) {
 
 func TestAYearInAHundredPartitionsUnderLittleMemory(t *testing.T) {
 	w := newWorld(t)
+	w.memoryCap = 512 << 20
 	w.kafka.create(w.source, 100)
 	records := numbered(0, 36_500, 100)
 	for i := range records {

@@ -124,7 +124,8 @@ func TestManyPagesOfDistinctValuesUnderLittleMemory(t *testing.T) {
 	sent := w.kafka.produce(w.source, records...)
 	w.run("archive run --archive $ARCHIVE --topic $SOURCE --memory 32MiB").wantExit(0)
 	w.forgetSource()
-	w.run(copyJob + " --archive $ARCHIVE --memory 32MiB").wantDone(summary{Published: len(sent)})
+	// At this rate the reader is always ahead, so records wait while later pages are decoded.
+	w.run(copyJob + " --archive $ARCHIVE --memory 32MiB --rate 25000/s").wantDone(summary{Published: len(sent)})
 	w.wantTarget(sent)
 }
 

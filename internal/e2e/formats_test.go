@@ -38,6 +38,7 @@ func TestJSONSchemaWithAReferenceIsValidatedAsItsNewVersion(t *testing.T) {
 	sent := w.kafka.produce(w.source, withValues(frame(v1, []byte(`{"a":1}`)...), frame(v1, []byte(`{"a":10}`)...), frame(v2, []byte(`{"x":1}`)...))...)
 	w.write("plan.yaml", upcastPlan("{to: 2, migrations: [{from: 1, to: 2, set: {b: '0'}}]}"))
 	w.run(planJob + " --rejects $REJECTS --max-rejects 2").wantDone(summary{Published: 1, Rejected: 2, Reasons: map[string]int{"schema": 1, "decode": 1}})
+	w.wantRejects(rejection{sent[1], "schema"}, rejection{sent[2], "decode"})
 	w.wantTarget(changedTo(sent, frame(v2, []byte(`{"a":1,"b":0}`)...)))
 }
 

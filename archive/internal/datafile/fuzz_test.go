@@ -1,0 +1,45 @@
+package datafile
+
+import (
+	"testing"
+
+	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/internal/alloctest"
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// FuzzFile round-trips records of any bytes. It then writes those bytes over part of their file, and mends the
+// checksums: the file must be refused or give as many records as the log says, in bounded memory.
+func FuzzFile(f *testing.F) {
+	for at := 0; at < 3000; at += 61 {
+		f.Add([]byte("\xff\xff\xff\xff\x07"), uint16(at))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, at uint16) {
+		data = append([]byte{}, data...)
+		records := []record.Record{
+			{Offset: 1, Timestamp: int64(at), Key: data, Headers: []record.Header{{Key: string(data)}, {Key: "h", Value: data}}},
+			{Offset: 5, Timestamp: -1, Value: data},
+		}
+		roundTrip(t, records)
+
+		body, info := write(t, records)
+		copy(body[int(at)%len(body):], data)
+		footer := body[int64(len(body))-info.FooterSize:]
+		info.FooterDigest = store.Digest(footer)
+		alloctest.Within(t, 64<<20, func() {
+			groups, err := ReadFooter(footer, info)
+			got := 0
+			for i := 0; i < len(groups) && err == nil; i++ {
+				g := groups[i]
+				fetched := body[min(g.Bytes.From, int64(len(body))):min(g.Bytes.Until, int64(len(body)))]
+				g.Digest = store.Digest(fetched)
+				var decoded []record.Record
+				decoded, err = g.Decode(fetched)
+				got += len(decoded)
+			}
+			if err == nil && got != len(records) {
+				t.Fatalf("%d records of %d were read", got, len(records))
+			}
+		})
+	})
+}
