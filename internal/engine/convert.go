@@ -36,6 +36,7 @@ type outcome struct {
 	message   kafka.Message   // for the target or the rejects topic
 	more      []kafka.Message // follow message, if a function has split the event
 	split     bool            // and there is another piece to ask for
+	size      int             // of all that is published
 	route     *route          // the value's, if it has one
 	repairs   []string
 	warnings  []string
@@ -87,6 +88,7 @@ type converter struct {
 
 	// For the batch in hand.
 	routes         memo.Map[framedBy, *route]
+	leavesKeys     bool
 	oldest, newest int64           // the timestamps that the target takes
 	arena          []byte          // holds the bytes of the outcomes
 	headers        []record.Header // and their headers
@@ -115,13 +117,15 @@ func (c *converter) convertBatch(batch *source.Batch, outcomes []outcome) {
 	if cap(c.arena) == 0 {
 		c.makeRoom(batch.Records)
 	}
+	place := header.Place{Topic: c.plan.Source.Topic, Partition: batch.Partition}
+	in := &c.in
+	*in = input{Event: upcast.Event{Topic: place.Topic}, schemas: batch.Schemas, place: place, origin: place, partition: place.Partition}
 	for i := range outcomes {
 		r := &batch.Records[i]
 		if outcomes[i].filtered = !c.plan.Source.Sample.Takes(r); outcomes[i].filtered {
 			continue
 		}
-		place := header.Place{Topic: c.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}
-		c.in = input{Event: upcast.Event{Record: r, Topic: place.Topic}, headers: r.Headers, schemas: batch.Schemas, place: place, origin: place, partition: r.Partition}
+		in.Record, in.headers, in.place.Offset, in.origin.Offset = r, r.Headers, r.Offset, r.Offset
 		c.convert(&outcomes[i])
 	}
 	batch.Room.Bytes.Keep(c.arena)
@@ -144,7 +148,7 @@ func (c *converter) makeRoom(records []record.Record) {
 
 // begin starts on a batch.
 func (c *converter) begin() {
-	c.arena, c.headers = nil, nil
+	c.arena, c.headers, c.leavesKeys = nil, nil, c.routing.leavesKeys()
 	c.oldest, c.newest = c.output.timestampBounds(time.Now().UnixMilli())
 	c.routes.Clear()
 }
@@ -167,6 +171,7 @@ func (c *converter) convertLetter(reader *dlq.Reader, l *letter, o *outcome) {
 
 // convert fills in the outcome of c.in.
 func (c *converter) convert(o *outcome) {
+	c.in.NextPiece = false
 	o.rejection = c.publishable(c.in.Record, o)
 	for c.in.NextPiece = true; o.split && o.rejection == nil; {
 		piece := outcome{letter: o.letter, route: o.route}
@@ -185,6 +190,7 @@ func (o *outcome) join(piece *outcome) {
 	case piece.rejection != nil || o.filtered:
 		*o = *piece
 	case !piece.filtered:
+		o.size += piece.size
 		o.more, o.identity = append(o.more, piece.message), dedupe.Join(o.identity, piece.identity)
 		o.warnings, o.violations = union(o.warnings, piece.warnings), append(o.violations, piece.violations...)
 	}
@@ -197,14 +203,16 @@ func union(a, b []string) []string {
 // publishable fills in o for a record that is published or filtered.
 func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
 	m := &o.message
-	*m = kafka.Message{Topic: c.output.Name, Key: r.Key, Value: r.Value, Headers: c.in.headers, Timestamp: kafka.Now}
+	m.Topic, m.Key, m.Value, m.Headers, m.Timestamp = c.output.Name, r.Key, r.Value, c.in.headers, kafka.Now
 	c.in.Repaired = repairsOf(r)
 	var rejection *upcast.Rejection
 	if o.route, rejection = c.convertValue(o); rejection != nil || o.filtered {
 		return rejection
 	}
-	if _, rejection = c.convertPart(framing.Key, o); rejection != nil || o.filtered {
-		return rejection
+	if !c.leavesKeys {
+		if _, rejection = c.convertPart(framing.Key, o); rejection != nil || o.filtered {
+			return rejection
+		}
 	}
 	if rejection = c.holdToTerms(o); rejection != nil {
 		return rejection
@@ -216,7 +224,8 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 		m.Headers = c.withProvenance(m.Headers, o.repairs)
 	}
 	m.Partition = c.partition(m.Key, c.in.partition)
-	return c.unacceptable(m)
+	o.size = m.Size()
+	return c.unacceptable(m, o.size)
 }
 
 // keep takes the arena with something appended, and returns that something.
@@ -228,11 +237,11 @@ func (c *converter) keep(grown []byte) []byte {
 
 // unacceptable rejects what the broker would refuse, since its refusal would
 // fail the whole transaction and not say for which record.
-func (c *converter) unacceptable(m *kafka.Message) *upcast.Rejection {
+func (c *converter) unacceptable(m *kafka.Message, size int) *upcast.Rejection {
 	const noTimestamp = -1
-	switch size := m.BatchSize(); {
-	case size > c.maxBytes:
-		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record is %s bytes, and max.message.bytes of %s leaves room for %s", units.Count(int64(size)), m.Topic, units.Count(int64(c.maxBytes)))}
+	switch {
+	case size+m.MostOverhead() > c.maxBytes && m.BatchSize() > c.maxBytes:
+		return &upcast.Rejection{Reason: reasonTooLarge, Message: fmt.Sprintf("the record is %s bytes, and max.message.bytes of %s leaves room for %s", units.Count(int64(m.BatchSize())), m.Topic, units.Count(int64(c.maxBytes)))}
 	case m.Key == nil && c.compacted:
 		return &upcast.Rejection{Reason: reasonNullKey, Message: fmt.Sprintf("the record has no key, and %s is compacted", m.Topic)}
 	case c.keepTime && m.Timestamp != noTimestamp && (m.Timestamp < c.oldest || m.Timestamp > c.newest):

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -24,7 +25,12 @@ type payload struct {
 
 // convertPart puts the key or the value of c.in in o's message, and returns its route.
 func (c *converter) convertPart(part framing.Part, o *outcome) (*route, *upcast.Rejection) {
-	side, p := c.routing.side(part), c.open(part)
+	side, p := c.routing.side(part), payload{part: part}
+	if side.markers == nil { // as open would, with less copying
+		c.openFrame(&p)
+	} else {
+		p = c.open(part)
+	}
 	switch rt := p.route; {
 	case part.Of(c.in.Record) == nil:
 		return nil, c.pass(&p, o)
@@ -85,7 +91,8 @@ func (c *converter) open(part framing.Part) payload {
 			return whole
 		}
 	}
-	p := c.openFrame(part)
+	p := payload{part: part}
+	c.openFrame(&p)
 	if whole.route = fixed; p.route == nil && fixed != nil {
 		return whole
 	}
@@ -94,7 +101,8 @@ func (c *converter) open(part framing.Part) payload {
 
 // framedAs reports whether a part that has a version's header has that version's id as well.
 func (c *converter) framedAs(part framing.Part, marked *route) bool {
-	p := c.openFrame(part)
+	p := payload{part: part}
+	c.openFrame(&p)
 	return p.route != nil && p.route.version == marked.version
 }
 
@@ -109,10 +117,12 @@ func (m *marker) find(r *record.Record, body []byte) *route {
 	return nil
 }
 
-func (c *converter) openFrame(part framing.Part) payload {
-	p := payload{part: part, body: part.Of(c.in.Record)}
+// openFrame fills in a payload that has only its part.
+func (c *converter) openFrame(p *payload) {
+	part := p.part
 	if p.frame, p.framed = c.source.Framing(c.in.schemas).Parse(c.in.Record, part); !p.framed {
-		return p
+		p.body = part.Of(c.in.Record)
+		return
 	}
 	key := framedBy{part: part, id: p.frame.ID}
 	if p.body, p.route = p.frame.Body, c.routeOf(key); p.route != nil && p.route.Message != "" {
@@ -122,7 +132,6 @@ func (c *converter) openFrame(part framing.Part) payload {
 			p.route = &route{blocked: noSuchMessage(first)}
 		}
 	}
-	return p
 }
 
 func (c *converter) routeOf(key framedBy) *route {
@@ -249,7 +258,9 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 		}
 		return nil, rejection
 	}
-	o.filtered, o.repairs, o.warnings = result.Filtered, append(o.repairs, result.Repairs...), append(o.warnings, result.Warnings...)
+	if o.filtered = result.Filtered; len(result.Repairs)+len(result.Warnings) > 0 {
+		o.repairs, o.warnings = slices.Concat(o.repairs, result.Repairs), slices.Concat(o.warnings, result.Warnings)
+	}
 	o.note(&result)
 	return result.Out, nil
 }

@@ -43,6 +43,16 @@ func (rt *routing) side(part framing.Part) *side {
 	return &rt.values
 }
 
+// leavesKeys reports whether every key passes as it is, whatever it looks like.
+func (rt *routing) leavesKeys() bool {
+	for key := range rt.routes {
+		if key.part == framing.Key {
+			return false
+		}
+	}
+	return !rt.keys.decodes && rt.keys.markers == nil && rt.keys.rendered == nil
+}
+
 type framedBy struct {
 	part  framing.Part
 	id    framing.ID

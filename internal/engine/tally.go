@@ -131,10 +131,8 @@ func (t *tally) add(s step) {
 	default:
 		counts.Published++
 		t.addJudgement(s)
-		counts.Bytes += int64(o.message.Size())
-		for i := range o.more {
-			counts.Pieces, counts.Bytes = counts.Pieces+1, counts.Bytes+int64(o.more[i].Size())
-		}
+		counts.Bytes += int64(o.size)
+		counts.Pieces += int64(len(o.more))
 		for _, name := range o.repairs {
 			counts.Repairs[name]++
 		}

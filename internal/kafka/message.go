@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 
@@ -22,7 +23,12 @@ const Now = math.MinInt64
 
 // Size is the number of bytes in the key, the value and the headers.
 func (m *Message) Size() int {
-	return (&record.Record{Key: m.Key, Value: m.Value, Headers: m.Headers}).Size()
+	return len(m.Key) + len(m.Value) + record.HeadersSize(m.Headers)
+}
+
+// MostOverhead bounds what BatchSize adds to Size, and is quicker to tell.
+func (m *Message) MostOverhead() int {
+	return 2*batchHeaderSize + 2*binary.MaxVarintLen32*len(m.Headers)
 }
 
 // BatchSize is the size of an uncompressed batch that holds only m, which is

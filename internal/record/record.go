@@ -4,7 +4,6 @@ package record
 
 import (
 	"math"
-	"slices"
 )
 
 // A Record is one committed Kafka record. A nil Key, Value or header value is
@@ -39,8 +38,8 @@ const (
 
 // Header returns the value of the last header called key.
 func (r *Record) Header(key string) (value []byte, ok bool) {
-	for _, h := range slices.Backward(r.Headers) {
-		if h.Key == key {
+	for i := len(r.Headers) - 1; i >= 0; i-- { //nolint:modernize // slices.Backward would copy each header, several times for each record
+		if h := &r.Headers[i]; h.Key == key {
 			return h.Value, true
 		}
 	}
@@ -48,10 +47,12 @@ func (r *Record) Header(key string) (value []byte, ok bool) {
 }
 
 // Size is the number of bytes in the key, the value and the headers.
-func (r *Record) Size() int {
-	n := len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		n += len(h.Key) + len(h.Value)
+func (r *Record) Size() int { return len(r.Key) + len(r.Value) + HeadersSize(r.Headers) }
+
+// HeadersSize is the number of bytes in the headers' keys and values.
+func HeadersSize(headers []Header) (n int) {
+	for i := range headers {
+		n += len(headers[i].Key) + len(headers[i].Value)
 	}
 	return n
 }
