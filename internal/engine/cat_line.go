@@ -135,7 +135,7 @@ func (p *printer) result(o *outcome, line *catLine, key, value *route) *catResul
 	if why := o.rejection; why != nil {
 		return &catResult{Outcome: "rejected", Reason: why.Reason, Field: why.Field, Message: why.Message}
 	}
-	result := &catResult{Outcome: "published", Version: line.Version, Value: line.Value, Repairs: o.repairs, Warnings: o.warnings}
+	result := &catResult{Outcome: "published", Version: line.Version, Value: line.Value, Repairs: o.extras().repairs, Warnings: o.extras().warnings}
 	written := &record.Record{Key: o.message.Key, Value: o.message.Value, Headers: o.message.Headers}
 	if key != nil && key.program != nil {
 		result.Key = key.showWritten(written, p.style.Kind, framing.Key)
@@ -146,7 +146,7 @@ func (p *printer) result(o *outcome, line *catLine, key, value *route) *catResul
 	if value != nil && value.changes() {
 		result.Value = value.showWritten(written, p.style.Kind, framing.Value)
 	}
-	for _, m := range o.more {
+	for _, m := range o.extras().more {
 		result.More = append(result.More, value.showWritten(&record.Record{Value: m.Value, Headers: m.Headers}, p.style.Kind, framing.Value))
 	}
 	if result.Value == nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reprise-stream/reprise/internal/engine/dedupe"
 	"github.com/reprise-stream/reprise/internal/engine/dlq"
 	"github.com/reprise-stream/reprise/internal/engine/header"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
@@ -28,37 +27,6 @@ const (
 	reasonNullKey       = "null_key"
 	reasonTimestamp     = "timestamp"
 )
-
-// An outcome is what becomes of one record: it is filtered, rejected, a duplicate, or else published.
-type outcome struct {
-	filtered  bool
-	rejection *upcast.Rejection
-	message   kafka.Message   // for the target or the rejects topic
-	more      []kafka.Message // follow message, if a function has split the event
-	split     bool            // and there is another piece to ask for
-	size      int             // of all that is published
-	route     *route          // the value's, if it has one
-	repairs   []string
-	warnings  []string
-	judgement
-
-	// In a drain.
-	letter *letter
-	held   bool // it is rejected, and stays pending
-}
-
-func (o *outcome) published() bool { return !o.filtered && o.rejection == nil && !o.duplicate }
-
-// leaves reports whether the message is sent, to the target or to the rejects topic.
-func (o *outcome) leaves() bool { return !o.filtered && !o.held && !o.duplicate }
-
-func (o *outcome) appendMessages(to []*kafka.Message) []*kafka.Message {
-	to = append(to, &o.message)
-	for i := range o.more {
-		to = append(to, &o.more[i])
-	}
-	return to
-}
 
 // An input is a record on its way to a converter.
 type input struct {
@@ -93,6 +61,7 @@ type converter struct {
 	arena          []byte          // holds the bytes of the outcomes
 	headers        []record.Header // and their headers
 	in             input
+	seen           judgement // in the event, or the piece of it, that is in hand
 }
 
 func (p *preparation) newConverter() func(*source.Batch, []outcome) {
@@ -183,28 +152,11 @@ func (c *converter) convert(o *outcome) {
 	}
 }
 
-// join adds the next piece of a split event. The record is published whole or not at
-// all, and is a duplicate only if each of its pieces is.
-func (o *outcome) join(piece *outcome) {
-	switch o.split = piece.split; {
-	case piece.rejection != nil || o.filtered:
-		*o = *piece
-	case !piece.filtered:
-		o.size += piece.size
-		o.more, o.identity = append(o.more, piece.message), dedupe.Join(o.identity, piece.identity)
-		o.warnings, o.violations = union(o.warnings, piece.warnings), append(o.violations, piece.violations...)
-	}
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
 // publishable fills in o for a record that is published or filtered.
 func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection {
 	m := &o.message
 	m.Topic, m.Key, m.Value, m.Headers, m.Timestamp = c.output.Name, r.Key, r.Value, c.in.headers, kafka.Now
-	c.in.Repaired = repairsOf(r)
+	c.in.Repaired, c.seen = repairsOf(r), judgement{}
 	var rejection *upcast.Rejection
 	if o.route, rejection = c.convertValue(o); rejection != nil || o.filtered {
 		return rejection
@@ -221,7 +173,7 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 		m.Timestamp = r.Timestamp
 	}
 	if c.plan.Target.Provenance {
-		m.Headers = c.withProvenance(m.Headers, o.repairs)
+		m.Headers = c.withProvenance(m.Headers, o.extras().repairs)
 	}
 	m.Partition = c.partition(m.Key, c.in.partition)
 	o.size = m.Size()

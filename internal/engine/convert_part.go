@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -258,10 +257,8 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 		}
 		return nil, rejection
 	}
-	if o.filtered = result.Filtered; len(result.Repairs)+len(result.Warnings) > 0 {
-		o.repairs, o.warnings = slices.Concat(o.repairs, result.Repairs), slices.Concat(o.warnings, result.Warnings)
-	}
 	o.note(&result)
+	c.seen.note(&result)
 	return result.Out, nil
 }
 

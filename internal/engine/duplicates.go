@@ -54,7 +54,7 @@ func (t *tally) markDuplicate(s step) {
 		}
 		s.Result.duplicate = t.windows.repeats(s)
 	case t.drain.duplicates != nil && t.drain.duplicates.Has(s.Partition, s.Record.Offset):
-		*s.Result = outcome{letter: s.Result.letter, route: s.Result.route, judgement: judgement{duplicate: true}}
+		*s.Result = outcome{letter: s.Result.letter, route: s.Result.route, duplicate: true}
 	}
 }
 

@@ -132,11 +132,11 @@ func (t *tally) add(s step) {
 		counts.Published++
 		t.addJudgement(s)
 		counts.Bytes += int64(o.size)
-		counts.Pieces += int64(len(o.more))
-		for _, name := range o.repairs {
+		counts.Pieces += int64(len(o.extras().more))
+		for _, name := range o.extras().repairs {
 			counts.Repairs[name]++
 		}
-		for _, name := range o.warnings {
+		for _, name := range o.extras().warnings {
 			counts.Warnings[name]++
 		}
 	}

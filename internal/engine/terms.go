@@ -52,18 +52,15 @@ func (o *outcome) terms() *terms {
 	return o.route.terms
 }
 
-// A judgement is what a contract makes of a record that it does not reject.
+// A judgement is what the upcasters have seen in an event, for holdToTerms.
 type judgement struct {
-	identity   dedupe.ID
-	happened   time.Time
-	violations []*upcast.Rejection // that were only observed
-	duplicate  bool
+	identity dedupe.ID
+	happened time.Time
 
 	piiInKey, piiInHeader bool
 }
 
 func (j *judgement) note(result *upcast.Result) {
-	j.violations = append(j.violations, result.Violations...)
 	j.piiInKey, j.piiInHeader = j.piiInKey || result.PIIInKey, j.piiInHeader || result.PIIInHeader
 	if result.Identity != (dedupe.ID{}) || !result.Time.IsZero() {
 		j.identity, j.happened = result.Identity, result.Time
@@ -81,23 +78,23 @@ func (c *converter) holdToTerms(o *outcome) *upcast.Rejection {
 		if !c.plan.Observe {
 			return why
 		}
-		o.violations = append(o.violations, why)
+		o.observe(why)
 	}
 	recorded := c.in.Record.Timestamp
-	if limit, limited := t.Time.Limit(); limited && !o.happened.IsZero() && recorded >= 0 && time.UnixMilli(recorded).Sub(o.happened) > limit {
-		o.warnings = append(o.warnings, warnLate)
+	if limit, limited := t.Time.Limit(); limited && !c.seen.happened.IsZero() && recorded >= 0 && time.UnixMilli(recorded).Sub(c.seen.happened) > limit {
+		o.warn(warnLate)
 	}
 	if slices.ContainsFunc(t.Evolution.Deprecated, func(name string) bool { return namesVersion(name, o.route.version) }) {
-		o.warnings = append(o.warnings, warnDeprecated)
+		o.warn(warnDeprecated)
 	}
-	if o.piiInKey && !c.plan.Hides(framing.Key) { // whose own contract has the say
-		o.warnings = append(o.warnings, warnInKey)
+	if c.seen.piiInKey && !c.plan.Hides(framing.Key) { // whose own contract has the say
+		o.warn(warnInKey)
 	}
-	if o.piiInHeader {
-		o.warnings = append(o.warnings, warnInHeader)
+	if c.seen.piiInHeader {
+		o.warn(warnInHeader)
 	}
-	if o.identity != (dedupe.ID{}) {
-		subtle.XORBytes(o.identity[:], o.identity[:], t.salt[:])
+	if c.seen.identity != (dedupe.ID{}) {
+		subtle.XORBytes(o.identity[:], c.seen.identity[:], t.salt[:])
 	}
 	return nil
 }
@@ -128,7 +125,7 @@ func (c *converter) convertValue(o *outcome) (*route, *upcast.Rejection) {
 		return rt, rejection
 	}
 	p := c.open(framing.Value)
-	o.violations = append(o.violations, rejection)
+	o.observe(rejection)
 	return rt, c.pass(&p, o)
 }
 
@@ -152,7 +149,7 @@ func (c *converter) judge(p *payload, o *outcome) *upcast.Rejection {
 
 // addJudgement counts what a contract has seen in a record that is published.
 func (t *tally) addJudgement(s step) {
-	for _, why := range s.Result.violations {
+	for _, why := range s.Result.extras().violations {
 		t.Counts.Violations[why.Reason]++
 		t.noteFailure(s, why)
 	}

@@ -139,7 +139,7 @@ func (x *examination) expected(s step, visit func(outlet, match.Entry) error) er
 	case o.rejection != nil:
 		out = x.outputs[1]
 	}
-	for _, m := range append([]kafka.Message{o.message}, o.more...) {
+	for _, m := range append([]kafka.Message{o.message}, o.extras().more...) {
 		e := out.entry(&record.Record{Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Timestamp})
 		e.From = match.Origin{Partition: s.Partition, Offset: s.Record.Offset}
 		if err := visit(outlet{out, m.Partition}, e); err != nil {

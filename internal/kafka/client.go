@@ -75,10 +75,10 @@ func (c Config) validate() error {
 
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
-	config       Config
-	kgo          *kgo.Client
-	admin        *kadm.Client
-	decompressor kgo.Decompressor
+	config   Config
+	kgo      *kgo.Client
+	admin    *kadm.Client
+	inflater *inflater
 
 	mu      sync.Mutex
 	leaders map[string][]int32 // by topic, then partition
@@ -99,7 +99,8 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 			return nil, fmt.Errorf("logging in to Kafka: %w", err)
 		}
 	}
-	cl, err := kgo.NewClient(append(config.options(), kgo.MaxDecompressBatchBytes(config.maxBatch()))...)
+	in := new(inflater)
+	cl, err := kgo.NewClient(append(config.options(), in.options(config.maxBatch())...)...)
 	if err != nil {
 		return nil, fault.Refusedf("kafka: %w", err)
 	}
@@ -110,13 +111,14 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 		}
 		return nil, config.explain(err)
 	}
+	in.adopt(cl)
 	return &Client{
-		config:       config,
-		kgo:          cl,
-		admin:        kadm.NewClient(cl),
-		decompressor: decompressorOf(cl),
-		leaders:      map[string][]int32{},
-		ratios:       map[string]float64{},
+		config:   config,
+		kgo:      cl,
+		admin:    kadm.NewClient(cl),
+		inflater: in,
+		leaders:  map[string][]int32{},
+		ratios:   map[string]float64{},
 	}, nil
 }
 

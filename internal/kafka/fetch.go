@@ -27,12 +27,17 @@ var errNoProgress = errors.New("the broker returns nothing for an offset below t
 // owns the records. Outages are retried for a while; ErrOutOfRange, ErrNoTopic
 // and ErrRecreated are not.
 func (c *Client) Fetch(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) ([]record.Record, int64, error) {
-	return c.fetchAt(ctx, readCommitted, t, partition, offsets, limit)
+	return c.FetchInto(ctx, new(record.Buffer), t, partition, offsets, limit)
+}
+
+// FetchInto is Fetch for records that last until their buffer is reset.
+func (c *Client) FetchInto(ctx context.Context, into *record.Buffer, t Topic, partition int32, offsets record.Range, limit int) ([]record.Record, int64, error) {
+	return c.fetchAt(ctx, readCommitted, into, t, partition, offsets, limit)
 }
 
 // FetchUncommitted is Fetch up to the high watermark, aborted records included.
 func (c *Client) FetchUncommitted(ctx context.Context, t Topic, partition int32, offsets record.Range, limit int) ([]record.Record, int64, error) {
-	return c.fetchAt(ctx, readUncommitted, t, partition, offsets, limit)
+	return c.fetchAt(ctx, readUncommitted, new(record.Buffer), t, partition, offsets, limit)
 }
 
 type isolation int8
@@ -42,15 +47,15 @@ const (
 	readCommitted   isolation = 1
 )
 
-func (c *Client) fetchAt(ctx context.Context, level isolation, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
+func (c *Client) fetchAt(ctx context.Context, level isolation, into *record.Buffer, t Topic, partition int32, offsets record.Range, limit int) (records []record.Record, next int64, err error) {
 	for backoff := (retry.Backoff{Patience: patience}); ; {
 		var part *kmsg.FetchResponseTopicPartition
 		if part, err = c.fetch(ctx, level, t, partition, offsets.From, c.compressed(t.Name, limit)); err == nil {
-			meter := &metered{Decompressor: c.decompressor, limit: limit}
-			if records, next, err = decodeWithin(c.config.maxBatch(), part, offsets, meter); err != nil {
+			d := decoder{inflater: c.inflater, into: into, maxBatch: c.config.maxBatch(), limit: limit}
+			if records, next, err = d.decode(part, offsets); err != nil {
 				break
 			}
-			c.noteRatio(t.Name, meter.ratio())
+			c.noteRatio(t.Name, d.ratio())
 			if next > offsets.From {
 				return records, next, nil
 			}

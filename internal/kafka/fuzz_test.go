@@ -49,13 +49,20 @@ func sealed(batch []byte) []byte {
 	return batch
 }
 
+func inflaterWithin(tb testing.TB, maxBatch int) *inflater {
+	in := new(inflater)
+	client := must(kgo.NewClient(in.options(maxBatch)...))
+	tb.Cleanup(client.Close)
+	in.adopt(client)
+	return in
+}
+
 // decoderWithin decodes responses as a client with that bound on batches would. It reaches no broker.
 func decoderWithin(tb testing.TB, maxBatch int) func(record.Range, ...[]byte) ([]record.Record, int64, error) {
-	client := must(kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatch)))
-	tb.Cleanup(client.Close)
+	in := inflaterWithin(tb, maxBatch)
 	return func(offsets record.Range, batches ...[]byte) ([]record.Record, int64, error) {
-		meter := &metered{Decompressor: decompressorOf(client), limit: math.MaxInt}
-		return decodeWithin(maxBatch, &kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(batches...)}, offsets, meter)
+		d := decoder{inflater: in, into: new(record.Buffer), maxBatch: maxBatch, limit: math.MaxInt}
+		return d.decode(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(batches...)}, offsets)
 	}
 }
 

@@ -126,7 +126,7 @@ func TestTimestampsPast2262AreReadExactly(t *testing.T) {
 	encoded := batch.AppendTo(nil)
 	binary.BigEndian.PutUint32(encoded[17:], crc32.Checksum(encoded[21:], crc32.MakeTable(crc32.Castagnoli)))
 
-	records, _, err := decode(&kmsg.FetchResponseTopicPartition{RecordBatches: encoded}, record.Range{From: 11, Until: 14}, &metered{Decompressor: kgo.DefaultDecompressor()})
+	records, _, err := decoderWithin(t, leastMaxBatch)(record.Range{From: 11, Until: 14}, encoded)
 	var got []int64
 	for _, r := range records {
 		got = append(got, r.Timestamp)

@@ -1,15 +1,12 @@
 package kafka
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/record"
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
@@ -17,36 +14,29 @@ import (
 // Java's producer buffers 32 MiB in all, and librdkafka's puts at most a million records in a batch.
 const (
 	leastMaxBatch, mostMaxBatch = 256 << 20, 1 << 30
-	// batchBytesPerRecord turns the bound on a batch's bytes into one on its records.
-	batchBytesPerRecord = 256
+	// These turn the bound on a batch's bytes into ones on its records and its headers.
+	batchBytesPerRecord, batchBytesPerHeader = 256, 32
 )
 
 // maxBatch returns how many bytes a batch may decompress to.
 func (c Config) maxBatch() int { return int(min(max(c.Memory, leastMaxBatch), mostMaxBatch)) }
 
-// decompressorOf is the library's only way to a decompressor with a bound.
-func decompressorOf(cl *kgo.Client) kgo.Decompressor {
-	return cl.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+// crowded refuses a batch of n things, which each count for that many bytes.
+func (d *decoder) crowded(n int, things string, bytesEach int) error {
+	if most := d.maxBatch / bytesEach; n > most {
+		return outsize("has %s %s, and the limit is %s", units.Count(int64(n)), things, units.Count(int64(most)))
+	}
+	return nil
 }
 
-// decodeWithin is decode for batches up to the size that meter's decompressor is bound to.
-// A larger one ends the records, and is an error only when it is the next to be read.
-func decodeWithin(maxBatch int, part *kmsg.FetchResponseTopicPartition, offsets record.Range, meter *metered) ([]record.Record, int64, error) {
-	var crowded error
-	for at, batch := range currentBatches(part.RecordBatches) {
-		if n := int64(binary.BigEndian.Uint32(batch[batchCountAt:])); n > int64(maxBatch/batchBytesPerRecord) {
-			crowded = fmt.Errorf("the batch at offset %d has %s records, and the limit is %s", firstOffset(batch), units.Count(n), units.Count(int64(maxBatch/batchBytesPerRecord)))
-			part.RecordBatches = part.RecordBatches[:at]
-			break
-		}
+// unreadable explains the library's failure to decompress or decode a batch.
+func (d *decoder) unreadable(err error) error {
+	if _, large := errors.AsType[*kgo.ErrDecompressTooLarge](err); large || errors.Is(err, kgo.ErrMaxDecompress) {
+		return outsize("decompresses to more than %s", units.Bytes(int64(d.maxBatch)))
 	}
-	records, next, err := decode(part, offsets, meter)
-	if large, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
-		err = fmt.Errorf("the batch at offset %d decompresses to more than %s", large.Offset, units.Bytes(int64(maxBatch)))
-	} else if err == nil && next <= offsets.From && crowded != nil {
-		err = crowded
-	} else {
-		return records, next, err
-	}
-	return nil, 0, fault.WithHint(err, "a --memory of up to 1GiB raises the limit in proportion; have the producer send smaller batches")
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+func outsize(format string, args ...any) error {
+	return fault.WithHint(fmt.Errorf(format, args...), "a --memory of up to 1GiB raises the limit in proportion; have the producer send smaller batches")
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/reprise-stream/reprise/internal/engine/yamldoc"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -17,7 +18,7 @@ import (
 const EmptyRange = "the range is empty: until must be later than from"
 
 var (
-	jobName     = regexp.MustCompile(`^[\pL\pM\pN._-]{1,200}$`)
+	jobName     = regexp.MustCompile(`^[\pL\pM\pN._-]+$`) // a count here would take megabytes
 	placeholder = regexp.MustCompile(`\{[^}]*\}`)
 )
 
@@ -25,7 +26,7 @@ var (
 // an earlier mistake stands, since the value there is not the author's.
 func (p *Plan) check(earlier yamldoc.Mistakes) yamldoc.Mistakes {
 	c := checker{Plan: p}
-	if !p.unnamed && c.require(p.Name, "name") && !jobName.MatchString(p.Name) {
+	if !p.unnamed && c.require(p.Name, "name") && (!jobName.MatchString(p.Name) || utf8.RuneCountInString(p.Name) > 200) {
 		c.mistakes.Addf(p.Locate("name"), "a job's name takes up to 200 letters, digits, dots, hyphens and underscores")
 	}
 	c.source()

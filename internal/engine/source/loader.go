@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/reprise-stream/reprise/internal/record"
 )
 
-type readFunc func(ctx context.Context, partition int32, offset int64) (*Batch, error)
+type readFunc func(ctx context.Context, into *record.Buffer, partition int32, offset int64) (*Batch, error)
 
 // A loader is a Stream's workers. Each takes the lane that is furthest behind in
 // event time, reads its next batch, frees the lane for the next reader, and only
@@ -28,7 +30,7 @@ type loader[T any] struct {
 }
 
 func startLoader[T any](ctx context.Context, lanes []*lane[T], o StreamOptions[T], read readFunc) *loader[T] {
-	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: o.Workers, read: read, prepare: o.Prepare}
+	ld := &loader[T]{lanes: slices.Clone(lanes), memory: o.Memory, ahead: (o.Workers + 1) / 2, read: read, prepare: o.Prepare}
 	ld.changed.L = &ld.mu
 	ctx, ld.cancel = context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() { ld.fail(ctx.Err()) })
@@ -45,7 +47,7 @@ func (ld *loader[T]) work(ctx context.Context, process func(*Batch, []T)) {
 			return
 		}
 		var results []T
-		batch, err := ld.read(ctx, l.partition, offset)
+		batch, err := ld.read(ctx, &room.read, l.partition, offset)
 		if err == nil && ld.prepare != nil {
 			results, err = ld.prepare(ctx, batch)
 		}
@@ -153,7 +155,7 @@ func (ld *loader[T]) release(c *chunk[T]) (recycle func()) {
 		r.reset()
 		ld.mu.Lock()
 		defer ld.mu.Unlock()
-		if len(ld.rooms) < 2*ld.ahead { // these are outside the budget
+		if len(ld.rooms) < 4*ld.ahead { // these are outside the budget
 			ld.rooms = append(ld.rooms, r)
 		}
 	}

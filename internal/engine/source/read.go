@@ -39,6 +39,11 @@ const mostReloads = 3
 
 // Read returns a partition's next records from offset, about limit bytes of them.
 func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64, limit int) (*Batch, error) {
+	return s.readInto(ctx, new(record.Buffer), sel, p, offset, limit)
+}
+
+// readInto is Read for records that last until their buffer is reset.
+func (s *Source) readInto(ctx context.Context, into *record.Buffer, sel Selection, p int32, offset int64, limit int) (*Batch, error) {
 	rest := record.Range{From: offset, Until: sel.Offsets[p].Until}
 	for _, gap := range rangesOf(sel.Gaps, p) {
 		if gap.Contains(offset) {
@@ -48,13 +53,13 @@ func (s *Source) Read(ctx context.Context, sel Selection, p int32, offset int64,
 			rest.Until = min(rest.Until, gap.From)
 		}
 	}
-	batch, err := s.read(ctx, p, rest, sel.Times, limit)
+	batch, err := s.read(ctx, into, p, rest, sel.Times, limit)
 	for reloads := 0; gone(err) && s.Archived() && reloads < mostReloads; reloads++ {
 		// The archive may have taken the records, or rewritten the file, since it was opened.
 		if err := s.Reload(ctx); err != nil {
 			return nil, err
 		}
-		batch, err = s.read(ctx, p, rest, sel.Times, limit)
+		batch, err = s.read(ctx, into, p, rest, sel.Times, limit)
 	}
 	if !gone(err) && errors.Is(err, fault.ErrHistory) {
 		return nil, fault.WithHint(err, "put a sound copy of the file back, and run again; or do without it, with --allow damaged")
@@ -70,7 +75,7 @@ func gone(err error) bool {
 		errors.Is(err, kafka.ErrNoTopic) || errors.Is(err, kafka.ErrRecreated)
 }
 
-func (s *Source) read(ctx context.Context, p int32, offsets, times record.Range, limit int) (*Batch, error) {
+func (s *Source) read(ctx context.Context, into *record.Buffer, p int32, offsets, times record.Range, limit int) (*Batch, error) {
 	for _, held := range s.archived(p) {
 		if held.Contains(offsets.From) {
 			return s.readArchive(ctx, p, offsets.Intersect(held), times)
@@ -85,7 +90,7 @@ func (s *Source) read(ctx context.Context, p int32, offsets, times record.Range,
 	if s.live == nil {
 		return nil, fmt.Errorf("reading %s/%d at offset %d from the archive: %w", s.Topic.Name, p, offsets.From, kafka.ErrOutOfRange)
 	}
-	records, next, err := s.live.cluster.Fetch(ctx, s.live.topic, p, offsets, limit)
+	records, next, err := s.live.cluster.FetchInto(ctx, into, s.live.topic, p, offsets, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -50,8 +50,8 @@ type Stream[T any] struct {
 func NewStream[T any](ctx context.Context, s *Source, sel Selection, o StreamOptions[T]) *Stream[T] {
 	// Small batches let many partitions have one in hand at once.
 	limit := int(min(max(o.Memory/int64(8*max(len(sel.Offsets), 1)), 64<<10), rowGroupSize))
-	return newStream(ctx, sel, o, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
-		batch, err := s.Read(ctx, sel, p, offset, limit)
+	return newStream(ctx, sel, o, func(ctx context.Context, into *record.Buffer, p int32, offset int64) (*Batch, error) {
+		batch, err := s.readInto(ctx, into, sel, p, offset, limit)
 		if err == nil && s.Framing(batch.Schemas) == framing.Glue {
 			batch.allowForInflation()
 		}
@@ -164,16 +164,17 @@ type chunk[T any] struct {
 
 // A room is the memory of a chunk, which can outlive it and serve another.
 type room[T any] struct {
-	results record.Arena[T]
-	written record.Buffer
+	results       record.Arena[T]
+	read, written record.Buffer
 }
 
 func (r *room[T]) reset() {
 	r.results.Reset()
+	r.read.Reset()
 	r.written.Reset()
 }
 
-func (r *room[T]) size() int64 { return r.results.Size() + r.written.Size() }
+func (r *room[T]) size() int64 { return r.results.Size() + r.read.Size() + r.written.Size() }
 
 func newChunk[T any](batch *Batch, r *room[T]) *chunk[T] {
 	// A record costs its bytes as read and as rewritten, and a few structs.

@@ -19,7 +19,7 @@ type fakeLog struct {
 	reads     atomic.Int64
 }
 
-func (f *fakeLog) read(_ context.Context, p int32, offset int64) (*Batch, error) {
+func (f *fakeLog) read(_ context.Context, _ *record.Buffer, p int32, offset int64) (*Batch, error) {
 	f.reads.Add(1)
 	batch := &Batch{Partition: p, Next: min(offset+f.batchSize, int64(len(f.times[p])))}
 	for ; offset < batch.Next; offset++ {
@@ -133,11 +133,11 @@ func TestReadingPausesAtTheMemoryBudget(t *testing.T) {
 
 func TestAFailedReadEndsTheStream(t *testing.T) {
 	f, broken := &fakeLog{times: [][]int64{make([]int64, 100)}, batchSize: 10}, errors.New("broken")
-	st := f.open(t, 1<<20, 2, func(ctx context.Context, p int32, offset int64) (*Batch, error) {
+	st := f.open(t, 1<<20, 2, func(ctx context.Context, into *record.Buffer, p int32, offset int64) (*Batch, error) {
 		if offset == 50 {
 			return nil, broken
 		}
-		return f.read(ctx, p, offset)
+		return f.read(ctx, into, p, offset)
 	})
 	for {
 		s, more, err := st.Next()

@@ -24,7 +24,7 @@ type SurveyOptions struct {
 }
 
 // A Watcher sees each record of a survey once: in a file, or in a batch. Calls never
-// overlap, and those for one partition come in offset order.
+// overlap, and those for one partition come in offset order. It must not keep a batch.
 type Watcher interface {
 	// Exact reports whether every record is to be read for it.
 	Exact() bool
@@ -107,11 +107,12 @@ func (v *survey) partition(ctx context.Context, p int32) (Census, record.Range, 
 	if table := v.table.Load(); table != nil && !offsets.Empty() {
 		files = slices.DeleteFunc(table.Files(p, offsets), func(f archive.File) bool { return slices.Contains(v.shunned, Gap{p, f.Offsets}) })
 	}
-	for offset := offsets.From; offset < offsets.Until; {
+	var buffer record.Buffer
+	for offset := offsets.From; offset < offsets.Until; buffer.Reset() {
 		for len(files) > 0 && files[0].Offsets.From < offset {
 			files = files[1:]
 		}
-		found, next, err := v.step(ctx, p, offset, files, &census)
+		found, next, err := v.step(ctx, &buffer, p, offset, files, &census)
 		if err != nil {
 			return census, span, err
 		}
@@ -127,7 +128,7 @@ func (v *survey) partition(ctx context.Context, p int32) (Census, record.Range, 
 
 // step counts what starts at offset, and returns the offsets of what it found.
 // files are those that start there or later.
-func (v *survey) step(ctx context.Context, p int32, offset int64, files []archive.File, census *Census) (found record.Range, next int64, err error) {
+func (v *survey) step(ctx context.Context, into *record.Buffer, p int32, offset int64, files []archive.File, census *Census) (found record.Range, next int64, err error) {
 	if v.liveSkips != nil && v.liveSkips[p].Contains(offset) {
 		return found, v.liveSkips[p].Until, nil
 	}
@@ -141,7 +142,7 @@ func (v *survey) step(ctx context.Context, p int32, offset int64, files []archiv
 	if len(files) > 0 { // stop at the next file, which the log may answer for
 		sel = sel.upTo(p, files[0].Offsets.From)
 	}
-	batch, err := v.Read(ctx, sel, p, offset, rowGroupSize)
+	batch, err := v.readInto(ctx, into, sel, p, offset, rowGroupSize)
 	if err != nil {
 		return found, 0, err
 	}
