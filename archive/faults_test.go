@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -216,6 +217,39 @@ func TestStalledUploadsPauseFetching(t *testing.T) {
 		return do()
 	})))
 	same(t, "fetches", fetched.Load(), 2*partitions)
+	w.verify()
+}
+
+func TestFullFileIsUploadedWhileTheNextIsMade(t *testing.T) {
+	t.Parallel()
+	const perFile = 21 // the last ends a row group, which fills the file
+	w := newWorld(t, 1)
+	w.limits.FetchBytes, w.limits.FileBytes = 1, 800<<10
+	noise := rand.NewChaCha8([32]byte{})
+	for range 3 * perFile {
+		value := make([]byte, 50<<10)
+		must(noise.Read(value))
+		w.produce(0, Record{Value: value, Timestamp: epoch})
+	}
+	var fetches, uploads atomic.Int64
+	twoFiles, refused := make(chan struct{}), errors.New("the store refuses")
+	w.cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if fetches.Add(1) == 2*perFile {
+			close(twoFiles)
+		}
+		return nil, nil, false
+	})
+	_, err := w.runOn(w.spied(func(op, key string, _ int64, do func() error) error {
+		if isUpload(op, key) && uploads.Add(1) == 1 {
+			<-twoFiles
+			return refused
+		}
+		return do()
+	}))
+	wantError(t, err, refused)
+	same(t, "fetches", fetches.Load(), 2*perFile)
+	same(t, "uploads", uploads.Load(), 1)
+	same(t, "files of the next run", w.run().Files, 3)
 	w.verify()
 }
 

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// filesPerShare is how many times its file a worker needs. Its buffer doubles as
-// the file grows, and tiny records take some forty times their size once decoded.
+// filesPerShare is how many times its file a worker needs. It uploads one while it
+// makes the next, and tiny records take some forty times their size once decoded.
 // What is left is for the encoder and for garbage, which is as much again as all
 // the rest.
 const filesPerShare = 10
@@ -74,10 +74,14 @@ func (s *seat) leave() {
 	}
 }
 
-// share goes to the back of the queue once the turn is over. It is called between files.
-func (s *seat) share(ctx context.Context) error {
+// share goes to the back of the queue once the turn is over. It is called between
+// files, and has the memory vacated first.
+func (s *seat) share(ctx context.Context, vacate func() error) error {
 	if time.Since(s.since) < s.turn {
 		return nil
+	}
+	if err := vacate(); err != nil {
+		return err
 	}
 	s.leave()
 	return s.take(ctx)

@@ -21,12 +21,14 @@ type partTally struct {
 	catalog   *catalog
 	part      framing.Part
 	byID      map[framing.ID]*idTally
-	strangers int   // entries of byID that have no schema
-	others    int64 // records whose id is not in byID
+	last      *idTally // the entry of byID that was used last
+	strangers int      // entries of byID that have no schema
+	others    int64    // records whose id is not in byID
 }
 
 type idTally struct {
 	binding
+	id      framing.ID
 	text    []byte
 	records int64
 }
@@ -66,7 +68,10 @@ func (t *partTally) count(ctx context.Context, r *record.Record) (id []byte, ver
 	if !framed {
 		return nil, 0, nil
 	}
-	entry := t.byID[frame.ID]
+	entry := t.last
+	if entry == nil || entry.id != frame.ID {
+		entry = t.byID[frame.ID]
+	}
 	if entry == nil {
 		b, err := t.catalog.resolve(ctx, t.part, frame.ID)
 		if err != nil {
@@ -80,10 +85,11 @@ func (t *partTally) count(ctx context.Context, r *record.Record) (id []byte, ver
 			}
 			t.strangers++
 		}
-		entry = &idTally{binding: b, text: text}
+		entry = &idTally{binding: b, id: frame.ID, text: text}
 		t.byID[frame.ID] = entry
 	}
 	entry.records++
+	t.last = entry
 	return entry.text, entry.version, nil
 }
 

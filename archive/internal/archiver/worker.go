@@ -12,19 +12,22 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
-// A worker copies one partition. It fetches, encodes and uploads in turn, so a
-// slow store pauses its fetching and it never holds more than one file.
+// A worker copies one partition. It uploads a full file while it makes the next, and
+// then waits, so a slow store pauses its fetching and it never holds more than two.
 type worker struct {
 	*job
 	partition int32
 	todo      record.Range
 	last      *table.Position     // of the last record before todo, if there is one
 	extents   chan<- table.Extent // read until every worker has ended
+	uploading chan error          // nil unless a file is on its way
+	fullSize  int                 // of the last file, if it was full
 }
 
-func (w *worker) copy(ctx context.Context, seat *seat) error {
+func (w *worker) copy(ctx context.Context, seat *seat) (err error) {
+	defer func() { err = cmp.Or(w.settle(), err) }()
 	for w.worthAFile(w.todo) {
-		if err := seat.share(ctx); err != nil {
+		if err := seat.share(ctx, w.settle); err != nil {
 			return err
 		}
 		err := w.copyFile(ctx)
@@ -65,6 +68,8 @@ func (w *worker) newDraft(from int64) draft {
 // copyFile uploads the next file. If a fetch fails, the file holds what came before.
 func (w *worker) copyFile(ctx context.Context) error {
 	d := w.newDraft(w.todo.From)
+	d.file.Grow(w.fullSize + w.fullSize/8)
+	w.fullSize = 0
 	for opened := time.Now(); ; {
 		records, next, err := w.fetch(ctx)
 		if err != nil {
@@ -76,7 +81,11 @@ func (w *worker) copyFile(ctx context.Context) error {
 		if err := w.add(ctx, d, records, next); err != nil {
 			return err
 		}
-		if w.todo.Empty() || d.file.Full(w.Limits.FileBytes) || time.Since(opened) >= w.Limits.FileAge {
+		if d.file.Full(w.Limits.FileBytes) {
+			w.fullSize, err = w.startUpload(ctx, d)
+			return err
+		}
+		if w.todo.Empty() || time.Since(opened) >= w.Limits.FileAge {
 			return w.upload(ctx, d)
 		}
 	}
@@ -107,15 +116,30 @@ func (w *worker) add(ctx context.Context, d draft, records []record.Record, next
 	return nil
 }
 
-// upload stores the file, if it accounts for any offset, and hands it to the committer.
+// upload stores the file, and any that is on its way.
 func (w *worker) upload(ctx context.Context, d draft) error {
+	_, err := w.startUpload(ctx, d)
+	return cmp.Or(w.settle(), err)
+}
+
+// settle waits for the file that is on its way, if there is one.
+func (w *worker) settle() (err error) {
+	if w.uploading != nil {
+		err, w.uploading = <-w.uploading, nil
+	}
+	return err
+}
+
+// startUpload has the file stored, if it accounts for any offset, and handed to the
+// committer. It returns the file's size.
+func (w *worker) startUpload(ctx context.Context, d draft) (int, error) {
 	offsets := record.Range{From: d.from, Until: w.todo.From}
 	if offsets.Empty() {
-		return nil
+		return 0, nil
 	}
 	body, info, err := d.file.Finish()
-	if err != nil {
-		return err
+	if err := cmp.Or(w.settle(), err); err != nil {
+		return 0, err
 	}
 	f := &table.File{
 		Partition: w.partition,
@@ -128,15 +152,20 @@ func (w *worker) upload(ctx context.Context, d draft) error {
 	if f.Unasked && len(f.Keys)+len(f.Values) > 0 {
 		w.warn(ctx, "records seem to carry schema ids, but no registry was given, so their schemas are not archived")
 	}
-	if err := w.table.Upload(ctx, f, body); err != nil {
-		return err
-	}
 	extent := table.Extent{Partition: w.partition, Offsets: offsets, File: f, Last: w.last}
 	if w.todo.Empty() {
 		extent.Reached = w.listed.UnixMilli()
 	}
-	w.extents <- extent
-	return nil
+	done := make(chan error, 1)
+	w.uploading = done
+	go func() {
+		err := w.table.Upload(ctx, f, body)
+		if err == nil {
+			w.extents <- extent
+		}
+		done <- err
+	}()
+	return len(body), nil
 }
 
 // skipDeleted goes on at the start of Kafka's log, which has passed the worker.
