@@ -6,9 +6,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
 	"github.com/reprise-stream/reprise/archive/internal/store"
@@ -24,11 +25,11 @@ type fetcher struct {
 	hold    *hold
 
 	mu      sync.Mutex
-	checked map[*table.File]map[int]bool // the sound groups of the files being read
+	checked map[*table.File]map[Range]bool // the sound groups of the files being read
 }
 
 func newFetcher(objects table.Objects, hold *hold) *fetcher {
-	return &fetcher{objects: objects, hold: hold, checked: map[*table.File]map[int]bool{}}
+	return &fetcher{objects: objects, hold: hold, checked: map[*table.File]map[Range]bool{}}
 }
 
 var errFileDigest = errors.New("it does not match the checksum in the log")
@@ -36,141 +37,215 @@ var errFileDigest = errors.New("it does not match the checksum in the log")
 // groups returns a file's row groups. If the caller needs all of them, and one
 // request can bring them, they come with the footer.
 func (r *fetcher) groups(ctx context.Context, f *table.File, all bool) ([]datafile.Group, error) {
-	return r.footers.get(f, func() (groups []datafile.Group, err error) {
-		if !all || f.Size > r.hold.piece {
+	return r.footers.get(place{file: f}, func() ([]datafile.Group, error) {
+		switch {
+		case all && f.Size <= r.hold.piece:
+			return r.holdAll(ctx, f)
+		case f.Index.Bytes.Empty():
 			return r.objects.Groups(ctx, f)
 		}
-		err = r.fetch(ctx, f, Range{Until: f.Size}, func(body []byte) (err error) {
-			if store.Digest(body) != f.Digest {
-				return errFileDigest
-			}
-			if groups, err = datafile.ReadFooter(body[f.Size-f.FooterSize:], f.Info); err != nil {
-				return err
-			}
-			indexes := make([]int, len(groups))
-			for i, g := range groups {
-				indexes[i] = i
-				r.hold.keep(f, i, bytes.Clone(body[g.Bytes.From:g.Bytes.Until]))
-			}
-			r.vouch(f, indexes)
-			return nil
-		})
-		return groups, err
+		return r.listing(ctx, f, f.Index, func(body []byte) ([]datafile.Group, error) { return datafile.ReadIndex(body, f.Info) })
 	})
 }
 
+func (r *fetcher) holdAll(ctx context.Context, f *table.File) (groups []datafile.Group, err error) {
+	err = r.fetch(ctx, f, []Range{{Until: f.Size}}, func(body []byte) (err error) {
+		if store.Digest(body) != f.Digest {
+			return errFileDigest
+		}
+		if groups, err = datafile.ReadFooter(body[f.Size-f.FooterSize:], f.Info); err != nil {
+			return err
+		}
+		for i := range groups {
+			g := &groups[i]
+			r.hold.keep(f, g.Bytes, bytes.Clone(body[g.Bytes.From:g.Bytes.Until]))
+			r.vouch(f, g)
+		}
+		return nil
+	})
+	return groups, err
+}
+
 // records returns those of the first of the needed groups.
-func (r *fetcher) records(ctx context.Context, f *table.File, groups []datafile.Group, needed []int) (records []Record, err error) {
+func (r *fetcher) records(ctx context.Context, f *table.File, needed need) (records []Record, err error) {
 	defer func() {
-		if err != nil || len(needed) == 1 {
+		if err != nil || len(needed.groups) == 1 {
 			r.forget(f)
 		}
 	}()
 	var body []byte
-	if !r.vouched(f, needed) {
-		body, err = r.check(ctx, f, groups, needed)
-	} else if body = r.hold.take(f, needed[0]); body == nil {
-		// It reads ahead only into free room: files that pushed each other out would
-		// be fetched over and over.
-		lacking, room := r.hold.lacks(f, needed)
-		run, _ := nextRun(groups, lacking, min(r.hold.piece, room))
-		body, err = r.check(ctx, f, groups, run)
+	keep := func(g *datafile.Group, piece []byte, from int64) {
+		// A copy, or one group would keep the whole piece alive.
+		if own := bytes.Clone(piece[g.Bytes.From-from : g.Bytes.Until-from]); g == needed.groups[0] {
+			body = own
+		} else {
+			r.hold.keep(f, g.Bytes, own)
+		}
+	}
+	if r.vouched(f, needed.groups) {
+		if body = r.hold.take(f, needed.groups[0].Bytes); body == nil {
+			err = r.fetchAgain(ctx, f, needed.groups, keep)
+		}
+	} else if err = r.check(ctx, f, needed, keep); err == nil {
+		r.vouch(f, needed.groups...)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if records, err = groups[needed[0]].Decode(body); err != nil {
+	if records, err = needed.groups[0].Decode(body); err != nil {
 		return nil, r.objects.Damaged(f, err)
 	}
 	return records, nil
 }
 
-// check fetches and checks some groups, or the whole file if they are all that it
-// has. It returns the bytes of the first, and holds the others.
-func (r *fetcher) check(ctx context.Context, f *table.File, groups []datafile.Group, needed []int) (first []byte, err error) {
-	whole, digest, hashed := len(needed) == len(groups), sha256.New(), int64(0)
-	for rest := needed; len(rest) > 0; {
-		run, span := nextRun(groups, rest, r.hold.piece)
+// A keeper is given a group, in a piece of its file that starts at from.
+type keeper func(g *datafile.Group, piece []byte, from int64)
+
+// check fetches and checks the needed groups, or the whole file if they are all that it has.
+func (r *fetcher) check(ctx context.Context, f *table.File, needed need, keep keeper) error {
+	if needed.whole {
+		return r.checkWhole(ctx, f, needed.groups, keep)
+	}
+	for rest := needed.groups; len(rest) > 0; {
+		run, spans := nextRun(rest, r.hold.piece)
 		rest = rest[len(run):]
-		if whole { // with what lies before, between and after the groups
-			if span.From = hashed; len(rest) == 0 {
-				span.Until = f.Size
-			}
-			hashed = span.Until
+		at := place{f, hull(spans)}
+		if piece := r.hold.shelf.take(at); piece != nil && checkRun(run, piece, keep) == nil {
+			continue
 		}
-		err := r.fetch(ctx, f, span, func(piece []byte) error {
-			if whole {
-				digest.Write(piece)
+		err := r.fetch(ctx, f, spans, func(piece []byte) error {
+			err := checkRun(run, piece, keep)
+			if err == nil {
+				r.hold.shelf.put(at, piece)
 			}
-			for _, i := range run {
-				g := &groups[i]
-				// A copy, or one group would keep the whole piece alive.
-				body := bytes.Clone(piece[g.Bytes.From-span.From : g.Bytes.Until-span.From])
-				switch {
-				case !whole && store.Digest(body) != g.Digest:
-					return fmt.Errorf("the row group of offsets %d to %d does not match its checksum", g.Offsets.From, g.Offsets.Until-1)
-				case i == needed[0]:
-					first = body
-				default:
-					r.hold.keep(f, i, body)
-				}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkRun(run []*datafile.Group, piece []byte, keep keeper) error {
+	from := run[0].Bytes.From
+	for _, g := range run {
+		if err := g.Check(piece[g.Bytes.From-from : g.Bytes.Until-from]); err != nil {
+			return err
+		}
+		keep(g, piece, from)
+	}
+	return nil
+}
+
+func (r *fetcher) checkWhole(ctx context.Context, f *table.File, groups []*datafile.Group, keep keeper) error {
+	digest, span := sha256.New(), Range{}
+	for rest := groups; len(rest) > 0; {
+		run, spans := nextRun(rest, r.hold.piece)
+		// With what lies before, between and after the groups.
+		span = Range{From: span.Until, Until: spans[0].Until}
+		if rest = rest[len(run):]; len(rest) == 0 {
+			span.Until = f.Size
+		}
+		err := r.fetch(ctx, f, []Range{span}, func(piece []byte) error {
+			digest.Write(piece)
+			for _, g := range run {
+				keep(g, piece, span.From)
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if whole && hex.EncodeToString(digest.Sum(nil)) != f.Digest {
-		return nil, r.objects.Damaged(f, errFileDigest)
+	if hex.EncodeToString(digest.Sum(nil)) != f.Digest {
+		return r.objects.Damaged(f, errFileDigest)
 	}
-	r.vouch(f, needed)
-	return first, nil
+	return nil
 }
 
-// nextRun returns the first of the needed groups, and those that follow it in the
-// file without a break and within size bytes.
-func nextRun(groups []datafile.Group, needed []int, size int64) (run []int, span Range) {
-	n, span := 1, groups[needed[0]].Bytes
-	for ; n < len(needed) && needed[n] == needed[n-1]+1 && groups[needed[n]].Bytes.Until-span.From <= size; n++ {
-		span.Until = groups[needed[n]].Bytes.Until
-	}
-	return needed[:n], span
+// fetchAgain is for groups that were checked, but found no room. It reads ahead only
+// into free room: files that pushed each other out would be fetched over and over.
+func (r *fetcher) fetchAgain(ctx context.Context, f *table.File, groups []*datafile.Group, keep keeper) error {
+	lacking, room := r.hold.lacks(f, groups)
+	run, spans := nextRun(lacking, min(r.hold.piece, room))
+	return r.fetch(ctx, f, spans, func(piece []byte) error { return checkRun(run, piece, keep) })
 }
 
-// fetch lends a span of a file to use, whose error means that the file is damaged.
-func (r *fetcher) fetch(ctx context.Context, f *table.File, span Range, use func([]byte) error) error {
-	weight := min(span.Until-span.From, r.hold.piece)
+// nextRun returns the first of the groups, and those that follow it in the file without
+// a break and within size bytes. An excerpt stands alone.
+func nextRun(groups []*datafile.Group, size int64) (run []*datafile.Group, spans []Range) {
+	if groups[0].IsExcerpt() {
+		return groups[:1], groups[0].Spans()
+	}
+	n, span := 1, groups[0].Bytes
+	for ; n < len(groups) && !groups[n].IsExcerpt() && groups[n].Bytes.From == span.Until && groups[n].Bytes.Until-span.From <= size; n++ {
+		span.Until = groups[n].Bytes.Until
+	}
+	return groups[:n], []Range{span}
+}
+
+// hull returns the range from the first of some spans to the last.
+func hull(spans []Range) Range { return Range{From: spans[0].From, Until: spans[len(spans)-1].Until} }
+
+// fetch lends spans of a file to use, whose error means that the file is damaged. They
+// come as one piece, with zeros between them.
+func (r *fetcher) fetch(ctx context.Context, f *table.File, spans []Range, use func([]byte) error) error {
+	all := hull(spans)
+	weight := min(all.Until-all.From, r.hold.piece)
 	if err := r.hold.inFlight.Acquire(ctx, weight); err != nil {
 		return err
 	}
 	defer r.hold.inFlight.Release(weight)
-	body, err := r.objects.Fetch(ctx, f, span)
+	piece, err := r.request(ctx, f, spans)
 	if err != nil {
 		return err
 	}
-	if err := use(body); err != nil {
+	if err := use(piece); err != nil {
 		return r.objects.Damaged(f, err)
 	}
 	return nil
 }
 
-func (r *fetcher) vouch(f *table.File, groups []int) {
+func (r *fetcher) request(ctx context.Context, f *table.File, spans []Range) ([]byte, error) {
+	if len(spans) == 1 {
+		return r.objects.Fetch(ctx, f, spans[0])
+	}
+	bodies := make([][]byte, len(spans))
+	requests, ctx := errgroup.WithContext(ctx)
+	for i, span := range spans {
+		requests.Go(func() (err error) {
+			bodies[i], err = r.objects.Fetch(ctx, f, span)
+			return err
+		})
+	}
+	if err := requests.Wait(); err != nil {
+		return nil, err
+	}
+	all := hull(spans)
+	piece := make([]byte, all.Until-all.From)
+	for i, span := range spans {
+		copy(piece[span.From-all.From:], bodies[i])
+	}
+	return piece, nil
+}
+
+func (r *fetcher) vouch(f *table.File, groups ...*datafile.Group) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.checked[f] == nil {
-		r.checked[f] = map[int]bool{}
+		r.checked[f] = map[Range]bool{}
 	}
 	for _, g := range groups {
-		r.checked[f][g] = true
+		r.checked[f][g.Bytes] = true
 	}
 }
 
-func (r *fetcher) vouched(f *table.File, groups []int) bool {
+func (r *fetcher) vouched(f *table.File, groups []*datafile.Group) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	sound := r.checked[f]
-	return !slices.ContainsFunc(groups, func(g int) bool { return !sound[g] })
+	return !slices.ContainsFunc(groups, func(g *datafile.Group) bool { return !sound[g.Bytes] })
 }
 
 func (r *fetcher) forget(f *table.File) {

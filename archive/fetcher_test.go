@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -13,6 +14,7 @@ import (
 // A meter counts what the tables of one archive fetch from their data files.
 type meter struct {
 	archive         *Archive
+	mu              sync.Mutex
 	requests, bytes int64
 }
 
@@ -20,7 +22,9 @@ func (w *world) metered(limit int64) *meter {
 	m := new(meter)
 	m.archive = w.spied(func(_, key string, size int64, do func() error) error {
 		if strings.Contains(key, "/data/") {
+			m.mu.Lock()
 			m.requests, m.bytes = m.requests+1, m.bytes+size
+			m.mu.Unlock()
 		}
 		return do()
 	})

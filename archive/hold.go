@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/reprise-stream/reprise/archive/internal/datafile"
 	"github.com/reprise-stream/reprise/archive/internal/table"
 )
 
@@ -13,11 +14,12 @@ const piecesInFlight = 3
 
 // A hold is the memory in which all the tables of an archive keep compressed row
 // groups, from when they are checked until they are read. Groups are known by their
-// index in their file.
+// bytes in their file.
 type hold struct {
 	limit    int64
 	piece    int64               // the most bytes in one request, unless a group is larger
 	inFlight *semaphore.Weighted // the bytes of the requests under way
+	shelf    shelf
 
 	mu    sync.Mutex
 	files map[*table.File]*heldFile
@@ -26,27 +28,31 @@ type hold struct {
 }
 
 type heldFile struct {
-	bodies map[int][]byte
+	bodies map[Range][]byte
 	used   int64 // the clock at its last use
 }
 
 // holdLimit leaves most of the process's memory limit, if it has one, to records.
 func holdLimit() int64 { return min(max(debug.SetMemoryLimit(-1)/6, 1<<20), 64<<20) }
 
-// newHold keeps up to limit bytes, and has half as many again on their way.
+// newHold keeps up to limit bytes, and has half as many again on their way, and as
+// many as that on its shelf.
 func newHold(limit int64) *hold {
 	piece := limit / 2 / piecesInFlight
-	return &hold{limit: limit, piece: piece, inFlight: semaphore.NewWeighted(piecesInFlight * piece), files: map[*table.File]*heldFile{}}
+	return &hold{
+		limit: limit, piece: piece, inFlight: semaphore.NewWeighted(piecesInFlight * piece),
+		shelf: shelf{limit: limit / 2, pieces: map[place][]byte{}}, files: map[*table.File]*heldFile{},
+	}
 }
 
 // keep holds a group's bytes. Past the limit, the file that has waited longest
 // for its reader gives up its last groups.
-func (h *hold) keep(f *table.File, group int, body []byte) {
+func (h *hold) keep(f *table.File, group Range, body []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.remove(f, group)
 	if h.files[f] == nil {
-		h.files[f] = &heldFile{bodies: map[int][]byte{}}
+		h.files[f] = &heldFile{bodies: map[Range][]byte{}}
 	}
 	h.touch(f)
 	h.files[f].bodies[group] = body
@@ -55,20 +61,22 @@ func (h *hold) keep(f *table.File, group int, body []byte) {
 	}
 }
 
-func (h *hold) leastNeeded() (idlest *table.File, last int) {
+func (h *hold) leastNeeded() (idlest *table.File, last Range) {
 	for f, held := range h.files {
 		if idlest == nil || held.used < h.files[idlest].used {
 			idlest = f
 		}
 	}
 	for group := range h.files[idlest].bodies {
-		last = max(last, group)
+		if group.Until > last.Until {
+			last = group
+		}
 	}
 	return idlest, last
 }
 
 // take gives up a group's bytes, or nil if it does not have them.
-func (h *hold) take(f *table.File, group int) []byte {
+func (h *hold) take(f *table.File, group Range) []byte {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.touch(f)
@@ -77,12 +85,12 @@ func (h *hold) take(f *table.File, group int) []byte {
 
 // lacks returns the first group and those after it, up to one that it has, and
 // the room that is free.
-func (h *hold) lacks(f *table.File, groups []int) (lacking []int, room int64) {
+func (h *hold) lacks(f *table.File, groups []*datafile.Group) (lacking []*datafile.Group, room int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if held := h.files[f]; held != nil {
 		for n, group := range groups {
-			if n > 0 && held.bodies[group] != nil {
+			if n > 0 && held.bodies[group.Bytes] != nil {
 				return groups[:n], h.limit - h.size
 			}
 		}
@@ -108,7 +116,7 @@ func (h *hold) touch(f *table.File) {
 	}
 }
 
-func (h *hold) remove(f *table.File, group int) []byte {
+func (h *hold) remove(f *table.File, group Range) []byte {
 	held := h.files[f]
 	if held == nil {
 		return nil

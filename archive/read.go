@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/reprise-stream/reprise/archive/internal/datafile"
 	"github.com/reprise-stream/reprise/archive/internal/table"
 )
 
@@ -40,33 +39,26 @@ func (t *Table) Read(ctx context.Context, partition int32, offsets, times Range)
 		if !f.Times.MayHold(times) {
 			continue
 		}
-		all := f.Offsets.Intersect(offsets) == f.Offsets && times.Contains(f.Times.All.Min) && times.Contains(f.Times.All.Max)
-		groups, err := t.fetcher.groups(ctx, f, all)
+		needed, err := t.fetcher.need(ctx, f, offsets, times)
 		if err != nil {
 			return Batch{}, err
 		}
-		var needed []int
-		for i := range groups {
-			if g := &groups[i]; !g.Offsets.Intersect(offsets).Empty() && g.Times.MayHold(times) {
-				needed = append(needed, i)
-			}
-		}
-		if len(needed) > 0 {
-			return t.readGroup(ctx, f, groups, needed, offsets, times)
+		if len(needed.groups) > 0 {
+			return t.readGroup(ctx, f, needed, offsets, times)
 		}
 	}
 	return Batch{Next: offsets.Until}, nil
 }
 
 // readGroup reads the first of the needed groups.
-func (t *Table) readGroup(ctx context.Context, f *table.File, groups []datafile.Group, needed []int, offsets, times Range) (Batch, error) {
-	records, err := t.fetcher.records(ctx, f, groups, needed)
+func (t *Table) readGroup(ctx context.Context, f *table.File, needed need, offsets, times Range) (Batch, error) {
+	records, err := t.fetcher.records(ctx, f, needed)
 	if err != nil {
 		return Batch{}, err
 	}
 	batch := Batch{
-		Records: slices.DeleteFunc(records, func(r Record) bool { return !offsets.Contains(r.Offset) || !times.Contains(r.Timestamp) }),
-		Next:    min(groups[needed[0]].Offsets.Until, offsets.Until),
+		Records: within(records, offsets, times),
+		Next:    min(needed.groups[0].Offsets.Until, offsets.Until),
 		Schemas: map[string]string{},
 		Unasked: f.Unasked,
 	}
@@ -76,4 +68,15 @@ func (t *Table) readGroup(ctx context.Context, f *table.File, groups []datafile.
 		}
 	}
 	return batch, nil
+}
+
+// within drops the records that lie outside a range. It moves none if there are none.
+func within(records []Record, offsets, times Range) []Record {
+	outside := func(r *Record) bool { return !offsets.Contains(r.Offset) || !times.Contains(r.Timestamp) }
+	for i := range records {
+		if outside(&records[i]) {
+			return slices.DeleteFunc(records, func(r Record) bool { return outside(&r) })
+		}
+	}
+	return records
 }

@@ -81,7 +81,7 @@ func TestFooterCacheIsBounded(t *testing.T) {
 	var cache footerCache
 	loads := 0
 	get := func(f *table.File) {
-		must(cache.get(f, func() ([]datafile.Group, error) {
+		must(cache.get(place{file: f}, func() ([]datafile.Group, error) {
 			loads++
 			return make([]datafile.Group, cachedGroups/2), nil
 		}))

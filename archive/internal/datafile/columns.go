@@ -1,8 +1,8 @@
 // Package datafile writes and reads the Parquet files of an archived table.
 //
-// A reader needs only a file's footer and the row groups that it wants. The log
-// vouches for the footer and the footer for each row group, so damaged bytes are
-// never decoded.
+// A reader needs only a file's footer or its index, and the row groups or the slices
+// of them that it wants. The log vouches for the former and they for the latter, so
+// damaged bytes are never decoded.
 package datafile
 
 import (
@@ -58,6 +58,17 @@ const (
 )
 
 var schema = parquet.SchemaOf(row{})
+
+var leaves = func() (leaves [columnCount]parquet.LeafColumn) {
+	for column, path := range schema.Columns() {
+		leaves[column], _ = schema.Lookup(path...)
+		leaves[column].Path = path // Lookup gives neighbours in a list the same one
+	}
+	return leaves
+}()
+
+// derived reports whether a column is only for queries, and no part of a record.
+func derived(column int) bool { return column == colTimestamp || column >= colKeySchemaID }
 
 // DeltaSchema describes the same columns to Delta readers.
 const DeltaSchema = `{"type":"struct","fields":[` +

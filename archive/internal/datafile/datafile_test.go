@@ -18,8 +18,12 @@ import (
 type failer interface{ Fatal(...any) }
 
 func write(t failer, records []record.Record) ([]byte, Info) {
+	return writeLabelled(t, records, make([]Label, len(records)))
+}
+
+func writeLabelled(t failer, records []record.Record, labels []Label) ([]byte, Info) {
 	w := NewWriter()
-	if err := w.Append(records, make([]Label, len(records))); err != nil {
+	if err := w.Append(records, labels); err != nil {
 		t.Fatal(err)
 	}
 	body, info, err := w.Finish()
@@ -145,18 +149,10 @@ func TestAppendingToARecordLeavesItsNeighbourAlone(t *testing.T) {
 
 // The library's own reader shares no code with Decode.
 func TestDerivedColumnsAndHeadersAsOthersReadThem(t *testing.T) {
-	w := NewWriter()
-	err := w.Append([]record.Record{
+	body, _ := writeLabelled(t, []record.Record{
 		{Offset: 1, Timestamp: 1500, Headers: []record.Header{{Key: "a\xff", Value: []byte("v")}}},
 		{Offset: 2, Timestamp: 1_790_000_000_000_000},
 	}, []Label{{KeyID: []byte("4"), ValueID: []byte("7"), Version: 3}, {}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	body, _, err := w.Finish()
-	if err != nil {
-		t.Fatal(err)
-	}
 	got, err := parquet.Read[row](bytes.NewReader(body), int64(len(body)))
 	want := []row{
 		{

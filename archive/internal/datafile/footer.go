@@ -16,18 +16,6 @@ import (
 // groupsKey names the footer's list of groups.
 const groupsKey = "reprise.groups"
 
-// A Group is a row group, with all that it takes to fetch, check and decode it.
-// It is far smaller than Parquet's own description, so readers can keep many.
-type Group struct {
-	Bytes   record.Range `json:"bytes"`
-	Digest  string       `json:"sha256"`
-	Offsets record.Range `json:"offsets"`
-	Times   Times        `json:"times"`
-
-	rows   int
-	chunks [columnCount]record.Range // counted from Bytes.From
-}
-
 // ReadFooter returns the groups of the file whose last info.FooterSize bytes are given.
 func ReadFooter(footer []byte, info Info) ([]Group, error) {
 	if len(footer) < trailerSize || store.Digest(footer) != info.FooterDigest {

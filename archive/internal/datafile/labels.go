@@ -83,7 +83,7 @@ func (p *page) indexes() (levels []uint8, indexes []int32, err error) {
 	if p.encoding != format.RLEDictionary {
 		return nil, nil, fmt.Errorf("a page of a derived column is encoded as %v", p.encoding)
 	}
-	if levels, err = p.levels(1); err != nil {
+	if levels, err = p.levels(1, &levels); err != nil {
 		return nil, nil, err
 	}
 	indexes, err = parquet.RLEDictionary.DecodeInt32(nil, p.data)

@@ -73,44 +73,42 @@ func (p *page) next() (b []byte, ok bool) {
 	return b, ok
 }
 
-// levels takes repetition or definition levels that go up to highest, 1 or 2.
-func (p *page) levels(highest uint8) ([]uint8, error) {
+// levels takes repetition or definition levels that go up to highest, 1 or 2. They
+// are good until room is used again.
+func (p *page) levels(highest uint8, room *[]uint8) ([]uint8, error) {
 	encoded, ok := p.next()
 	if !ok {
 		return nil, errShortPage
 	}
-	levels, err := (&rle.Encoding{BitWidth: int(highest)}).DecodeLevels(nil, encoded)
+	levels, err := (&rle.Encoding{BitWidth: int(highest)}).DecodeLevels(*room, encoded)
 	if err != nil {
 		return nil, err
 	}
+	*room = levels
 	if levels, _, ok = split(levels, p.size); !ok {
 		return nil, errShortPage
 	}
 	return levels, nil
 }
 
-// readInts decodes a required integer column that has that many rows.
-func readInts[T int32 | int64](chunk []byte, rows int, decode func(encoding.Encoding, []T, []byte) ([]T, error)) ([]T, error) {
+// readInts replaces all with a required integer column that has that many rows.
+func readInts[T int32 | int64](chunk []byte, rows int, all *[]T, decode func(encoding.Encoding, []T, []byte) ([]T, error)) error {
 	pages, err := readPages(chunk)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var all []T
+	*all = (*all)[:0]
 	for _, p := range pages {
-		values, err := decode(parquet.LookupEncoding(p.encoding), nil, p.data)
+		values, err := decode(parquet.LookupEncoding(p.encoding), (*all)[len(*all):], p.data)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if all == nil {
-			all = values
-		} else {
-			all = append(all, values...)
-		}
+		*all = append(*all, values...)
 	}
-	if len(all) != rows {
-		return nil, fmt.Errorf("a column has %d values for %d rows", len(all), rows)
+	if len(*all) != rows {
+		return fmt.Errorf("a column has %d values for %d rows", len(*all), rows)
 	}
-	return all, nil
+	return nil
 }
 
 // A byteColumn says how a column of bytes is nested.
@@ -121,14 +119,14 @@ type byteColumn struct {
 
 // read calls visit with each value, nil for null, and with its row and its
 // definition level. The values point into the pages.
-func (c byteColumn) read(chunk []byte, rows int, visit func(row int, level uint8, value []byte)) error {
+func (c byteColumn) read(chunk []byte, rows int, room *room, visit func(row int, level uint8, value []byte)) error {
 	pages, err := readPages(chunk)
 	if err != nil {
 		return err
 	}
 	row := -1
 	for _, p := range pages {
-		repeats, levels, err := c.levels(&p)
+		repeats, levels, err := c.levels(&p, room)
 		if err != nil {
 			return err
 		}
@@ -152,15 +150,15 @@ func (c byteColumn) read(chunk []byte, rows int, visit func(row int, level uint8
 	return nil
 }
 
-func (c byteColumn) levels(p *page) (repeats, levels []uint8, err error) {
+func (c byteColumn) levels(p *page, room *room) (repeats, levels []uint8, err error) {
 	if p.encoding != format.Plain {
 		return nil, nil, fmt.Errorf("a page of bytes is encoded as %v", p.encoding)
 	}
 	if c.repeated {
-		if repeats, err = p.levels(1); err != nil {
+		if repeats, err = p.levels(1, &room.repeats); err != nil {
 			return nil, nil, err
 		}
 	}
-	levels, err = p.levels(c.defined)
+	levels, err = p.levels(c.defined, &room.levels)
 	return repeats, levels, err
 }

@@ -1,16 +1,10 @@
 package datafile
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/json"
-	"strings"
-	"unicode/utf8"
+	"sync"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
-	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
@@ -21,11 +15,9 @@ const (
 	recordWeight, headerWeight = 128, 48
 	// maxGroups keeps the footer small, however well the records compress.
 	maxGroups = 128
-	// stride is the number of rows that are turned into columns at a time.
-	stride = 256
 
-	magicSize   = 4
-	trailerSize = 4 + magicSize // the footer's length comes first
+	magic       = "PAR1"
+	trailerSize = 4 + len(magic) // the footer's length comes first
 )
 
 var codec = &zstd.Codec{Level: zstd.SpeedFastest}
@@ -46,6 +38,8 @@ type Info struct {
 	Digest       string `json:"sha256"`
 	FooterSize   int64  `json:"footerSize"`
 	FooterDigest string `json:"footerSha256"`
+
+	Index Listing `json:"index,omitzero"` // of its row groups; zero if it has none
 }
 
 // Count adds a record to those that i describes.
@@ -73,39 +67,43 @@ func (i *Info) Weight() int64 { return i.Bytes + i.Records*recordWeight }
 // MaxWeight is the Weight at which a file is full, however small it is.
 const MaxWeight = maxGroups * groupWeight
 
-// A Writer builds one file in memory.
+// A Writer builds one file in memory. It fills a row group while another goroutine
+// encodes the one before. It may be abandoned at any point.
 type Writer struct {
-	body    bytes.Buffer
-	parquet *parquet.GenericWriter[row]
-	columns [columnCount][]parquet.Value // rows that the library has not seen yet
-	names   []byte                       // their header keys
-	info    Info
-	groups  []Group
-	group   Group // the open one
-	weight  int   // of the open group
+	info   Info
+	open   *sheet // nil until it has a row
+	groups int    // that have ended
+	// What is known without waiting for the encoder: the size of the file and the
+	// weight in it, and the weight that it is working on.
+	size, encoded, pending int
+
+	encoding sync.WaitGroup // guards the rest
+	encoder  *encoder
+	err      error
 }
 
 // NewWriter starts a file.
-func NewWriter() *Writer {
-	w := &Writer{groups: []Group{}, names: []byte{}}
-	options := []parquet.WriterOption{
-		schema, parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
-		parquet.PageBufferSize(groupWeight),
-		parquet.WriteBufferSize(0), // so that body ends where a row group does
-	}
-	// Statistics would copy whole payloads into the footer.
-	for _, path := range schema.Columns()[colKey : colHeaderKeyBytes+1] {
-		options = append(options, parquet.SkipPageBounds(path...), parquet.SkipPageStatistics(path...))
-	}
-	w.parquet = parquet.NewGenericWriter[row](&w.body, options...)
-	return w
-}
+func NewWriter() *Writer { return &Writer{encoder: newEncoder()} }
 
 // Grow makes room for a file of that size, which spares the copies of growing to it.
-func (w *Writer) Grow(size int) { w.body.Grow(size) }
+// It comes before Append.
+func (w *Writer) Grow(size int) { w.encoder.body.Grow(size) }
 
 // Full reports whether the file has reached size bytes, or should end anyway.
-func (w *Writer) Full(size int) bool { return w.body.Len() >= size || len(w.groups) >= maxGroups }
+func (w *Writer) Full(size int) bool {
+	// It waits only if the pending group, compressed as the others were, would fill the file.
+	if w.encoded == 0 || float64(w.size)*float64(w.encoded+w.pending) >= float64(size)*float64(w.encoded) {
+		w.wait()
+	}
+	return w.size >= size || w.groups >= maxGroups
+}
+
+func (w *Writer) wait() {
+	if w.pending > 0 {
+		w.encoding.Wait()
+		w.size, w.encoded, w.pending = w.encoder.body.Len(), w.encoded+w.pending, 0
+	}
+}
 
 // Append adds records, which go on in offset order, each with its label. It
 // keeps no reference to either.
@@ -113,118 +111,32 @@ func (w *Writer) Append(records []record.Record, labels []Label) error {
 	for i := range records {
 		r := &records[i]
 		weight := r.Size() + recordWeight + len(r.Headers)*headerWeight
-		var err error
-		if w.weight+weight > groupWeight {
-			err = w.endGroup()
-		} else if len(w.columns[colOffset]) == stride {
-			err = w.drain()
+		if w.open != nil && w.open.weight+weight > groupWeight {
+			if err := w.endGroup(); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
+		if w.open == nil {
+			w.open = sheets.Get().(*sheet)
 		}
-		w.count(r)
-		w.weight += weight
-		w.addRow(r, labels[i])
+		w.info.Count(r)
+		w.open.weight += weight
+		w.open.add(r, &labels[i])
 	}
-	return w.drain()
-}
-
-func (w *Writer) count(r *record.Record) {
-	if w.weight == 0 {
-		w.group.Offsets.From = r.Offset
-	}
-	w.group.Offsets.Until = r.Offset + 1
-	w.group.Times.add(r.Timestamp)
-	w.info.Count(r)
-}
-
-func (w *Writer) addRow(r *record.Record, label Label) {
-	w.put(colPartition, 0, 0, parquet.Int32Value(r.Partition))
-	w.put(colOffset, 0, 0, parquet.Int64Value(r.Offset))
-	w.putOptional(colTimestamp, Dated(r.Timestamp), parquet.Int64Value(r.Timestamp*1000))
-	w.put(colTimestampMS, 0, 0, parquet.Int64Value(r.Timestamp))
-	w.put(colTimestampType, 0, 0, parquet.Int32Value(int32(r.TimestampType)))
-	w.put(colLeaderEpoch, 0, 0, parquet.Int32Value(r.LeaderEpoch))
-	w.putBytes(colKey, 0, 0, r.Key)
-	w.putBytes(colValue, 0, 0, r.Value)
-	w.addHeaders(r.Headers)
-	w.putBytes(colKeySchemaID, 0, 0, label.KeyID)
-	w.putBytes(colValueSchemaID, 0, 0, label.ValueID)
-	w.putOptional(colSchemaVersion, label.Version != 0, parquet.Int32Value(label.Version))
-}
-
-func (w *Writer) addHeaders(headers []record.Header) {
-	if len(headers) == 0 {
-		for column := colHeaderKey; column <= colHeaderKeyBytes; column++ {
-			w.put(column, 0, noHeaders, parquet.NullValue())
-		}
-	}
-	for i, h := range headers {
-		// One invalid string would make the whole file unreadable to other engines.
-		var exact []byte
-		if !utf8.ValidString(h.Key) {
-			exact, h.Key = []byte(h.Key), strings.ToValidUTF8(h.Key, "\uFFFD")
-		}
-		repeat := min(i, 1)
-		w.names = append(w.names, h.Key...)
-		w.put(colHeaderKey, repeat, headerPresent, parquet.ByteArrayValue(w.names[len(w.names)-len(h.Key):]))
-		w.putBytes(colHeaderValue, repeat, headerPresent, h.Value)
-		w.putBytes(colHeaderKeyBytes, repeat, headerPresent, exact)
-	}
-}
-
-func (w *Writer) put(column, repeat, defined int, v parquet.Value) {
-	w.columns[column] = append(w.columns[column], v.Level(repeat, defined, column))
-}
-
-func (w *Writer) putOptional(column int, present bool, v parquet.Value) {
-	if present {
-		w.put(column, 0, 1, v)
-	} else {
-		w.put(column, 0, 0, parquet.NullValue())
-	}
-}
-
-// putBytes takes the definition level at which the column is null.
-func (w *Writer) putBytes(column, repeat, null int, b []byte) {
-	if b == nil {
-		w.put(column, repeat, null, parquet.NullValue())
-	} else {
-		w.put(column, repeat, null+1, parquet.ByteArrayValue(b))
-	}
-}
-
-// drain has the library copy the waiting rows.
-func (w *Writer) drain() error {
-	if len(w.columns[colOffset]) == 0 {
-		return nil // the library makes a bad pointer of a nil slice
-	}
-	for i, column := range w.parquet.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.columns[i]); err != nil {
-			return err
-		}
-		clear(w.columns[i])
-		w.columns[i] = w.columns[i][:0]
-	}
-	w.names = w.names[:0]
 	return nil
 }
 
 func (w *Writer) endGroup() error {
-	if w.weight == 0 {
-		return nil
+	if w.wait(); w.err != nil || w.open == nil {
+		return w.err
 	}
-	from := max(w.body.Len(), magicSize)
-	if err := w.drain(); err != nil {
-		return err
-	}
-	if err := w.parquet.Flush(); err != nil {
-		return err
-	}
-	w.group.Bytes = record.Range{From: int64(from), Until: int64(w.body.Len())}
-	w.group.Digest = store.Digest(w.body.Bytes()[from:])
-	w.groups = append(w.groups, w.group)
-	w.group, w.weight = Group{}, 0
+	full := w.open
+	w.open, w.pending = nil, full.weight
+	w.groups++
+	w.encoding.Go(func() {
+		w.err = w.encoder.add(full)
+		full.release()
+	})
 	return nil
 }
 
@@ -233,17 +145,11 @@ func (w *Writer) Finish() ([]byte, Info, error) {
 	if err := w.endGroup(); err != nil {
 		return nil, Info{}, err
 	}
-	groups, err := json.Marshal(w.groups)
-	if err != nil {
+	if w.wait(); w.err != nil {
+		return nil, Info{}, w.err
+	}
+	if err := w.encoder.finish(&w.info); err != nil {
 		return nil, Info{}, err
 	}
-	w.parquet.SetKeyValueMetadata(groupsKey, string(groups))
-	if err := w.parquet.Close(); err != nil {
-		return nil, Info{}, err
-	}
-	body := w.body.Bytes()
-	footer := int(binary.LittleEndian.Uint32(body[len(body)-trailerSize:])) + trailerSize
-	w.info.Digest = store.Digest(body)
-	w.info.FooterSize, w.info.FooterDigest = int64(footer), store.Digest(body[len(body)-footer:])
-	return body, w.info, nil
+	return w.encoder.body.Bytes(), w.info, nil
 }

@@ -64,7 +64,7 @@ func parseFile(add *delta.Add) (*File, error) {
 	if !strings.HasPrefix(f.Path, dataDir+"/") {
 		return nil, fmt.Errorf("it is not in the table's folder %s", dataDir)
 	}
-	if f.Offsets.Empty() || f.FooterSize <= 0 || f.FooterSize > min(f.Size, maxFooter) {
+	if f.Offsets.Empty() || f.FooterSize <= 0 || f.FooterSize > min(f.Size, maxFooter) || !f.Index.Within(f.Size) {
 		return nil, errors.New("its offsets or its sizes are impossible")
 	}
 	return f, nil

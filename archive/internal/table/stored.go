@@ -25,7 +25,7 @@ func (o Objects) URL(f *File) string { return o.store.URL(f.Path) }
 // total files in all, which decides whether a listing pays.
 func (o Objects) Stat(ctx context.Context, files []*File, total int) (map[string]store.Object, error) {
 	found := map[string]store.Object{}
-	if len(files) > 1+total/listedPerStat {
+	if len(files) > concurrentStats+total/listedPerStat {
 		for _, f := range files {
 			found[f.Path] = store.Object{Cold: true}
 		}
