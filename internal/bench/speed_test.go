@@ -3,9 +3,7 @@
 package bench
 
 import (
-	"encoding/binary"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/internal/testenv"
@@ -107,39 +104,4 @@ func (r *rig) streams(b *testing.B, schemas, target string) cost {
 	c.time, err = time.ParseDuration(strings.TrimSpace(c.stdout))
 	check(b, err)
 	return c
-}
-
-// archive compares with a consumer that compresses the same bytes, and keeps nothing.
-// Start-up is the time of a second run, which finds nothing new.
-func (r *rig) archive(b *testing.B) {
-	compare(b, func() cost {
-		const command = "archive run --archive s3://%s/%s --topic %s"
-		name := r.name("lake")
-		c := r.run(b, r.store, command, testenv.Bucket, name, rawTopic)
-		c.time -= r.run(b, r.store, command, testenv.Bucket, name, rawTopic).time
-		r.run(b, r.store, "archive verify --archive s3://%s/%s", testenv.Bucket, name)
-		return c
-	}, func() cost {
-		compressor, err := zstd.NewWriter(io.Discard, zstd.WithEncoderLevel(zstd.SpeedFastest))
-		check(b, err)
-		runtime.GC()
-		var (
-			began time.Time
-			row   []byte
-		)
-		for record := range r.read(b, rawTopic, *orders) {
-			if began.IsZero() {
-				began = time.Now()
-			}
-			row = append(append(binary.AppendVarint(row[:0], record.Timestamp.UnixMilli()), record.Key...), record.Value...)
-			for _, h := range record.Headers {
-				row = append(append(row, h.Key...), h.Value...)
-			}
-			if _, err := compressor.Write(row); err != nil {
-				b.Fatal(err)
-			}
-		}
-		check(b, compressor.Close())
-		return cost{time: time.Since(began)}
-	})
 }

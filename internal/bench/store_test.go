@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -51,8 +52,8 @@ func (r *rig) slowStore(b *testing.B) {
 	r.wantSame(b, targets[0], targets[1])
 }
 
-// oneHour spreads the orders over 30 days, and compares what a replay of one hour fetches
-// with that hour's share of the archive.
+// oneHour spreads the orders over 30 days, and compares all that a replay of one hour fetches
+// with that hour's share of the archive. It reports the worst of five hours.
 func (r *rig) oneHour(b *testing.B) {
 	topic, now := r.newTopic(b, "month", partitions), time.Now()
 	r.fill(b, topic, func(yield func(*kgo.Record) bool) {
@@ -70,14 +71,23 @@ func (r *rig) oneHour(b *testing.B) {
 	check(b, json.Unmarshal([]byte(r.run(b, r.store, "archive ls --archive %s --topic %s --json", lake, topic).stdout), &listing))
 
 	store, fetched := r.proxied(b, 0)
-	from := now.AddDate(0, 0, -18)
-	var summary struct{ Published float64 }
-	check(b, json.Unmarshal([]byte(r.run(b, store, "replay --archive %s --topic %s --to %s --register --from %d --until %d --json",
-		lake, topic, r.newTopic(b, "hour", partitions), from.UnixMilli(), from.Add(time.Hour).UnixMilli()).stdout), &summary))
-
-	held := listing.Topics[0].Bytes * summary.Published / listing.Topics[0].Records
+	var worst struct{ held, fetched, ratio float64 }
+	for i := range 5 {
+		from := now.Add(-time.Duration(1+i) * (5*24*time.Hour + 77*time.Minute))
+		fetched.Store(0)
+		var summary struct{ Published float64 }
+		check(b, json.Unmarshal([]byte(r.run(b, store, "replay --archive %s --topic %s --to %s --register --from %d --until %d --json",
+			lake, topic, r.newTopic(b, "hour", partitions), from.UnixMilli(), from.Add(time.Hour).UnixMilli()).stdout), &summary))
+		if want := float64(*orders) / (30 * 24); math.Abs(summary.Published-want) > 2 {
+			b.Fatalf("an hour gave %.0f orders, want %.0f", summary.Published, want)
+		}
+		held, bytes := listing.Topics[0].Bytes*summary.Published/listing.Topics[0].Records, float64(fetched.Load())
+		if bytes/held > worst.ratio {
+			worst.held, worst.fetched, worst.ratio = held, bytes, bytes/held
+		}
+	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(held/(1<<20), "held-MiB")
-	b.ReportMetric(float64(fetched.Load())/(1<<20), "fetched-MiB")
-	b.ReportMetric(float64(fetched.Load())/held, "fetched-ratio")
+	b.ReportMetric(worst.held/(1<<20), "held-MiB")
+	b.ReportMetric(worst.fetched/(1<<20), "fetched-MiB")
+	b.ReportMetric(worst.ratio, "fetched-ratio")
 }
