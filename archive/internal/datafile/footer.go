@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/reprise-stream/reprise/archive/internal/parquetmeta"
 	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -22,7 +22,7 @@ func ReadFooter(footer []byte, info Info) ([]Group, error) {
 		return nil, errors.New("its footer does not match the checksum in the log")
 	}
 	var meta format.FileMetaData
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), footer[:len(footer)-trailerSize], &meta); err != nil {
+	if _, err := parquetmeta.Decode(footer[:len(footer)-trailerSize], &meta); err != nil {
 		return nil, fmt.Errorf("its footer: %w", err)
 	}
 	var groups []Group
@@ -31,7 +31,11 @@ func ReadFooter(footer []byte, info Info) ([]Group, error) {
 			return nil, fmt.Errorf("its %s: %w", groupsKey, err)
 		}
 	}
-	if len(groups) != len(meta.RowGroups) || meta.NumRows != info.Records {
+	var rows int64
+	for i := range meta.RowGroups {
+		rows += meta.RowGroups[i].NumRows
+	}
+	if len(groups) != len(meta.RowGroups) || meta.NumRows != info.Records || rows != info.Records {
 		return nil, fmt.Errorf("its footer disagrees with its %s or with the log", groupsKey)
 	}
 	for i := range groups {

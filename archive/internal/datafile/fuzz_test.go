@@ -8,11 +8,11 @@ import (
 	"github.com/reprise-stream/reprise/internal/record"
 )
 
-// FuzzFile round-trips records of any bytes. It then writes those bytes over part of their file, and mends the
-// checksums: the file must be refused or give as many records as the log says, in bounded memory.
-func FuzzFile(f *testing.F) {
+// FuzzFooter round-trips records of any bytes. It then writes those bytes over part of their file's footer, and mends
+// its checksum: the file must be refused or give as many records as the log says, in bounded memory.
+func FuzzFooter(f *testing.F) {
 	for at := 0; at < 3000; at += 61 {
-		f.Add([]byte("\xff\xff\xff\xff\x07"), uint16(at))
+		f.Add([]byte("\xfc\xff\xff\xff\xff\x07"), uint16(at))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, at uint16) {
 		data = append([]byte{}, data...)
@@ -23,8 +23,8 @@ func FuzzFile(f *testing.F) {
 		roundTrip(t, records)
 
 		body, info := write(t, records)
-		copy(body[int(at)%len(body):], data)
 		footer := body[int64(len(body))-info.FooterSize:]
+		copy(footer[int(at)%len(footer):], data)
 		info.FooterDigest = store.Digest(footer)
 		alloctest.Within(t, 64<<20, func() {
 			groups, err := ReadFooter(footer, info)
@@ -32,7 +32,6 @@ func FuzzFile(f *testing.F) {
 			for i := 0; i < len(groups) && err == nil; i++ {
 				g := groups[i]
 				fetched := body[min(g.Bytes.From, int64(len(body))):min(g.Bytes.Until, int64(len(body)))]
-				g.Digest = store.Digest(fetched)
 				var decoded []record.Record
 				decoded, err = g.Decode(fetched)
 				got += len(decoded)

@@ -8,8 +8,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/reprise-stream/reprise/archive/internal/parquetmeta"
 )
 
 // Pages are taken apart here, with the library's codecs, because its own readers
@@ -31,11 +32,11 @@ func readPages(chunk []byte) ([]page, error) {
 	var pages []page
 	for len(chunk) > 0 {
 		var header format.PageHeader
-		in := new(thrift.CompactProtocol).NewReaderFromBytes(chunk)
-		if err := thrift.NewDecoder(in).Decode(&header); err != nil {
+		size, err := parquetmeta.Decode(chunk, &header)
+		if err != nil {
 			return nil, err
 		}
-		body, rest, ok := split(chunk[in.BytesRead():], int(header.CompressedPageSize))
+		body, rest, ok := split(chunk[size:], int(header.CompressedPageSize))
 		if !ok || header.UncompressedPageSize < 0 {
 			return nil, errShortPage
 		}

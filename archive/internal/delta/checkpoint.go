@@ -3,6 +3,7 @@ package delta
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/reprise-stream/reprise/archive/internal/parquetmeta"
 	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/fault"
 )
@@ -88,12 +91,17 @@ func decodeCheckpoint(body []byte) (_ []Action, err error) {
 			err = fmt.Errorf("it is not a checkpoint in Parquet: %v", cause)
 		}
 	}()
-	file, err := parquet.OpenFile(bytes.NewReader(body), int64(len(body)))
-	if err != nil {
-		return nil, err
+	const trailer = 8 // the footer's size, and the magic
+	end := len(body) - trailer
+	if end < 0 || int64(binary.LittleEndian.Uint32(body[end:])) > int64(end) {
+		return nil, errors.New("it has no footer")
 	}
-	if rows := file.NumRows(); rows > int64(len(body)) { // each has a name of its own, so none takes less than a byte
-		return nil, fmt.Errorf("it claims %d actions in %d bytes", rows, len(body))
+	var meta format.FileMetaData
+	if _, err := parquetmeta.Decode(body[end-int(binary.LittleEndian.Uint32(body[end:])):end], &meta); err != nil {
+		return nil, fmt.Errorf("its footer: %w", err)
+	}
+	if meta.NumRows > int64(len(body)) { // each has a name of its own, so none takes less than a byte
+		return nil, fmt.Errorf("it claims %d actions in %d bytes", meta.NumRows, len(body))
 	}
 	return parquet.Read[Action](bytes.NewReader(body), int64(len(body)))
 }
