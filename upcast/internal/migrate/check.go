@@ -3,9 +3,9 @@
 package migrate
 
 import (
-	"strings"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reprise-stream/reprise/upcast/internal/expr"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
