@@ -60,7 +60,7 @@ func (a *Archive) Table(ctx context.Context, topic string) (*Table, error) {
 
 func (a *Archive) noTable(topic string) error {
 	return fault.WithHint(fault.Refusedf("topic %s is %w at %s", topic, ErrNoTable, a.layout.Store.URL("")),
-		`check the archive's URL; "reprise archive ls" lists what it holds`)
+		`check the archive's URL; "reprise archive ls" lists what it holds, and "reprise archive run" adds a topic`)
 }
 
 // Tables returns every table of the topic, from the oldest to the newest, or [ErrNoTable].

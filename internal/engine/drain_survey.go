@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/reprise-stream/reprise/internal/engine/dlq"
 	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -13,6 +14,7 @@ import (
 // survey sorts the pending letters into legs, and takes each leg's census.
 func (d *drain) survey(ctx context.Context) error {
 	unfetched, astray, chosen := job.NewLedger(), 0, 0
+	asTheyAre := !d.plan.Quarantine && len(d.plan.Upcast) == 0 && len(d.plan.Contracts()) == 0
 	err := d.pass(ctx, d.newSorter, func(s step) error {
 		d.manifest.Census.Records++
 		l := s.Result.letter
@@ -26,6 +28,10 @@ func (d *drain) survey(ctx context.Context) error {
 			if l.Bare {
 				d.warnf("a share group's copies lack their originals' headers and timestamps, and some originals cannot be read; " +
 					"those letters go as they are, unless --archive names an archive that has them")
+			}
+			if l.Dialect == dlq.Reprise && asTheyAre {
+				d.warnf("%s holds a replay's rejects, and this drain has no upcast and no contract, so they go to their target just as they were rejected; "+
+					"to mend and check them, give the replay's plan: reprise dlq drain PLAN", d.plan.Source.Topic)
 			}
 			return d.enlist(ctx, l)
 		}

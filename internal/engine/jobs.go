@@ -118,6 +118,8 @@ func (j *Jobs) find(ctx context.Context, patterns []string) (map[string]job.List
 			hint := "reprise job ls lists them; check that --brokers is the job's target"
 			if near, ok := spell.Closest(pattern, slices.Sorted(maps.Keys(all))); ok {
 				hint = "did you mean " + near + "?"
+			} else if extension := path.Ext(pattern); extension == ".yaml" || extension == ".yml" {
+				hint = "give the job's name, which is the plan's name key, and not its file; reprise job ls lists them"
 			}
 			return nil, fault.WithHint(fault.Refusedf("no job %s has started on this cluster", pattern), "%s", hint)
 		}

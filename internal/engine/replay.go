@@ -7,6 +7,9 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/engine/plan"
@@ -36,10 +39,13 @@ func LoadDrain(path string, settings ...Setting) (*Plan, error) {
 
 func loadWith(load func(string, ...plan.Setting) (*plan.Plan, error), path string, settings []Setting) (*Plan, error) {
 	p, err := load(path, forPlan(settings)...)
-	if err != nil {
-		return nil, fault.Refusedf("%w", err)
+	if err == nil {
+		return &Plan{p}, nil
 	}
-	return &Plan{p}, nil
+	if _, absent := os.Stat(path); path != "" && errors.Is(absent, fs.ErrNotExist) {
+		return nil, fault.WithHint(fault.Refusedf("%w", err), "give the path of a plan file, not the name of a job; a topic goes after --topic")
+	}
+	return nil, fault.Refusedf("%w", err)
 }
 
 func forPlan(settings []Setting) []plan.Setting {

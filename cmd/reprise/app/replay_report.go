@@ -82,6 +82,8 @@ func printReport(w io.Writer, r *engine.Report) {
 	printFailures(w, r)
 	if r.DryRun {
 		printSamples(w, r)
+	} else if !drain && r.Rejected > 0 && r.RejectsTopic != "" {
+		fmt.Fprintf(w, "\nThe rejects wait in %s. Once the plan is mended, \"reprise dlq drain PLAN\" sends them on.\n", r.RejectsTopic)
 	}
 	if r.DryRun && (r.State == engine.Done || r.State == engine.Stopped || r.State == engine.Limited) {
 		fmt.Fprintf(w, "\n%s\n", estimate(r))

@@ -70,7 +70,7 @@ func (n *Node) Expand(getenv func(string) string) Mistakes {
 		case getenv(name) != "":
 			return getenv(name)
 		case fallback == "":
-			mistakes.Addf(n.Pos, "the environment variable %s is not set", name)
+			mistakes.Addf(n.Pos, "the environment variable %s is not set; export it, or write ${%[1]s:-DEFAULT}", name)
 			n.broken = true
 			return match
 		}
