@@ -42,7 +42,12 @@ func (in *invocation) sandbox(c *cli.Context) error {
 		return err
 	}
 	defer s.close()
+	letters, err := s.SeedLetters(c.Context)
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(in.stdout, `%s
+A Spring consumer has left %s in orders-dlt.
 
 In another terminal:
 
@@ -55,10 +60,12 @@ In another terminal:
   reprise replay rebuild.yaml --rate 2000/s    # Ctrl-C it, or kill it, and run it again
   reprise dlq ls --topic orders.quarantine
   reprise dlq drain mended.yaml --limit 10
+  reprise dlq ls --topic orders-dlt
+  reprise dlq drain --topic orders-dlt --dry-run
   reprise replay --topic orders.raw --from -6h --to orders.recent --create
 
 Ctrl-C here stops the servers and deletes that folder.
-`, s.describe(), s.dir, s.exports("ARCHIVE=lake"))
+`, s.describe(), units.Plural(int64(letters), "dead letter"), s.dir, s.exports("ARCHIVE=lake"))
 	<-c.Done()
 	return nil
 }
