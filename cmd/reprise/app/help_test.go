@@ -10,10 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-var (
-	exampleLine = regexp.MustCompile(`(?m)^   reprise (.*)$`)
-	shellWord   = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
-)
+var exampleLine = regexp.MustCompile(`(?m)^   reprise (.*)$`)
 
 // Each command shows an example of itself, and each example is a line that reprise takes.
 func TestHelpHasExamples(t *testing.T) {
@@ -26,11 +23,7 @@ func TestHelpHasExamples(t *testing.T) {
 		}
 		shown := c.Subcommands != nil
 		for _, example := range exampleLine.FindAllStringSubmatch(strings.ReplaceAll(c.Description, "\\\n", ""), -1) {
-			words := shellWord.FindAllString(example[1], -1)
-			if end := slices.IndexFunc(words, func(w string) bool { return w == ">" || w == "|" || w == "#" }); end >= 0 {
-				words = words[:end]
-			}
-			l, err := parseLine(commands, words)
+			l, err := parseLine(commands, shellWords(example[1], variableAsText))
 			if err != nil {
 				t.Errorf("reprise %s: %v", example[1], err)
 			}
