@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"os"
 
 	"github.com/reprise-stream/reprise/archive"
+	"github.com/reprise-stream/reprise/internal/sandbox"
 )
 
 // Read one partition of an archived topic, with no broker and no registry.
@@ -41,4 +43,44 @@ func Example() {
 	// offset 1: key b, 9 bytes
 	// offset 4: key a, 0 bytes
 	// offset 7: key d, 6 bytes
+}
+
+// Archive a topic with its schemas. The second run finds nothing new.
+func ExampleArchive_Run() {
+	ctx := context.Background()
+	brokers, registry, dir, stop := exampleServers(ctx)
+	defer stop()
+
+	a, err := archive.Open(ctx, dir)
+	if err != nil {
+		log.Panic(err)
+	}
+	for range 2 {
+		reports, err := a.Run(ctx, archive.RunOptions{Brokers: brokers, Registry: registry, Topics: []string{"orders.raw"}})
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Println(reports[0].Topic, reports[0].Records)
+	}
+	// Output:
+	// orders.raw 100
+	// orders.raw 0
+}
+
+// exampleServers starts a broker and a registry in this process, with 100 orders in orders.raw.
+func exampleServers(ctx context.Context) (brokers []string, registry, emptyDir string, stop func()) {
+	servers, err := sandbox.Start(ctx)
+	if err == nil {
+		_, err = sandbox.SeedOrders(ctx, servers.Brokers, servers.Registry, 100)
+	}
+	if err == nil {
+		emptyDir, err = os.MkdirTemp("", "lake-")
+	}
+	if err != nil {
+		log.Panic(err)
+	}
+	return servers.Brokers, servers.Registry, emptyDir, func() {
+		servers.Close()
+		_ = os.RemoveAll(emptyDir)
+	}
 }
