@@ -14,6 +14,9 @@ import (
 // nothing. It returns just what cel-go would, or it gives up: on a form that it does not
 // know, on a value of another type, and on whatever might be an error. Then cel-go evaluates
 // the whole expression, so every error and its wording are cel-go's alone.
+//
+// The makers of the commonest are marked noinline, since the compiler inlines nothing into
+// the closure of a function that it has inlined.
 type fast[T any] func(*Frame) T
 
 // An attempt is the state of one evaluation of a fast.

@@ -72,6 +72,7 @@ func (p place) field(name string) place {
 	return p.child(p.t.FieldIndex(name))
 }
 
+//go:noinline
 func (p place) child(i int) place {
 	if p.slot != nil { // most fields are a variable's, which is always there
 		slot := *p.slot
@@ -131,6 +132,7 @@ func (p place) boolean() fast[bool] {
 	return func(f *Frame) bool { return p.node(f).Bool() }
 }
 
+//go:noinline
 func (p place) integer() fast[int64] {
 	switch {
 	case p.is(schema.Int, schema.Long):
@@ -181,6 +183,7 @@ func (p place) text() fast[[]byte] {
 	return giveUp[[]byte]
 }
 
+//go:noinline
 func (p place) bytes() fast[[]byte] {
 	return func(f *Frame) []byte {
 		if n := p.node(f); !f.gaveUp {

@@ -47,6 +47,8 @@ func (f *Frame) join(a, b []byte) []byte {
 }
 
 // recase moves the letters of the alphabet that starts at from to the one that starts at to.
+//
+//go:noinline
 func recase(text fast[[]byte], from, to byte) fast[[]byte] {
 	return func(f *Frame) []byte {
 		made := f.join(text(f), nil)

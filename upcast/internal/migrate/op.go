@@ -116,8 +116,8 @@ const whole = -1
 
 func (b *build) run(x *Executor, in codec.Node) (codec.Node, error) {
 	first := x.Doc.Reserve(len(b.fields))
-	for i, f := range b.fields {
-		n := in
+	for i := b.carry(&x.Doc, in, first, 0); i < len(b.fields); i = b.carry(&x.Doc, in, first, i+1) {
+		f, n := &b.fields[i], in
 		if f.from != whole {
 			n = x.Doc.Child(in, f.from)
 		}
@@ -130,6 +130,15 @@ func (b *build) run(x *Executor, in codec.Node) (codec.Node, error) {
 		x.Doc.Nodes[first+i] = n
 	}
 	return codec.Run(first, len(b.fields)), nil
+}
+
+// carry fills in the fields from i on that are old ones as they were, and returns the next that is not.
+// Most are, and a loop that calls nothing takes a third of the time.
+func (b *build) carry(d *codec.Doc, in codec.Node, first, i int) int {
+	for fields, nodes := b.fields, d.Nodes[first:]; i < len(fields) && fields[i].op == nil && fields[i].from != whole; i++ {
+		nodes[i] = d.Child(in, fields[i].from)
+	}
+	return i
 }
 
 // each migrates the items of an array or the values of a map.

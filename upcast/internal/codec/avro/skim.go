@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
@@ -12,6 +12,8 @@ import (
 
 const (
 	highBits = 0x8080808080808080 // of each byte in a word
+	// leastLarge is the least number that takes more than a byte.
+	leastLarge = 64
 	// shortText is the longest string that is checked with no loop.
 	shortText = 32
 	// lookahead is how much skim may read from the start of a field, whatever its size:
@@ -19,69 +21,72 @@ const (
 	lookahead = 2 + shortText
 )
 
-// skim scans the leading fields that are plainly sound into the nodes from first on, a word at
-// a time, and returns their number. It judges nothing: what it stops at is for value.
-func (s *scanner) skim(fields []schema.Field, first int) (done int) {
-	buf, pos := s.padded, s.pos
-	for ; done < len(fields) && pos+lookahead <= len(buf); done++ {
-		t, start, branch := fields[done].Type, pos, -1
-		if t.Kind == schema.Union {
-			if branch = small(buf[pos]); uint(branch) >= uint(len(t.Branches)) {
-				break
-			}
-			t, start = t.Branches[branch], pos+1
+// skim scans the leading fields that are plainly sound into the nodes from first on, and
+// returns their number. It judges nothing: what it stops at is for value.
+func (s *scanner) skim(fields []schema.Field, first int) int {
+	nodes := s.doc.Nodes[first:]
+	for done := skimPadded(s.doc, s.padded, s.pos, fields, nodes); done > 0; done-- {
+		if end := int(nodes[done-1].End); end <= len(s.buf) {
+			s.pos = end
+			return done
 		}
-		ahead := (*[lookahead - 1]byte)(buf[start:])
-		n, size := codec.Node{}, -1
-		switch t.Kind {
-		default:
-		case schema.String:
-			length := small(ahead[0])
-			if uint(length) <= shortText && isASCII((*[shortText]byte)(ahead[1:]), length) ||
-				length >= 0 && start+1+length <= len(buf) && utf8.Valid(buf[start+1:start+1+length]) {
-				n, size = codec.Run(start+1, length), 1+length
-			}
-		case schema.Int, schema.Long:
-			// Four bytes hold 28 bits, which any int has room for.
-			word := binary.LittleEndian.Uint64(ahead[:])
-			if length := bits.TrailingZeros64(^word&highBits)/8 + 1; length <= 4 || length <= 8 && t.Kind == schema.Long {
-				n, size = codec.Int(unzigzag(varint(word))), length
-			}
-		case schema.Null:
-			size = 0
-		case schema.Double:
-			n, size = codec.Float(math.Float64frombits(binary.LittleEndian.Uint64(ahead[:]))), 8
-		case schema.Bool:
-			if ahead[0] <= 1 {
-				n, size = codec.Int(int64(ahead[0])), 1
-			}
-		case schema.Enum:
-			if symbol := small(ahead[0]); uint(symbol) < uint(len(t.Symbols)) {
-				n, size = codec.Int(int64(symbol)), 1
-			}
-		}
-		end := start + size
-		if size < 0 || end > len(s.buf) {
-			break
-		}
-		if branch >= 0 {
-			n.Start, n.End = uint32(start), uint32(end)
-			n = s.doc.Union(branch, n)
-		}
-		n.Start, n.End = uint32(pos), uint32(end)
-		s.doc.Nodes[first+done], pos = n, end
 	}
-	s.pos = pos
-	return done
+	return 0
 }
 
-// small returns the number that starts with b, if that is all of it and it is not negative; or else -1.
-func small(b byte) int {
-	if b&0x81 != 0 {
-		return -1
+// skimPadded reads a word at a time, and calls nothing, so that all it needs stays in registers.
+// Only the last field that it takes can end in the padding.
+func skimPadded(d *codec.Doc, buf []byte, pos int, fields []schema.Field, nodes []codec.Node) (done int) {
+	buf, nodes = slices.Clip(buf), nodes[:len(fields)]
+	for i := range fields {
+		if pos+lookahead > len(buf) {
+			return i
+		}
+		t, to := fields[i].Type, &nodes[i]
+		if t.Kind == schema.Union {
+			branch, held := small(buf[pos]), len(d.Nodes)
+			if branch >= min(uint(len(t.Branches)), leastLarge) || held == cap(d.Nodes) {
+				return i
+			}
+			*to, d.Nodes = codec.Run(held, int(branch)), d.Nodes[:held+1]
+			to.Start = uint32(pos)
+			t, to, pos = t.Branches[branch], &d.Nodes[held], pos+1
+		}
+		ahead, start := (*[lookahead - 1]byte)(buf[pos:pos+lookahead-1]), pos
+		var n codec.Node
+		switch kind := t.Kind; {
+		case kind == schema.String:
+			length := small(ahead[0])
+			if length > shortText || !isASCII((*[shortText]byte)(ahead[1:]), length) {
+				return i
+			}
+			n, pos = codec.Run(pos+1, int(length)), pos+1+int(length)
+		case kind == schema.Long, kind == schema.Int:
+			word := binary.LittleEndian.Uint64(ahead[:])
+			length := bits.TrailingZeros64(^word&highBits)/8 + 1
+			if length > 4 && (length > 8 || kind == schema.Int) { // four bytes hold 28 bits, which any int has room for
+				return i
+			}
+			n, pos = codec.Int(unzigzag(varint(word))), pos+length
+		case kind == schema.Null:
+		case kind == schema.Enum && small(ahead[0]) < min(uint(len(t.Symbols)), leastLarge):
+			n, pos = codec.Int(int64(ahead[0]>>1)), pos+1
+		case kind == schema.Bool && ahead[0] <= 1:
+			n, pos = codec.Int(int64(ahead[0])), pos+1
+		case kind == schema.Double:
+			n, pos = codec.Float(math.Float64frombits(binary.LittleEndian.Uint64(ahead[:]))), pos+8
+		default:
+			return i
+		}
+		n.Start, n.End = uint32(start), uint32(pos)
+		*to = n
+		nodes[i].End = n.End
 	}
-	return int(b >> 1)
+	return len(fields)
 }
+
+// small returns the number that b is, if it is the whole of one that is not negative; or else leastLarge or more.
+func small(b byte) uint { return uint(bits.RotateLeft8(b, -1)) }
 
 // varint closes the gaps between the groups of seven bits of the number that word starts with.
 func varint(word uint64) uint64 {
@@ -103,7 +108,7 @@ var highBitsOf = func() (masks [shortText + 1][shortText / 8]uint64) {
 }()
 
 // isASCII judges the first bytes of text without a branch, since a string's length cannot be predicted.
-func isASCII(text *[shortText]byte, length int) bool {
+func isASCII(text *[shortText]byte, length uint) bool {
 	mask, le := &highBitsOf[length], binary.LittleEndian
 	return le.Uint64(text[:])&mask[0]|le.Uint64(text[8:])&mask[1]|le.Uint64(text[16:])&mask[2]|le.Uint64(text[24:])&mask[3] == 0
 }

@@ -1,8 +1,10 @@
 package avro
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
@@ -13,7 +15,7 @@ func TestSkimTakesOnlyWhatValueWould(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, text := range []string{
 		`"string"`, `"int"`, `"long"`, `"double"`, `"boolean"`, `"null"`, `{"type": "enum", "name": "E", "symbols": ["A", "B"]}`,
-		`["null", "string"]`, `["long", "null", "bytes", "int", "double"]`,
+		manySymbols(), `["null", "string"]`, `["long", "null", "bytes", "int", "double"]`,
 	} {
 		of, err := Parse(text)
 		if err != nil {
@@ -23,7 +25,7 @@ func TestSkimTakesOnlyWhatValueWould(t *testing.T) {
 		for range 20_000 {
 			body := noise(r)
 			start := r.IntN(len(body) + 1)
-			quick := scanner{doc: &codec.Doc{}, buf: body, padded: slices.Concat(body, noise(r), noise(r)), pos: start}
+			quick := scanner{doc: &codec.Doc{Nodes: make([]codec.Node, 0, 2)}, buf: body, padded: slices.Concat(body, noise(r), make([]byte, lookahead))[:len(body)+lookahead], pos: start}
 			strict := scanner{doc: &codec.Doc{}, buf: body, pos: start}
 			if quick.skim([]schema.Field{{Type: of}}, quick.doc.Reserve(1)) == 0 {
 				continue
@@ -39,6 +41,15 @@ func TestSkimTakesOnlyWhatValueWould(t *testing.T) {
 			t.Errorf("only %d values of %s were skimmed", taken, of)
 		}
 	}
+}
+
+// manySymbols is an enum whose later symbols take two bytes.
+func manySymbols() string {
+	var symbols []string
+	for i := range 300 {
+		symbols = append(symbols, fmt.Sprintf(`"S%d"`, i))
+	}
+	return `{"type": "enum", "name": "Many", "symbols": [` + strings.Join(symbols, ",") + `]}`
 }
 
 // noise favours small bytes, and has a share of its own that are not ASCII.

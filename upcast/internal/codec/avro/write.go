@@ -58,18 +58,17 @@ func appendBlock(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte 
 
 // appendChildren copies children that were neighbours in the source in one go.
 func appendChildren(dst []byte, d *codec.Doc, t *schema.Type, n codec.Node) []byte {
-	var start, end uint32
-	for i, child := range d.Children(n) {
-		scanned := child.Start < child.End
-		if scanned && child.Start == end {
-			end = child.End
+	children := d.Children(n)
+	for i := 0; i < len(children); i++ {
+		start, end := children[i].Start, children[i].End
+		if start >= end {
+			dst = appendValue(dst, d, codec.ChildType(t, i), children[i])
 			continue
 		}
-		dst = append(dst, d.Source[start:end]...)
-		start, end = child.Start, child.End
-		if !scanned {
-			dst = appendValue(dst, d, codec.ChildType(t, i), child)
+		for ; i+1 < len(children) && children[i+1].Start == end && children[i+1].End > end; i++ {
+			end = children[i+1].End
 		}
+		dst = append(dst, d.Source[start:end]...)
 	}
-	return append(dst, d.Source[start:end]...)
+	return dst
 }
