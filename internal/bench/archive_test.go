@@ -26,8 +26,8 @@ func (r *rig) archive(b *testing.B) {
 	compare(b, func() cost {
 		const command = "archive run --archive %s --topic %s"
 		url = "s3://" + testenv.Bucket + "/" + r.name("lake")
-		c := r.run(b, r.store, command, url, rawTopic)
-		c.time -= r.run(b, r.store, command, url, rawTopic).time
+		c := r.run(b, r.store, command, url, r.topic)
+		c.time -= r.run(b, r.store, command, url, r.topic).time
 		r.run(b, r.store, "archive verify --archive %s", url)
 		return c
 	}, func() cost { return r.compressBare(b, func(int32, []byte) {}) })
@@ -63,7 +63,7 @@ func (r *rig) compressBare(b *testing.B, took func(partition int32, row []byte))
 		began time.Time
 		row   []byte
 	)
-	for order := range r.read(b, rawTopic, *orders) {
+	for order := range r.read(b, r.topic, r.total) {
 		if began.IsZero() {
 			began = time.Now()
 		}
@@ -85,7 +85,7 @@ func (r *rig) readArchive(b *testing.B, url string, took func(partition int32, r
 	}
 	stored, err := archive.Open(b.Context(), url)
 	check(b, err)
-	table, err := stored.Table(b.Context(), rawTopic)
+	table, err := stored.Table(b.Context(), r.topic)
 	check(b, err)
 	var row []byte
 	for p := range int32(partitions) {

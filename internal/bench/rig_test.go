@@ -41,22 +41,34 @@ type rig struct {
 	broker, executable string
 	registry           *srfake.Registry
 	store              testenv.S3
-	good               int // the orders that the plan publishes
-	names              int
+	names              *int
+	feed
+}
+
+// A feed is a topic of orders, which is also in the archive.
+type feed struct {
+	topic       string
+	total, good int // the plan publishes the good ones
 }
 
 func BenchmarkEndToEnd(b *testing.B) {
 	r := newRig(b)
-	b.Run("FromArchive", r.fromArchive)
-	b.Run("FromTopic", r.fromTopic)
-	b.Run("Archive", r.archive)
+	b.Run("250B", r.speeds)
+	b.Run("1KiB", func(b *testing.B) { r.enlarged(b, 1<<10).speeds(b) })
+	b.Run("100KiB", func(b *testing.B) { r.enlarged(b, 100<<10).speeds(b) })
 	b.Run("OneHour", r.oneHour)
 	b.Run("SlowStore", r.slowStore)
 	b.Run("Memory", r.memory)
 }
 
+func (r *rig) speeds(b *testing.B) {
+	b.Run("FromArchive", r.fromArchive)
+	b.Run("FromTopic", r.fromTopic)
+	b.Run("Archive", r.archive)
+}
+
 func newRig(b *testing.B) *rig {
-	r := &rig{executable: filepath.Join(b.TempDir(), "reprise"), registry: srfake.New()}
+	r := &rig{executable: filepath.Join(b.TempDir(), "reprise"), registry: srfake.New(), names: new(int)}
 	b.Cleanup(r.registry.Close)
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", r.executable, "./cmd/reprise")
 	build.Dir = moduleRoot
@@ -70,7 +82,7 @@ func newRig(b *testing.B) *rig {
 
 	seeded, err := sandbox.SeedOrders(b.Context(), []string{r.broker}, r.registry.URL(), *orders)
 	check(b, err)
-	r.good = seeded.Total - seeded.Bad
+	r.feed = feed{topic: rawTopic, total: seeded.Total, good: seeded.Total - seeded.Bad}
 	r.run(b, r.store, "archive run --archive %s --topic %s", lake, rawTopic)
 	return r
 }
@@ -84,8 +96,8 @@ func check(b *testing.B, err error) {
 
 // name returns one that nothing has yet.
 func (r *rig) name(kind string) string {
-	r.names++
-	return fmt.Sprintf("%s-%d", kind, r.names)
+	*r.names++
+	return fmt.Sprintf("%s-%d", kind, *r.names)
 }
 
 // A cost is what a piece of work took.

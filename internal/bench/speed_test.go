@@ -19,6 +19,18 @@ import (
 	"github.com/reprise-stream/reprise/internal/testenv"
 )
 
+// plan returns a copy of the orders' plan that reads r's topic, with each old text replaced by a new one.
+func (r *rig) plan(b *testing.B, oldNew ...string) string {
+	folder := filepath.Join(b.TempDir(), "orders")
+	check(b, os.CopyFS(folder, os.DirFS(filepath.Join(moduleRoot, "plans", "orders"))))
+	path := filepath.Join(folder, "rebuild.yaml")
+	text, err := os.ReadFile(path)
+	check(b, err)
+	oldNew = append(oldNew, "topic: "+rawTopic, "topic: "+r.topic, "upcast:", "upcast:\n  subject: "+rawTopic+"-value")
+	check(b, os.WriteFile(path, []byte(strings.NewReplacer(oldNew...).Replace(string(text))), 0o600))
+	return path
+}
+
 // rebuild runs a plan into a new topic. Start-up is left out: it is the time that the
 // same command takes for one record.
 func (r *rig) rebuild(b *testing.B, store testenv.S3, plan string) (c cost, target string) {
@@ -38,8 +50,9 @@ func (r *rig) fromArchive(b *testing.B) {
 		ours, theirs string
 		finished     []*kgo.Record
 	)
+	plan := r.plan(b)
 	compare(b, func() (c cost) {
-		c, ours = r.rebuild(b, r.store, "rebuild.yaml")
+		c, ours = r.rebuild(b, r.store, plan)
 		return c
 	}, func() cost {
 		theirs, finished = r.newTopic(b, "bare", partitions), finished[:0]
@@ -71,20 +84,14 @@ func (r *rig) produceBare(b *testing.B, records []*kgo.Record) cost {
 
 // fromTopic compares with Kafka Streams.
 func (r *rig) fromTopic(b *testing.B) {
-	folder := filepath.Join(b.TempDir(), "orders")
-	check(b, os.CopyFS(folder, os.DirFS(filepath.Join(moduleRoot, "plans", "orders"))))
-	plan := filepath.Join(folder, "rebuild.yaml")
-	text, err := os.ReadFile(plan)
-	check(b, err)
-	check(b, os.WriteFile(plan, []byte(strings.Replace(string(text), "archive: ${ARCHIVE}", "", 1)), 0o600))
-
+	plan := r.plan(b, "archive: ${ARCHIVE}", "")
 	var ours, theirs string
 	compare(b, func() (c cost) {
 		c, ours = r.rebuild(b, r.store, plan)
 		return c
 	}, func() cost {
 		theirs = r.newTopic(b, "streams", partitions)
-		return r.streams(b, folder, theirs)
+		return r.streams(b, filepath.Dir(plan), theirs)
 	})
 	r.wantSame(b, ours, theirs)
 }
@@ -94,7 +101,7 @@ func (r *rig) streams(b *testing.B, schemas, target string) cost {
 	home := os.Getenv("REPRISE_TEST_FRAMEWORKS")
 	cmd := exec.CommandContext(b.Context(), "java", "-Xmx1g", "-XX:+UseParallelGC", "-XX:-UsePerfData", "-Djava.io.tmpdir="+schemas,
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(home, "classes")+":"+filepath.Join(home, "libs", "*"),
-		"shop.Rebuild", r.broker, rawTopic, target, r.newTopic(b, "rejects", partitions), fmt.Sprint(*orders), schemas)
+		"shop.Rebuild", r.broker, r.topic, target, r.newTopic(b, "rejects", partitions), fmt.Sprint(r.total), schemas)
 	for version := 1; version <= 3; version++ {
 		schema, _ := r.registry.GetSchema(rawTopic+"-value", version)
 		cmd.Args = append(cmd.Args, fmt.Sprint(schema.ID))
