@@ -21,7 +21,7 @@ const moduleRoot = "../../.."
 
 var (
 	fenced  = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```")
-	code    = regexp.MustCompile(fenced.String() + "|`([^`\n]+)`")
+	anyCode = regexp.MustCompile(fenced.String() + "|`([^`\n]+)`")
 	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	link    = regexp.MustCompile(`\]\(([^):]+)\)`)
 )
@@ -52,7 +52,7 @@ func manual(t *testing.T) map[string]string {
 
 // snippets returns, in order, each span of code in a text and each command of its shell blocks.
 func snippets(text string) (all []string) {
-	for _, m := range code.FindAllStringSubmatch(text, -1) {
+	for _, m := range anyCode.FindAllStringSubmatch(text, -1) {
 		if m[3] != "" {
 			all = append(all, m[3])
 		}
@@ -142,7 +142,7 @@ func TestTheManualsYAMLIsOfPlansAndContracts(t *testing.T) {
 func TestTheManualsLinksResolve(t *testing.T) {
 	pages, listed := manual(t), map[string]bool{"README.md": true}
 	for name, text := range pages {
-		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
+		for _, m := range link.FindAllStringSubmatch(anyCode.ReplaceAllString(text, ""), -1) {
 			target, anchor, _ := strings.Cut(m[1], "#")
 			if target == "" {
 				target = path.Base(name)
