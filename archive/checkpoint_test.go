@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -46,6 +47,20 @@ func TestCheckpointHoldsAllThatTheEntriesSay(t *testing.T) {
 	same(t, "topic", fromCheckpoint.topic, fromEntries.topic)
 	same(t, "content", fromCheckpoint.snapshot, fromEntries.snapshot)
 	same(t, "gaps", fromCheckpoint.Summary().Gaps, []Gap{{Partition: 1, Until: 1}})
+}
+
+func TestRunOfManyFilesEndsWithACheckpoint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 5)
+	w.limits.Checkpoint, w.limits.CommitEvery = 5, time.Hour
+	for _, c := range []struct{ files, checkpoints int }{{4, 0}, {5, 1}} {
+		for p := range int32(c.files) {
+			w.fill(p, 1)
+		}
+		same(t, "files", w.run().Files, int64(c.files))
+		same(t, "checkpoints", len(must(filepath.Glob(filepath.Join(w.dir, topic, "1/_delta_log/*.parquet")))), c.checkpoints)
+	}
+	w.verify()
 }
 
 func TestUnsoundCheckpointIsPassedOverAndReplaced(t *testing.T) {

@@ -100,6 +100,9 @@ func Run(ctx context.Context, c Config) ([]Report, error) {
 		wg.Go(func() {
 			j := r.newJob(name)
 			err := j.archive(ctx, seen[name], true)
+			if err == nil && j.table != nil && j.report.Files >= j.Limits.Checkpoint {
+				j.checkpoint(ctx, 1) // a few entries of many files cost readers as much as many of few
+			}
 			if err != nil && ctx.Err() != nil {
 				err, interrupts[i] = nil, ctx.Err()
 			}

@@ -23,7 +23,7 @@ type Limits struct {
 	Turn        time.Duration // how long a topic keeps a worker for which another waits
 	Poll        time.Duration // the longest between a follower's looks at the cluster
 	CommitEvery time.Duration // how long uploaded files wait for company
-	Checkpoint  int64         // entries from one checkpoint to the next
+	Checkpoint  int64         // entries from one checkpoint to the next, or files of a run that ends with one
 }
 
 // LimitsFor shares out a budget of memory.

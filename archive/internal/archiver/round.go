@@ -139,7 +139,7 @@ func (j *job) commit(ctx context.Context, sweep string, extents []table.Extent) 
 	}
 	j.tell(ctx, j.left())
 	j.sayRebound(ctx, change.Rebound)
-	j.checkpoint(ctx)
+	j.checkpoint(ctx, j.Limits.Checkpoint)
 	if len(taken) < len(extents) {
 		return errOvertaken
 	}
@@ -167,12 +167,13 @@ func (j *job) logGap(ctx context.Context, x table.Extent) {
 		"topic", j.name, "partition", x.Partition, "from", x.Offsets.From, "until", x.Offsets.Until)
 }
 
-func (j *job) checkpoint(ctx context.Context) {
-	if !j.table.CheckpointDue(j.Limits.Checkpoint) || j.logs.Acquire(ctx, 1) != nil {
+// checkpoint stores one if that many entries have followed the last.
+func (j *job) checkpoint(ctx context.Context, interval int64) {
+	if !j.table.CheckpointDue(interval) || j.logs.Acquire(ctx, 1) != nil {
 		return
 	}
 	defer j.logs.Release(1)
-	if err := j.table.Checkpoint(ctx, j.Limits.Checkpoint); err != nil {
+	if err := j.table.Checkpoint(ctx, interval); err != nil {
 		j.warn(ctx, "no checkpoint was stored, so the table opens more slowly until the next", "error", err)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // bounds what a time range fetches beyond its ends, and the second what that costs
 // in compression.
 const (
-	sliceSpan  = int64(7 * time.Minute / time.Millisecond)
+	sliceSpan  = int64(10 * time.Minute / time.Millisecond)
 	sliceBytes = 32 << 10
 )
 
