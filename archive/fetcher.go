@@ -53,7 +53,7 @@ func (r *fetcher) holdAll(ctx context.Context, f *table.File) (groups []datafile
 		if store.Digest(body) != f.Digest {
 			return errFileDigest
 		}
-		if groups, err = datafile.ReadFooter(body[f.Size-f.FooterSize:], f.Info); err != nil {
+		if groups, err = f.ReadFooter(body[f.Size-f.FooterSize:]); err != nil {
 			return err
 		}
 		for i := range groups {

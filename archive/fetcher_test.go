@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/reprise-stream/reprise/archive/internal/store"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -106,6 +107,15 @@ func TestReadingAFileOfManyGroups(t *testing.T) {
 				same(t, "bytes still held", m.archive.hold.size, 0)
 			}
 		}
+	})
+	t.Run("a footer whose groups lie outside the file is damage", func(t *testing.T) {
+		table, f := w.table(), *w.table().snapshot.Files[0][0]
+		tail := sound[size-2*f.FooterSize:]
+		check(os.WriteFile(path, tail, 0o600))
+		f.Size, f.Digest = int64(len(tail)), store.Digest(tail)
+		table.snapshot.Files[0][0] = &f
+		_, err := table.Read(t.Context(), 0, all, record.All())
+		wantError(t, err, fault.ErrHistory, "out of place")
 	})
 	t.Run("damage after the check is still noticed", func(t *testing.T) {
 		check(os.WriteFile(path, sound, 0o600))

@@ -143,11 +143,26 @@ func (o Objects) Groups(ctx context.Context, f *File) ([]datafile.Group, error) 
 	if err != nil {
 		return nil, o.unfetched(f.Path, err)
 	}
-	groups, err := datafile.ReadFooter(footer, f.Info)
+	groups, err := f.ReadFooter(footer)
 	if err != nil {
 		return nil, delta.Damaged(o.store.URL(f.Path), err)
 	}
 	return groups, nil
+}
+
+// ReadFooter returns the row groups in the file's last FooterSize bytes. They lie in
+// order, and inside the file.
+func (f *File) ReadFooter(footer []byte) ([]datafile.Group, error) {
+	groups, err := datafile.ReadFooter(footer, f.Info)
+	var end int64
+	for i := range groups {
+		span := groups[i].Bytes
+		if span.From < end || span.Until > f.Size-f.FooterSize {
+			return nil, errors.New("its row groups are out of place")
+		}
+		end = span.Until
+	}
+	return groups, err
 }
 
 // ErrMissing is what is wrong with an object that the store does not have. It

@@ -64,18 +64,15 @@ func (w *window) groups(ctx context.Context) ([]datafile.Group, error) {
 	if w.until < w.file.Size {
 		return w.objects.Groups(ctx, w.file)
 	}
-	groups, err := datafile.ReadFooter(w.held[w.file.Size-w.file.FooterSize:], w.file.Info)
+	groups, err := w.file.ReadFooter(w.held[w.file.Size-w.file.FooterSize:])
 	if err != nil {
 		return nil, w.damaged(err)
 	}
 	return groups, nil
 }
 
-// take returns a range of bytes, and lets go of those before it.
+// take returns a later range of bytes, and lets go of those before it.
 func (w *window) take(ctx context.Context, r record.Range) ([]byte, error) {
-	if r.From < w.until-int64(len(w.held)) || r.Until > w.file.Size {
-		return nil, w.damaged(errors.New("its row groups are out of place"))
-	}
 	for w.until < r.Until {
 		w.held = w.held[int64(len(w.held))-max(w.until-r.From, 0):]
 		if err := w.fetch(ctx, max(ScanWindow, r.Until-max(r.From, w.until))); err != nil {
