@@ -13,7 +13,7 @@ dist: ## an archive for each of PLATFORMS and their checksums, in dist/
 test: ## every test that needs only Go; vet is left to lint
 	go test -vet=off ./...
 
-.PHONY: campaign soak
+.PHONY: campaign soak planted
 
 FIRST ?= 1
 SEEDS ?= 300
@@ -24,6 +24,9 @@ campaign: ## seeded faults on embedded servers; FIRST=N and SEEDS=N choose the s
 
 soak: SEEDS = 10000
 soak: campaign ## the same, with 10,000 seeds
+
+planted: ## plants bugs in a build of the campaign, and fails unless it catches each
+	GOGC=400 go run ./internal/campaign/planted
 
 PACKAGES ?= ./...
 

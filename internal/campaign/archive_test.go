@@ -18,23 +18,23 @@ func (s *story) castArchive() {
 	if s.trimmed {
 		steps = append(steps, func() { s.source.trim(waves[model.Early-1]) })
 	}
-	for i := model.Early; i < len(waves); i++ {
-		steps = append(steps, func() { s.produce(i) })
-	}
-	if steps = append(steps, func() { close(s.produced) }); len(waves) > model.Early {
+	if steps = append(steps, s.produceRest); len(waves) > model.Early {
 		steps = append(steps, s.archiver().act)
 	}
 	s.scene(steps...)
 
-	if s.dice.Percent(25) {
+	switch s.dice.IntN(10) {
+	case 0, 1:
 		s.scene(s.archiver().act)
+	case 2:
+		s.scene(s.follower().act)
 	}
 	for range model.Pick(s.dice, 0, 1, 1, 1, 2) {
 		s.scene(s.await(archived), s.compactor().act) // before that, there is nothing to merge
 	}
-	if s.pruned && s.dice.Percent(50) {
+	if s.pruned != model.Unpruned && s.dice.Percent(60) {
 		s.scene(s.await(archived), s.pruner().act)
-	} else if s.pruned {
+	} else if s.pruned != model.Unpruned {
 		s.scene(s.pruner().act)
 	}
 	s.checks = append(s.checks, s.checkArchive)
@@ -54,16 +54,34 @@ func (s *story) onArchive(role string, mostFaults int, do func(context.Context, 
 func (s *story) memory() int64 { return model.Pick[int64](s.dice, 1<<20, 16<<20, 256<<20) }
 
 func (s *story) archiver() *actor {
-	options := archive.RunOptions{Topics: []string{model.Pick(s.dice, model.Source, "ord??s")}, Memory: s.memory(), FlushSize: model.Pick[int64](s.dice, 0, 0, 0, 1)}
-	return s.onArchive("archiver", 2, func(ctx context.Context, r *run, a *archive.Archive) error {
-		o, from := options, r.reach(s.source, sourceRegistry)
-		o.Brokers, o.Registry, o.Properties = from.Brokers, from.Registry, from.Properties
-		_, err := a.Run(ctx, o)
-		if s.gap && errors.Is(err, replay.ErrHistory) {
-			return errAgain
+	o := archive.RunOptions{Topics: []string{model.Pick(s.dice, model.Source, "ord??s")}, Memory: s.memory(), FlushSize: model.Pick[int64](s.dice, 0, 0, 0, 1)}
+	return s.onArchive("archiver", 2, func(ctx context.Context, r *run, a *archive.Archive) error { return s.archive(ctx, r, a, o) })
+}
+
+// follower is an archiver that is interrupted a moment after the last wave.
+func (s *story) follower() *actor {
+	o := archive.RunOptions{Topics: []string{model.Source}, Follow: true, FlushInterval: 500 * time.Millisecond}
+	return s.onArchive("follower", 2, func(ctx context.Context, r *run, a *archive.Archive) error {
+		go func() {
+			s.await(s.produced)()
+			s.pause(o.FlushInterval)
+			r.cancel()
+		}()
+		if err := s.archive(ctx, r, a, o); !errors.Is(err, context.Canceled) {
+			return err
 		}
-		return err
+		return nil
 	})
+}
+
+func (s *story) archive(ctx context.Context, r *run, a *archive.Archive, o archive.RunOptions) error {
+	from := r.reach(s.source, sourceRegistry)
+	o.Brokers, o.Registry, o.Properties = from.Brokers, from.Registry, from.Properties
+	_, err := a.Run(ctx, o)
+	if s.gap && errors.Is(err, replay.ErrHistory) {
+		return errAgain
+	}
+	return err
 }
 
 // grace is mostly none, so that files go from under those who read them.
@@ -82,7 +100,7 @@ func (s *story) compactor() *actor {
 }
 
 func (s *story) pruner() *actor {
-	o := archive.PruneOptions{Scope: archive.Scope{Memory: s.memory()}, Before: model.CutOff(), Execute: true, Grace: s.grace()}
+	o := archive.PruneOptions{Scope: archive.Scope{Memory: s.memory()}, Before: model.CutOff(), Policy: string(s.pruned), Execute: true, Grace: s.grace()}
 	return s.onArchive("prune", 2, func(ctx context.Context, _ *run, a *archive.Archive) error {
 		reports, err := a.Prune(ctx, o)
 		for _, r := range reports {
@@ -97,16 +115,16 @@ func (s *story) pruner() *actor {
 func (s *story) checkArchive() {
 	rows, err := s.readTable()
 	if err != nil {
-		s.failf("the archive cannot be read: %v", err)
+		s.failf("in the archive: %v", err)
 		return
 	}
 	kept := s.history.Kept(rows, s.pruned)
 	s.count("rows compared", len(rows))
-	s.breached("the archive is wrong", kept.CompareRows(rows))
+	s.breached("in the archive", kept.CompareRows(rows))
 	if s.gap || s.dice.Percent(15) {
 		s.onArchive("verify", 0, s.verifyArchive).act()
 	}
-	if s.dice.Percent(25) {
+	if s.dice.Percent(20) {
 		s.restore(kept)
 	}
 }
@@ -134,5 +152,5 @@ func (s *story) restore(kept *model.History) {
 		return err
 	}).act()
 	want := plan.Outcome(s.finalEnds(), s.idsIn(newRegistry, kept))
-	s.breached("the archive does not stand alone", model.Compare(want.Streams, fresh.consume(model.Restored), false))
+	s.breached("in the restored topic", model.Compare(want.Streams, fresh.consume(model.Restored), false))
 }

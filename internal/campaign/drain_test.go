@@ -45,7 +45,7 @@ func (s *story) castDrains() {
 		s.scene(byCause().act)
 	}
 	s.checks = append(s.checks, func() {
-		s.breached("the letters' origins are wrong", model.Compare(letters.Streams(), s.target.consume(model.Origins...), false))
+		s.breached("in the letters' origins", model.Compare(letters.Streams(), s.target.consume(model.Origins...), false))
 	})
 }
 

@@ -15,10 +15,9 @@ import (
 // A job is the story's replay.
 type job struct {
 	*story
-	path        string
-	options     replay.Options
-	fromArchive bool
-	quarantine  bool // its rejects are drained
+	path       string
+	options    replay.Options
+	quarantine bool // its rejects are drained
 
 	started  chan struct{} // closed once it has its topics
 	starting sync.Once
@@ -28,14 +27,14 @@ type job struct {
 
 func (s *story) castReplay() {
 	d := s.dice
-	j := &job{story: s, path: s.write("plan.yaml", s.plan.YAML()), fromArchive: s.gap || s.trimmed || d.Percent(85), started: make(chan struct{})}
+	j := &job{story: s, path: s.write("plan.yaml", s.plan.YAML()), started: make(chan struct{})}
 	s.write(model.ContractFile, s.plan.Contract())
 	j.options = replay.Options{Shards: model.Pick(d, 1, 1, 1, 1, 2), Memory: s.memory(), Allow: s.allowed(), AtLeastOnce: d.Percent(5)}
 	if j.options.Follow = s.plan.Endless() && d.Percent(15); !j.options.Follow && d.Percent(10) {
 		j.options.Limit = int64(d.Between(10, 30))
 	}
 	j.reports = make([]*replay.Report, j.options.Shards)
-	s.logf("from the archive %t, shards %d, follow %t, limit %d, at least once %t", j.fromArchive, j.options.Shards, j.options.Follow, j.options.Limit, j.options.AtLeastOnce)
+	s.logf("shards %d, follow %t, limit %d, at least once %t", j.options.Shards, j.options.Follow, j.options.Limit, j.options.AtLeastOnce)
 
 	j.provision()
 	if s.gap || d.Percent(20) {
@@ -123,7 +122,7 @@ func (j *job) forewarn() {
 	j.actor("preflight", 1, func(ctx context.Context, r *run) error {
 		o := j.connected(r)
 		o.Allow, o.DryRun, o.Follow = nil, dry, false
-		_, err := r.replay(ctx, j.path, j.fromArchive, o, mistakes...)
+		_, err := r.replay(ctx, j.path, j.cast.archive, o, mistakes...)
 		if writes, _, _ := r.fate(); writes > 0 {
 			j.failf("wrote before it failed: %s made %d writes, and ended with %v", r.name, writes, err)
 		}
@@ -154,7 +153,7 @@ func (j *job) run(ctx context.Context, r *run, shard int) error {
 			stop()
 		}
 	}
-	report, err := r.replay(ctx, j.path, j.fromArchive, o)
+	report, err := r.replay(ctx, j.path, j.cast.archive, o)
 	if caughtUp && errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -210,7 +209,7 @@ func (j *job) check() {
 	if j.quarantine {
 		want.Streams = slices.Concat(want.Streams, want.Drained)
 	}
-	j.breached("the replay's topics are wrong", model.Compare(want.Streams, j.target.consume(model.Target, model.Rejects), j.options.AtLeastOnce))
+	j.breached("in the replay's topics", model.Compare(want.Streams, j.target.consume(model.Target, model.Rejects), j.options.AtLeastOnce))
 	if counts != want.Counts {
 		j.failf("the reports count %+v, and not %+v", counts, want.Counts)
 	}

@@ -1,23 +1,41 @@
 package campaign
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/campaign/model"
 )
 
+// A cast is the commands that a story has. Most leave some out, to be the cheaper.
+type cast struct{ archive, replay, drains bool }
+
+var casts = []cast{
+	{archive: true, replay: true, drains: true},
+	{archive: true, replay: true, drains: true},
+	{archive: true, replay: true},
+	{replay: true, drains: true},
+	{archive: true},
+	{archive: true},
+	{replay: true},
+	{replay: true},
+	{drains: true},
+	{drains: true},
+}
+
 // A story is what one seed has happen. The first wave is archived. Then come the other early
 // waves; and then, all at once, the late ones, archivers, compact, prune, replay and drains.
 type story struct {
 	*world
+	cast    cast
 	history *model.History
 	plan    model.Plan
 
 	source, target *cluster
 	targetRegistry string
 	gap            bool // Kafka deletes a wave before it is archived
-	pruned         bool
+	pruned         model.Policy
 	trimmed        bool // Kafka deletes what has been archived
 
 	scenes   []func() // they are played at once
@@ -27,14 +45,16 @@ type story struct {
 
 func newStory(w *world) *story {
 	d := w.dice
-	s := &story{world: w, targetRegistry: model.Pick(d, sourceRegistry, otherRegistry), gap: d.Percent(10), trimmed: d.Percent(40), produced: make(chan struct{})}
-	s.history = model.NewHistory(d, s.gap)
-	s.gap = len(s.history.Gaps()) > 0
-	s.pruned = !s.gap && d.Percent(45)
+	s := &story{world: w, cast: model.Pick(d, casts...), targetRegistry: model.Pick(d, sourceRegistry, otherRegistry), produced: make(chan struct{})}
+	s.history = model.NewHistory(d, s.cast.archive && d.Percent(10))
+	s.gap, s.trimmed = len(s.history.Gaps()) > 0, s.cast.archive && d.Percent(50)
+	if s.cast.archive && !s.gap {
+		s.pruned = model.Pick(d, model.Unpruned, model.Unpruned, model.Delete, model.Delete, model.Compact)
+	}
 	s.plan = model.NewPlan(d, s.history, s.pruned)
 
 	s.source = w.newCluster()
-	if s.target = s.source; d.Percent(25) {
+	if s.target = s.source; s.cast.replay && d.Percent(25) {
 		s.target = w.newCluster()
 	}
 	s.source.create(model.Source, s.history.Partitions)
@@ -45,21 +65,30 @@ func newStory(w *world) *story {
 		w.logf("version %d has id %d: %s", i+1, v.ID, v.Text)
 		schemas.SeedSchema(model.Source+"-value", i+1, v.ID, schemaOf(s.history, v))
 	}
-	w.logf("gap %t, pruned %t, trimmed %t, two clusters %t, target's registry %q", s.gap, s.pruned, s.trimmed, s.source != s.target, s.targetRegistry)
+	w.logf("gap %t, pruned %q, trimmed %t, two clusters %t, target's registry %q", s.gap, s.pruned, s.trimmed, s.source != s.target, s.targetRegistry)
 	return s
 }
 
 func (s *story) tell() {
-	s.begin()
-	s.castArchive()
-	s.castReplay()
-	if s.dice.Percent(50) {
+	s.count(fmt.Sprintf("seeds: %+v", s.cast), 1)
+	if s.cast.archive || s.cast.replay {
+		s.begin()
+	}
+	if s.cast.archive {
+		s.castArchive()
+	} else if s.cast.replay {
+		s.scene(s.produceRest)
+	}
+	if s.cast.replay {
+		s.castReplay()
+	}
+	if s.cast.drains {
 		s.castDrains()
 	}
 	if len(s.target.ListenAddrs()) > 1 {
 		s.scene(s.target.moveLeaders)
 	}
-	if len(s.source.ListenAddrs()) > 1 {
+	if s.source != s.target && len(s.source.ListenAddrs()) > 1 {
 		s.scene(s.source.moveLeaders)
 	}
 
@@ -79,7 +108,7 @@ func (s *story) tell() {
 func (s *story) begin() {
 	for i, wave := range s.history.Waves[:model.Early] {
 		s.produce(i)
-		if i == 0 {
+		if i == 0 && s.cast.archive {
 			s.archiver().act()
 		} else if wave.Ending == model.Lost {
 			s.source.trim(wave)
@@ -91,6 +120,13 @@ func (s *story) produce(i int) {
 	wave := s.history.Waves[i]
 	s.source.produce(wave)
 	s.logf("wave %d is produced, up to %v", i, wave.Ends)
+}
+
+func (s *story) produceRest() {
+	defer close(s.produced)
+	for i := model.Early; i < len(s.history.Waves); i++ {
+		s.produce(i)
+	}
 }
 
 // scene adds steps that follow each other, after a moment of their own.

@@ -35,6 +35,7 @@ const (
 type world struct {
 	*campaign
 	t    *testing.T
+	seed uint64
 	ctx  context.Context // ends at the first failure
 	stop context.CancelFunc
 	dice model.Dice
@@ -52,7 +53,7 @@ type world struct {
 
 func (c *campaign) play(t *testing.T, seed uint64) {
 	const patience = 5 * time.Minute
-	w := &world{campaign: c, t: t, dice: model.NewDice(seed), dir: t.TempDir(), bucket: s3mem.New(), registries: map[string]*srfake.Registry{}, began: time.Now()}
+	w := &world{campaign: c, t: t, seed: seed, dice: model.NewDice(seed), dir: t.TempDir(), bucket: s3mem.New(), registries: map[string]*srfake.Registry{}, began: time.Now()}
 	w.ctx, w.stop = context.WithTimeout(t.Context(), patience)
 	defer w.stop()
 	w.must(w.bucket.CreateBucket(testenv.Bucket))
@@ -63,7 +64,7 @@ func (c *campaign) play(t *testing.T, seed uint64) {
 	if errors.Is(w.ctx.Err(), context.DeadlineExceeded) {
 		t.Errorf("never ends: the seed has had %v", patience)
 	}
-	if c.count("seeds", 1); t.Failed() {
+	if t.Failed() {
 		t.Logf("seed %d went like this:\n%s\nplay it again with: make campaign SEED=%[1]d", seed, &w.journal)
 	}
 }
@@ -78,7 +79,9 @@ func (w *world) logf(format string, args ...any) {
 func (w *world) failf(format string, args ...any) {
 	w.t.Helper()
 	if w.ctx.Err() == nil {
-		w.t.Errorf(format, args...)
+		for line := range strings.Lines(fmt.Sprintf(format, args...)) {
+			w.t.Errorf("seed %d: %s", w.seed, strings.TrimSpace(line))
+		}
 		w.logf("the seed fails")
 	}
 	w.stop()
@@ -95,8 +98,9 @@ func (w *world) must(err error) {
 // breached reports the first few breaches that were found in one place.
 func (w *world) breached(where string, breaches []error) {
 	w.t.Helper()
+	const most = 8
 	if len(breaches) > 0 {
-		w.failf("%s, in %d places:\n%v", where, len(breaches), errors.Join(breaches[:min(len(breaches), 8)]...))
+		w.failf("%v", errors.Join(each(breaches[:min(len(breaches), most)], func(err error) error { return fmt.Errorf("%s: %w", where, err) })...))
 	}
 }
 

@@ -60,35 +60,3 @@ func Compare(want []Stream, got []Record, repeats bool) (breaches []error) {
 	}
 	return breaches
 }
-
-// Kept returns the history as a table with those rows must have it. A prune takes each
-// partition's records up to the first that is not old, as far as they were archived by
-// then, which the first wave was. Where between those two it stopped is its own affair.
-func (h *History) Kept(rows []Record, pruned bool) *History {
-	kept := *h
-	kept.orders = nil
-	for p := range h.Partitions {
-		orders := h.partition(p)
-		for pruned && orders[0].old() {
-			if o := orders[0]; o.wave > 0 && slices.ContainsFunc(rows, func(r Record) bool { return byPlace(r, o.Record) == 0 }) {
-				break
-			}
-			orders = orders[1:]
-		}
-		kept.orders = append(kept.orders, orders...)
-	}
-	return &kept
-}
-
-// CompareRows holds a table's rows, in any order, to the history.
-func (h *History) CompareRows(rows []Record) []error {
-	placed := func(r Record) Record { return r.with("offset", fmt.Sprint(r.Offset)) }
-	var want, got Stream
-	for _, o := range h.orders {
-		want = append(want, placed(o.Record))
-	}
-	for _, r := range slices.SortedFunc(slices.Values(rows), byPlace) {
-		got = append(got, placed(r))
-	}
-	return Compare([]Stream{want}, got, false)
-}

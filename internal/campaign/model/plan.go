@@ -34,7 +34,7 @@ type Range struct{ From, Until int64 }
 func (r Range) has(n int64) bool { return r.From <= n && (r.Until == 0 || n < r.Until) }
 
 // NewPlan makes one up. If the archive is to be pruned, the range lies past what that takes.
-func NewPlan(d Dice, h *History, pruned bool) Plan {
+func NewPlan(d Dice, h *History, pruned Policy) Plan {
 	p := Plan{History: h, Name: "rebuild", Target: Target, Provenance: d.Percent(75), Rate: Pick(d, 0, 60, 100, 100, 200), Provision: d.Percent(50)}
 	p.StampNow = p.Provenance && d.Percent(20)
 	if !p.Provision && d.Percent(40) {
@@ -47,15 +47,15 @@ func NewPlan(d Dice, h *History, pruned bool) Plan {
 		}
 		p.Window = Pick[int64](d, 0, 0, 3, 1000)
 	}
-	if pruned || len(h.Gaps()) == 0 && d.Percent(30) {
-		p.narrow(d)
+	if pruned != Unpruned || len(h.Gaps()) == 0 && d.Percent(30) {
+		p.narrow(d, pruned)
 	}
 	return p
 }
 
-func (p *Plan) narrow(d Dice) {
+func (p *Plan) narrow(d Dice, pruned Policy) {
 	bounded := d.Percent(40)
-	if d.Percent(60) {
+	if pruned == Compact || d.Percent(50) {
 		if p.From = cutOff.UnixMilli() + Pick[int64](d, 0, 20_000); bounded {
 			p.Until = cutOff.UnixMilli() + 80_000
 		}
