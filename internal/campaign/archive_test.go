@@ -51,8 +51,6 @@ func (s *story) onArchive(role string, mostFaults int, do func(context.Context, 
 	})
 }
 
-func (s *story) memory() int64 { return model.Pick[int64](s.dice, 1<<20, 16<<20, 256<<20) }
-
 func (s *story) archiver() *actor {
 	o := archive.RunOptions{Topics: []string{model.Pick(s.dice, model.Source, "ord??s")}, Memory: s.memory(), FlushSize: model.Pick[int64](s.dice, 0, 0, 0, 1)}
 	return s.onArchive("archiver", 2, func(ctx context.Context, r *run, a *archive.Archive) error { return s.archive(ctx, r, a, o) })

@@ -129,6 +129,14 @@ func (s *story) produceRest() {
 	}
 }
 
+// memory returns a command's budget.
+func (s *story) memory() int64 {
+	if s.history.Bulky {
+		return 1 << 20
+	}
+	return model.Pick[int64](s.dice, 1<<20, 16<<20, 256<<20)
+}
+
 // scene adds steps that follow each other, after a moment of their own.
 func (s *story) scene(steps ...func()) {
 	wait := time.Duration(model.Pick(s.dice, 0, 0, 10, 100, 400)) * time.Millisecond

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // The topics of a story.
 const (
@@ -19,6 +23,7 @@ type History struct {
 	Format     Format
 	Versions   []*Version
 	Waves      []Wave
+	Bulky      bool // its records are large enough to fill a small memory budget
 
 	orders []order // those that are committed and not lost, as they were produced
 }
@@ -53,7 +58,7 @@ type order struct {
 // NewHistory makes one up. Its first wave and its last early one have records in every
 // partition, and those of the latter are not old.
 func NewHistory(d Dice, gap bool) *History {
-	h := &History{Partitions: Pick[int32](d, 1, 1, 2, 2, 3), Format: Pick(d, Avro, Avro, Avro, JSON, Raw)}
+	h := &History{Partitions: Pick[int32](d, 1, 1, 2, 2, 3), Format: Pick(d, Avro, Avro, Avro, JSON, Raw), Bulky: d.Percent(12)}
 	h.Versions = d.lineage(h.Format)
 	endings := []Ending{Plain}
 	if d.Percent(40) {
@@ -103,7 +108,9 @@ func (h *History) fill(d Dice, w *Wave, wave int, ends []int64) {
 func (h *History) newOrder(d Dice) order {
 	const unknownID = 9999
 	o := order{Record: d.envelope(), version: -1}
-	o.Topic = Source
+	if o.Topic = Source; h.Bulky {
+		o.Record = o.with("bulk", strings.Repeat(fmt.Sprintf("%08x", d.Uint32()), d.Between(500, 3000)))
+	}
 	if h.Format == Raw {
 		o.Value = d.bytes("order")
 		return o

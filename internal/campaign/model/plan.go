@@ -36,6 +36,9 @@ func (r Range) has(n int64) bool { return r.From <= n && (r.Until == 0 || n < r.
 // NewPlan makes one up. If the archive is to be pruned, the range lies past what that takes.
 func NewPlan(d Dice, h *History, pruned Policy) Plan {
 	p := Plan{History: h, Name: "rebuild", Target: Target, Provenance: d.Percent(75), Rate: Pick(d, 0, 60, 100, 100, 200), Provision: d.Percent(50)}
+	if h.Bulky && d.Percent(70) { // memory then cuts up the work
+		p.Rate = 0
+	}
 	p.StampNow = p.Provenance && d.Percent(20)
 	if !p.Provision && d.Percent(40) {
 		p.Hashed = int32(d.Between(1, 4))

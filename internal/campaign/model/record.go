@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,10 +67,15 @@ func (r Record) String() string {
 }
 
 func quote(b []byte) string {
-	if b == nil {
+	const longest = 100
+	switch {
+	case b == nil:
 		return "null"
+	case len(b) > longest:
+		return fmt.Sprintf("%q...(%d bytes, CRC %x)", b[:longest], len(b), crc32.ChecksumIEEE(b))
+	default:
+		return strconv.Quote(string(b))
 	}
-	return strconv.Quote(string(b))
 }
 
 func byPlace(a, b Record) int {

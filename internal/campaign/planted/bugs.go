@@ -12,7 +12,7 @@ type bug struct {
 
 const (
 	lease  = "internal/engine/job/lease.go"
-	commit = "func (l *Lease) Commit(output, ledger []kafka.Message, c Checkpoint) error {\n"
+	commit = "func (l *Lease) Commit(output []*kafka.Message, ledger []kafka.Message, c Checkpoint) error {\n"
 )
 
 var bugs = []bug{
