@@ -92,7 +92,8 @@ func (c *Client) fetch(ctx context.Context, level isolation, t Topic, partition 
 	topic.Topic, topic.TopicID, topic.Partitions = t.Name, t.rawID(), []kmsg.FetchRequestTopicPartition{part}
 	req := kmsg.NewPtrFetchRequest()
 	req.Topics = []kmsg.FetchRequestTopic{topic}
-	req.IsolationLevel, req.MinBytes, req.MaxBytes, req.MaxWaitMillis = int8(level), 1, part.PartitionMaxBytes, 500
+	// The partition's limit is the only one. At the request's, the sandbox's broker leaves out which records were aborted.
+	req.IsolationLevel, req.MinBytes, req.MaxWaitMillis = int8(level), 1, 500
 
 	resp, err := req.RequestWith(ctx, c.kgo.Broker(int(leader)))
 	if err != nil {

@@ -63,10 +63,21 @@ func TestFetchEndsAtAnAbortedRecordWhoseMarkerIsOutOfReach(t *testing.T) {
 	}
 }
 
+func TestFetchThatStopsAtItsLimitLeavesOutAbortedRecords(t *testing.T) {
+	cluster, client, topic := start(t)
+	producer := must(kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.TransactionalID("aborted")))
+	defer producer.Close()
+	err := errors.Join(producer.BeginTransaction(), producer.ProduceSync(t.Context(), &kgo.Record{Topic: "t"}).FirstErr(), producer.EndTransaction(t.Context(), kgo.TryAbort))
+	records, next, fetchErr := client.Fetch(t.Context(), topic, 0, must(client.Offsets(t.Context(), topic))[0], 1)
+	if err = errors.Join(err, fetchErr); len(records) != 0 || next != 1 || err != nil {
+		t.Errorf("got %d records, next %d, %v; want none, and the marker next", len(records), next, err)
+	}
+}
+
 func TestFetchCountsDecompressedBytes(t *testing.T) {
 	cluster, client, topic := start(t)
 	wasteful := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(req kmsg.Request) bool {
-		return req.(*kmsg.FetchRequest).MaxBytes > 100_000
+		return req.(*kmsg.FetchRequest).Topics[0].Partitions[0].PartitionMaxBytes > 100_000
 	}})
 	commit(t, client, slices.Repeat([][]byte{bytes.Repeat([]byte{'x'}, 500_000)}, 6)...)
 	rest, total := must(client.Offsets(t.Context(), topic))[0], 0
