@@ -34,6 +34,14 @@ func (b *binding) idFor(old framing.ID) framing.ID {
 	return b.id
 }
 
+// frame returns how a part that was framed as from is published.
+func (b *binding) frame(style framing.Style, from framing.Frame) framing.Frame {
+	if b.pending { // as in a dry run, where only the size counts
+		return style.Frame(from, style.Kind.Number(1))
+	}
+	return style.Frame(from, b.idFor(from.ID))
+}
+
 // bindUpcast finds the version that a program writes, which is one of versions.
 func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *program, versions []version) (*binding, error) {
 	if p.target == nil { // nothing is going to be published

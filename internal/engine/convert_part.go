@@ -207,7 +207,7 @@ func (c *converter) rewrite(p *payload, o *outcome) *upcast.Rejection {
 	m, rt, dst := &o.message, p.route, c.arena
 	var out framing.Frame
 	if rt.binding != nil {
-		out = c.style.Frame(p.frame, rt.binding.idFor(p.frame.ID))
+		out = rt.binding.frame(c.style, p.frame)
 		if dst = out.AppendPrefix(dst); rt.program.index != "" && !out.InHeader {
 			dst = rt.program.index.Append(dst)
 		}
@@ -278,7 +278,7 @@ func (c *converter) translate(m *kafka.Message, p *payload) *upcast.Rejection {
 	}
 	// Where Apicurio names a Protobuf message depends on the layout.
 	style.Fixed = style.Fixed && (!style.Kind.Apicurio() || rt.schema.Type != registry.Protobuf)
-	out := style.Frame(p.frame, rt.binding.idFor(p.frame.ID))
+	out := rt.binding.frame(style, p.frame)
 	if out.ID == p.frame.ID && out.Layout == p.frame.Layout {
 		return nil
 	}

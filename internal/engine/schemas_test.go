@@ -110,6 +110,15 @@ func TestAnIDInAHeaderIsRewritten(t *testing.T) {
 	}
 }
 
+func TestZeroIsAnIDLikeAnyOther(t *testing.T) {
+	r := newRig(t)
+	r.seed(v1)
+	r.otherRegistry().SeedSchema("out-value", 1, 0, sr.Schema{Schema: v1})
+	r.produce(values(framed(1, 2))...)
+	r.run(copyPlan)
+	r.wantValues("out", framed(0, 2))
+}
+
 func TestLatestIsPinnedAtTheFirstStart(t *testing.T) {
 	r := newRig(t)
 	r.seed(v1, v2)

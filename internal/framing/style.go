@@ -14,11 +14,7 @@ type Style struct {
 }
 
 // Frame returns how a part that was framed as from is published under id. It has no Body.
-// The zero ID stands for one that is not registered yet, as in a dry run.
 func (s Style) Frame(from Frame, id ID) Frame {
-	if id == (ID{}) {
-		id = s.Kind.Number(1)
-	}
 	f := Frame{ID: id, Layout: s.Layout}
 	if from.ID.kind == id.kind && !s.Fixed {
 		f.Layout = from.Layout

@@ -67,7 +67,7 @@ func decoderWithin(tb testing.TB, maxBatch int) func(record.Range, ...[]byte) ([
 }
 
 // FuzzBatch reads back records with any content and timestamps, from a response that ends in part of a batch.
-// It then takes any bytes for a batch, which must be refused or yield only what was asked for, in order.
+// It then takes any bytes for a batch, which must be refused or yield only what was asked for, as the client library does.
 func FuzzBatch(f *testing.F) {
 	decode := decoderWithin(f, 4<<20)
 	var compressors []kgo.Compressor
@@ -98,5 +98,17 @@ func FuzzBatch(f *testing.F) {
 			}
 			asked.From = r.Offset + 1
 		}
+		if len(got) > 0 {
+			theirs, _, err := decodedByTheLibrary(&kmsg.FetchResponseTopicPartition{RecordBatches: data}, record.Range{From: 10, Until: 20})
+			if err != nil || !slices.EqualFunc(got, theirs, sameButForTime) {
+				t.Fatalf("%x gives %v, and the library %v: %v", data, got, theirs, err)
+			}
+		}
 	})
+}
+
+// sameButForTime allows for the library, which overflows past 2262 and takes an unused attribute for the lack of a timestamp.
+func sameButForTime(ours, theirs record.Record) bool {
+	theirs.Timestamp, theirs.TimestampType = ours.Timestamp, ours.TimestampType
+	return reflect.DeepEqual(ours, theirs)
 }

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/reprise-stream/reprise/archive/internal/store"
@@ -40,5 +41,34 @@ func FuzzFooter(f *testing.F) {
 				t.Fatalf("%d records of %d were read", got, len(records))
 			}
 		})
+	})
+}
+
+// FuzzIndex takes any text for a file's index and for a group's list of slices, with checksums to match.
+// Whatever can then be read is the file's own records.
+func FuzzIndex(f *testing.F) {
+	records, _ := sparse()
+	records = records[:250]
+	body, info := write(f, records)
+	group := must(ReadIndex(span(body, info.Index.Bytes), info))[0]
+	f.Add(must(codec.Decode(nil, span(body, info.Index.Bytes))), must(codec.Decode(nil, span(body, group.Slices.Bytes))))
+	f.Fuzz(func(t *testing.T, indexText, slicesText []byte) {
+		index, listing := must(codec.Encode(nil, indexText)), must(codec.Encode(nil, slicesText))
+		info.Index.Digest = store.Digest(index)
+		groups, _ := ReadIndex(index, info)
+		for _, g := range groups {
+			g.Slices.Digest = store.Digest(listing)
+			parts, _ := g.ReadSlices(listing)
+			readable := []*Group{&g}
+			for i := range parts {
+				readable = append(readable, Excerpt(parts[i:min(i+2, len(parts))]))
+			}
+			for _, g := range readable {
+				got, err := g.Decode(span(body, g.Bytes))
+				if err == nil && !reflect.DeepEqual(got, records[got[0].Offset/2:][:len(got)]) {
+					t.Fatalf("%d records from offset %d are not the file's", len(got), got[0].Offset)
+				}
+			}
+		}
 	})
 }
