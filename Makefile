@@ -20,7 +20,7 @@ SEEDS ?= 300
 
 # A seed fixes the story but not how its runs interleave, so one alone is played many times.
 campaign: ## seeded faults on embedded servers; FIRST=N and SEEDS=N choose the seeds, and SEED=N only one
-	cd internal/campaign && GOGC=400 go test -vet=off -timeout 0 $(if $(SEED),-first $(SEED) -seeds 1 -plays 20,-first $(FIRST) -seeds $(SEEDS))
+	cd internal/campaign && GOGC=400 go test -vet=off -timeout $$((600 + $(SEEDS)))s $(if $(SEED),-first $(SEED) -seeds 1 -plays 20,-first $(FIRST) -seeds $(SEEDS))
 
 soak: SEEDS = 10000
 soak: campaign ## the same, with 10,000 seeds

@@ -56,11 +56,11 @@ func (d door) relay(client, broker net.Conn) {
 }
 
 func readFrame(r io.Reader) ([]byte, error) {
-	frame := make([]byte, 4)
-	if _, err := io.ReadFull(r, frame); err != nil {
+	var size [4]byte
+	if _, err := io.ReadFull(r, size[:]); err != nil {
 		return nil, err
 	}
-	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
+	frame := append(size[:], make([]byte, binary.BigEndian.Uint32(size[:]))...)
 	_, err := io.ReadFull(r, frame[4:])
 	return frame, err
 }
