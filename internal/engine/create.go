@@ -61,6 +61,9 @@ func (p *preparation) planCreation(ctx context.Context, d *destination) error {
 		maps.DeleteFunc(c.spec.Overrides, func(key, _ string) bool { return key != "cleanup.policy" })
 		c.preview, err = p.target.Preview(ctx, c.spec)
 	}
+	if err == nil {
+		err = c.replicate(ctx)
+	}
 	if err == nil && restored {
 		err = c.restore(ctx, settings)
 	}
@@ -75,16 +78,18 @@ type creation struct {
 	preview kafka.Preview
 }
 
-// restore adds as much of the topic's replication and of its other settings as the
-// new cluster can honour, and warns of the rest.
-func (c *creation) restore(ctx context.Context, settings map[string]string) error {
-	table, _ := c.source.Table()
-	if wider := c.spec; table.Replicas() > c.preview.Replicas {
-		wider.Replicas = table.Replicas()
-		if err := c.try(ctx, wider, "its replication factor of "+strconv.Itoa(wider.Replicas)); err != nil {
-			return err
-		}
+// replicate makes the topic as durable as its source, if the cluster's default is less.
+func (c *creation) replicate(ctx context.Context) (err error) {
+	wider := c.spec
+	if wider.Replicas, err = c.source.Replicas(ctx); err != nil || wider.Replicas <= c.preview.Replicas {
+		return err
 	}
+	return c.try(ctx, wider, "the source's replication factor of "+strconv.Itoa(wider.Replicas))
+}
+
+// restore adds as many of the topic's other settings as the new cluster can honour,
+// and warns of the rest.
+func (c *creation) restore(ctx context.Context, settings map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		value := settings[key]
 		switch n, _ := strconv.Atoi(value); {

@@ -52,7 +52,7 @@ func (s *Store) Claim(ctx context.Context, r Role, maxBytes map[string]int) (*Le
 
 func (s *Store) claim(ctx context.Context, r Role, id, key string, maxBytes map[string]int) (_ *Lease, _ State, err error) {
 	if s.topic.Name == "" {
-		if s.topic, err = s.cluster.Create(ctx, TopicSpec()); err != nil {
+		if s.topic, err = createTopic(ctx, s.cluster); err != nil {
 			return nil, State{}, err
 		}
 	}

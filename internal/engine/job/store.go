@@ -19,13 +19,24 @@ import (
 // TopicName is the topic that holds the state of every job on a cluster.
 const TopicName = "_reprise_jobs"
 
-// TopicSpec is how the job topic is created. Only closed segments are compacted,
-// so small ones keep it quick to read.
-func TopicSpec() kafka.TopicSpec {
-	return kafka.TopicSpec{Name: TopicName, Partitions: 1, Overrides: map[string]string{
+// createTopic makes the job topic. Only closed segments are compacted, so small ones
+// keep it quick to read.
+//
+// Every job stalls while the topic is out of reach, and would publish again if it were
+// lost. So like Kafka's own it gets three replicas, even where the default is one.
+func createTopic(ctx context.Context, cluster *kafka.Client) (kafka.Topic, error) {
+	spec := kafka.TopicSpec{Name: TopicName, Partitions: 1, Overrides: map[string]string{
 		"cleanup.policy": "compact",
 		"segment.bytes":  "16777216",
 	}}
+	usual, _ := cluster.Preview(ctx, spec) // Create will meet any obstacle too
+	for wider, replicas := spec, 3; replicas > usual.Replicas; replicas-- {
+		wider.Replicas = replicas
+		if t, err := cluster.Create(ctx, wider); !errors.Is(err, kafka.ErrUnacceptable) {
+			return t, err
+		}
+	}
+	return cluster.Create(ctx, spec)
 }
 
 // A Store reads and writes one job's state. It belongs to one goroutine.

@@ -183,6 +183,15 @@ func (s *Source) Settings(ctx context.Context) (map[string]string, error) {
 	return settings.Overrides, nil
 }
 
+// Replicas returns the topic's replication factor, or 0 if that is not known.
+func (s *Source) Replicas(ctx context.Context) (int, error) {
+	if s.live == nil {
+		return s.table.Load().Replicas(), nil
+	}
+	found, err := s.live.cluster.Survey(ctx, []string{s.Topic.Name})
+	return found[s.Topic.Name].Replicas, err
+}
+
 // Refresh notes the live topic's partitions and where they end now. No other call may
 // run beside it.
 func (s *Source) Refresh(ctx context.Context) error {
