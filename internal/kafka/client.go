@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +28,8 @@ const (
 	connectTimeout = 5 * time.Second
 	// patience bounds later outages. It outlasts a leader election.
 	patience = 30 * time.Second
+	// metadataLag bounds how much later than another a broker hears of a new topic.
+	metadataLag = 5 * time.Second
 )
 
 // Config says how to reach a cluster.
@@ -81,8 +84,10 @@ type Client struct {
 	inflater *inflater
 
 	mu      sync.Mutex
-	leaders map[string][]int32 // by topic, then partition
-	ratios  map[string]float64 // by topic: how many times over its last fetch decompressed
+	brokers []string             // as the cluster last listed them
+	met     map[string]time.Time // by topic id: when it was first seen
+	leaders map[string][]int32   // by topic, then partition
+	ratios  map[string]float64   // by topic: how many times over its last fetch decompressed
 }
 
 // Connect returns a client once a broker has answered.
@@ -117,6 +122,7 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 		kgo:      cl,
 		admin:    kadm.NewClient(cl),
 		inflater: in,
+		met:      map[string]time.Time{},
 		leaders:  map[string][]int32{},
 		ratios:   map[string]float64{},
 	}, nil
@@ -139,6 +145,16 @@ func (c Config) ping(ctx context.Context, cl *kgo.Client) error {
 	case <-ctx.Done():
 		return fmt.Errorf("no answer in %v", limit)
 	}
+}
+
+// options are for another connection to the cluster. It may start from any broker,
+// since those that the user named may have died meanwhile.
+func (c *Client) options() []kgo.Opt {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	config := c.config
+	config.Brokers = slices.Concat(c.brokers, config.Brokers)
+	return config.options()
 }
 
 // Close releases the client's connections.

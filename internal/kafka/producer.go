@@ -51,7 +51,7 @@ func (c *Client) newProducer(cl *kgo.Client, plain bool) *Producer {
 }
 
 func (c *Client) producerOptions(maxBytes map[string]int) []kgo.Opt {
-	return append(c.config.options(),
+	return append(c.options(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MaxBufferedRecords(math.MaxInt32),  // the caller bounds a transaction
 		kgo.ProducerLinger(2*time.Millisecond), // about as long as a Send takes to hand its records over

@@ -61,7 +61,7 @@ func (s Settings) add(c kadm.Config) {
 // Settings reads a topic's configuration. That takes an ACL of its own, so
 // callers that can do without should tolerate ErrDenied.
 func (c *Client) Settings(ctx context.Context, topic string) (Settings, error) {
-	for backoff := (retry.Backoff{Patience: connectTimeout}); ; {
+	for backoff := (retry.Backoff{Patience: metadataLag}); ; {
 		var described kadm.ResourceConfig
 		all, err := c.admin.DescribeTopicConfigs(ctx, topic)
 		if err == nil {

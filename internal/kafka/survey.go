@@ -89,7 +89,7 @@ func (c *Client) describeAll(ctx context.Context, names []string) (map[string]St
 	if err != nil {
 		return nil, fmt.Errorf("describing the topics: %w", err)
 	}
-	for i, t := range resp.Topics {
+	for _, t := range resp.Topics {
 		leaderless := slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 })
 		if t.ErrorCode != 0 || t.Topic == nil || len(t.Partitions) == 0 || leaderless {
 			continue
@@ -98,8 +98,7 @@ func (c *Client) describeAll(ctx context.Context, names []string) (map[string]St
 		for _, p := range t.Partitions {
 			replicas = min(replicas, len(p.Replicas)) // one that is being moved has more
 		}
-		one := &kmsg.MetadataResponse{ClusterID: resp.ClusterID, Topics: resp.Topics[i : i+1]}
-		found[*t.Topic] = Status{Topic: c.remember(*t.Topic, one), Replicas: replicas}
+		found[*t.Topic] = Status{Topic: c.remember(resp, t, *t.Topic), Replicas: replicas}
 	}
 	return found, nil
 }

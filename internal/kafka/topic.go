@@ -5,7 +5,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
+	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -56,7 +59,7 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 		}
 		switch {
 		case err == nil:
-			return c.remember(name, resp), nil
+			return c.remember(resp, resp.Topics[0], name), nil
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
 			return Topic{}, fmt.Errorf("topic %s: %w", name, ErrNoTopic)
 		case !kerr.IsRetriable(err) || !backoff.Wait(ctx):
@@ -65,27 +68,40 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 	}
 }
 
-// remember notes the topic's leaders for Fetch, and returns its identity.
-func (c *Client) remember(name string, resp *kmsg.MetadataResponse) Topic {
-	detail := resp.Topics[0]
-	leaders := make([]int32, len(detail.Partitions))
-	for _, p := range detail.Partitions {
-		if p.Partition >= 0 && int(p.Partition) < len(leaders) {
-			leaders[p.Partition] = p.Leader
-		}
-	}
-	c.mu.Lock()
-	c.leaders[name] = leaders
-	c.mu.Unlock()
-
-	t := Topic{Name: name, Partitions: int32(len(leaders))}
+// remember notes the brokers and the topic's leaders, and returns its identity.
+func (c *Client) remember(resp *kmsg.MetadataResponse, detail kmsg.MetadataResponseTopic, name string) Topic {
+	t := Topic{Name: name, Partitions: int32(len(detail.Partitions))}
 	if detail.TopicID != [16]byte{} {
 		t.ID = base64.RawURLEncoding.EncodeToString(detail.TopicID[:])
 	}
 	if resp.ClusterID != nil {
 		t.Cluster = *resp.ClusterID
 	}
+	leaders := make([]int32, t.Partitions)
+	for _, p := range detail.Partitions {
+		if p.Partition >= 0 && p.Partition < t.Partitions {
+			leaders[p.Partition] = p.Leader
+		}
+	}
+	brokers := make([]string, len(resp.Brokers))
+	for i, b := range resp.Brokers {
+		brokers[i] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leaders[name], c.brokers = leaders, brokers
+	if _, met := c.met[t.ID]; !met {
+		c.met[t.ID] = time.Now()
+	}
 	return t
+}
+
+// spreading reports whether t may be so new that some broker has yet to hear of it.
+func (c *Client) spreading(t Topic) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.brokers) > 1 && time.Since(c.met[t.ID]) < metadataLag
 }
 
 // Same reports whether t and o are the same life of the same topic, as far as
@@ -100,6 +116,9 @@ func (t Topic) Same(o Topic) bool {
 // Confirm fails with ErrNoTopic or ErrRecreated unless t still exists.
 func (c *Client) Confirm(ctx context.Context, t Topic) error {
 	now, err := c.Topic(ctx, t.Name)
+	for backoff := (retry.Backoff{Patience: metadataLag}); errors.Is(err, ErrNoTopic) && c.spreading(t) && backoff.Wait(ctx); {
+		now, err = c.Topic(ctx, t.Name)
+	}
 	if err == nil && !now.Same(t) {
 		return fmt.Errorf("topic %s: %w", t.Name, ErrRecreated)
 	}
