@@ -91,6 +91,9 @@
       import "google/type/timeofday.proto";
       message A { shop.Id id = 1; confluent.type.Decimal d = 2 [(confluent.field_meta) = {tags: ["PII"]}]; google.type.Month month = 3; }
   events: ['0x0a090a070a034555521005_12051802_0a0107_180c => {"id":{"m":{"currency_code":"EUR","units":5,"nanos":0}},"d":{"value":"\u0007","precision":0,"scale":2},"month":"DECEMBER"}']
+- name: Confluent's variant is built in
+  versions: ['PROTOBUF import "confluent/type/variant.proto"; message A { confluent.type.Variant v = 1; }']
+  events: ['0x0a06_0a0161_120162 => {"v":{"metadata":"a","value":"b"}}']
 - name: a missing import is named
   versions: ['PROTOBUF import "a.proto"; message A {}']
   problems: ['versions.1: version 1 cannot be read: its schema is not valid Protobuf: line 1:27: it imports a.proto, which is not among its references; add it to them']

@@ -35,6 +35,7 @@ var declarations = map[string]string{
 	// Its extensions are options, and custom options are not read.
 	"confluent/meta":         message("Meta", "string doc; map<string, string> params; repeated string tags"),
 	"confluent/type/decimal": message("Decimal", "bytes value; uint32 precision; int32 scale"),
+	"confluent/type/variant": message("Variant", "bytes metadata; bytes value"),
 
 	"google/type/calendar_period": enum("CalendarPeriod", "CALENDAR_PERIOD_UNSPECIFIED DAY WEEK FORTNIGHT MONTH QUARTER HALF YEAR"),
 	"google/type/color": `import "google/protobuf/wrappers.proto";` +
