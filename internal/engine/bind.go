@@ -205,7 +205,7 @@ func (p *preparation) planRegistration(ctx context.Context, b *binding, newerAtT
 	if err == nil && !compatible {
 		p.find(Finding{
 			Check:    checkMissingSchema,
-			Message:  fmt.Sprintf("%s is not compatible with the latest version of subject %s: %.500s", b.what, b.subject, strings.Join(reasons, "; ")),
+			Message:  fmt.Sprintf("%s is not compatible with what subject %s holds: %.500s", b.what, b.subject, strings.Join(reasons, "; ")),
 			Hint:     "use another subject (target.subject), or change the subject's compatibility level",
 			Override: "asks the registry to register it all the same",
 		})

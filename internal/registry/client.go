@@ -77,8 +77,8 @@ type api interface {
 	// Register adds s to a subject unless it is there, after doing the same for its
 	// references under their own subjects.
 	Register(ctx context.Context, subject string, s *Schema) (Version, error)
-	// Compatible reports whether the registry would accept s after the subject's
-	// latest version, and if not, why. It says yes where it cannot ask: for a new
+	// Compatible reports whether the registry would accept s as the subject's
+	// next version, and if not, why. It says yes where it cannot ask: for a new
 	// subject, for a schema whose references are not registered yet, and in Glue.
 	Compatible(ctx context.Context, subject string, s *Schema) (ok bool, reasons []string, err error)
 	// SetCompatibility gives a subject a compatibility level of its own, or with "",

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 func (c *confluent) Lookup(ctx context.Context, subject string, s *Schema) (Version, error) {
@@ -36,18 +39,37 @@ func (c *confluent) Register(ctx context.Context, subject string, s *Schema) (Ve
 }
 
 func (c *confluent) Compatible(ctx context.Context, subject string, s *Schema) (ok bool, reasons []string, err error) {
-	var reply struct {
-		Compatible bool     `json:"is_compatible"`
-		Messages   []string `json:"messages"`
-	}
+	var versions []string
 	doc, err := localize(ctx, s, c.Lookup)
 	if err == nil {
-		err = call(withVerbose(ctx), c.link, http.MethodPost, "/compatibility"+subjectPath(subject)+"/versions/latest", doc, &reply)
+		versions, err = c.binding(ctx, subject)
 	}
-	if errors.Is(err, ErrNotFound) {
-		return true, nil, nil
+	for i := 0; err == nil && i < len(versions); i++ {
+		var reply struct {
+			Compatible bool     `json:"is_compatible"`
+			Messages   []string `json:"messages"`
+		}
+		err = call(withVerbose(ctx), c.link, http.MethodPost, "/compatibility"+subjectPath(subject)+"/versions/"+versions[i], doc, &reply)
+		if err == nil && !reply.Compatible {
+			return false, reply.Messages, nil
+		}
 	}
-	return reply.Compatible, reply.Messages, err
+	return true, nil, unlessMissing(err)
+}
+
+// binding names the versions that a new one must be compatible with. Only Confluent's
+// own registry can be asked about all at once.
+func (c *confluent) binding(ctx context.Context, subject string) ([]string, error) {
+	level, _, err := c.Compatibility(ctx, subject)
+	if err != nil || !strings.HasSuffix(level, "_TRANSITIVE") {
+		return []string{"latest"}, err
+	}
+	numbers, err := c.versionNumbers(ctx, subject)
+	var versions []string
+	for _, n := range slices.Backward(numbers) {
+		versions = append(versions, strconv.Itoa(n))
+	}
+	return versions, err
 }
 
 type subjectConfig struct {

@@ -131,3 +131,26 @@ func TestAnAddressMustBeAURL(t *testing.T) {
 		}
 	}
 }
+
+func TestATransitiveLevelBindsEveryVersion(t *testing.T) {
+	fake := srfake.New()
+	defer fake.Close()
+	fake.SeedSchema("orders-value", 1, 1, sr.Schema{Schema: `"int"`})
+	fake.SeedSchema("orders-value", 2, 2, sr.Schema{Schema: `"long"`})
+	fake.Intercept(func(w http.ResponseWriter, req *http.Request) bool {
+		asked := req.URL.Path == "/compatibility/subjects/orders-value/versions/1"
+		if asked {
+			_, _ = io.WriteString(w, `{"is_compatible":false}`)
+		}
+		return asked
+	})
+	c := connect(t, fake.URL())
+	for level, want := range map[string]bool{"FULL": true, "FULL_TRANSITIVE": false} {
+		if err := c.SetCompatibility(t.Context(), "orders-value", level); err != nil {
+			t.Fatal(err)
+		}
+		if ok, _, err := c.Compatible(t.Context(), "orders-value", NewSchema(Avro, `"double"`, nil)); ok != want || err != nil {
+			t.Errorf("under %s, Compatible says %v, %v", level, ok, err)
+		}
+	}
+}
