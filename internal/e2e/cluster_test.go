@@ -30,7 +30,7 @@ func connect(t *testing.T, kafka testenv.Kafka) *cluster {
 
 func (c *cluster) client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.Broker),
+		kgo.SeedBrokers(strings.Split(c.Broker, ",")...),
 		kgo.MetadataMinAge(10 * time.Millisecond),
 		kgo.DisableClientMetrics(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -41,7 +41,7 @@ func (c *cluster) client(options ...kgo.Opt) *kgo.Client {
 	return client
 }
 
-// create makes a topic that keeps records for ever, unless a "key=value" says otherwise.
+// create makes a topic on every broker, that keeps records for ever, unless a "key=value" says otherwise.
 func (c *cluster) create(topic string, partitions int32, settings ...string) {
 	c.t.Helper()
 	configs := map[string]*string{"retention.ms": new("-1")}
@@ -49,7 +49,7 @@ func (c *cluster) create(topic string, partitions int32, settings ...string) {
 		key, value, _ := strings.Cut(setting, "=")
 		configs[key] = &value
 	}
-	created, err := c.admin.CreateTopic(c.t.Context(), partitions, 1, configs, topic)
+	created, err := c.admin.CreateTopic(c.t.Context(), partitions, int16(max(len(c.Nodes), 1)), configs, topic)
 	must(c.t, err)
 	eventually(c.t, topic+" has leaders", func() bool {
 		details, err := c.admin.ListTopics(c.t.Context(), topic)
@@ -59,6 +59,13 @@ func (c *cluster) create(topic string, partitions int32, settings ...string) {
 		ends, err := c.admin.ListEndOffsets(c.t.Context(), topic)
 		return err == nil && ends.Error() == nil && len(ends[topic]) == int(partitions)
 	})
+}
+
+func (c *cluster) topics() kadm.TopicDetails {
+	c.t.Helper()
+	topics, err := c.admin.ListTopics(c.t.Context())
+	must(c.t, err)
+	return topics
 }
 
 func (c *cluster) remove(topic string) {
@@ -192,8 +199,19 @@ func (x transaction) end(how kgo.TransactionEndTry) {
 // It fails if a transaction stays open.
 func (c *cluster) read(topic string) []record {
 	c.t.Helper()
+	partitions := make([][]record, len(c.offsets(c.admin.ListEndOffsets, topic)))
+	c.scan(topic, func(r *kgo.Record) {
+		if !r.Attrs.IsControl() {
+			partitions[r.Partition] = append(partitions[r.Partition], fromKafka(r))
+		}
+	})
+	return slices.Concat(partitions...)
+}
+
+// scan visits the committed records and the markers that a topic holds now.
+func (c *cluster) scan(topic string, visit func(*kgo.Record)) {
+	c.t.Helper()
 	ends := c.offsets(c.admin.ListEndOffsets, topic)
-	partitions := make([][]record, len(ends))
 	for partition, start := range c.offsets(c.admin.ListStartOffsets, topic) {
 		if start == ends[partition] {
 			delete(ends, partition)
@@ -203,15 +221,11 @@ func (c *cluster) read(topic string) []record {
 	defer consumer.Close()
 	for len(ends) > 0 {
 		c.poll(consumer).EachRecord(func(r *kgo.Record) {
-			if !r.Attrs.IsControl() {
-				partitions[r.Partition] = append(partitions[r.Partition], fromKafka(r))
-			}
-			if r.Offset+1 >= ends[r.Partition] {
+			if visit(r); r.Offset+1 >= ends[r.Partition] {
 				delete(ends, r.Partition)
 			}
 		})
 	}
-	return slices.Concat(partitions...)
 }
 
 func (c *cluster) consumer(topic string, options ...kgo.Opt) *kgo.Client {

@@ -100,6 +100,12 @@ func (w *world) writeOrdersPlan() {
 // seedOrders sets the example up with n of the sandbox's orders.
 func (w *world) seedOrders(n int) rebuild {
 	w.t.Helper()
+	return w.seedOrdersBy(n, func(orders []record) []record { return w.kafka.produce(w.source, orders...) })
+}
+
+// seedOrdersBy leaves it to produce to put the orders in the source.
+func (w *world) seedOrdersBy(n int, produce func([]record) []record) rebuild {
+	w.t.Helper()
 	w.writeOrdersPlan()
 	w.createTopics(3)
 	// The sandbox's topic names are fixed, so its orders come by way of a cluster of their own.
@@ -108,7 +114,7 @@ func (w *world) seedOrders(n int) rebuild {
 	seeded, err := sandbox.SeedOrders(w.t.Context(), []string{scratch.Broker}, w.registry.URL(), n)
 	must(w.t, err)
 
-	want := w.expectRebuild(w.kafka.produce(w.source, scratch.read("orders.raw")...))
+	want := w.expectRebuild(produce(scratch.read("orders.raw")))
 	if want.summary.Rejected != seeded.Bad || len(want.summary.Reasons) != 4 || len(want.summary.Versions) != 3 {
 		w.t.Fatalf("seeded %+v, which does not fit %+v", seeded, want.summary)
 	}

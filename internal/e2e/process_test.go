@@ -46,7 +46,13 @@ func (o *output) String() string {
 // start runs reprise with the words of line, then with verbatim, which may hold spaces.
 func (w *world) start(line string, verbatim ...string) *process {
 	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	return w.startFor(patience, line, verbatim...)
+}
+
+// startFor is start for a process that is killed after limit.
+func (w *world) startFor(limit time.Duration, line string, verbatim ...string) *process {
+	w.t.Helper()
+	ctx, cancel := context.WithTimeout(w.t.Context(), limit)
 	w.t.Cleanup(cancel)
 	words := slices.Concat([]string{cmp.Or(w.executable, executable)}, strings.Fields(w.expand(line)), verbatim)
 	if w.memoryCap > 0 {

@@ -24,7 +24,7 @@ import (
 func TestSecuredKafka(t *testing.T) {
 	t.Parallel()
 	kafka := testenv.StartSecuredKafka(t)
-	t.Run("permissions", func(t *testing.T) { testPermissions(t, kafka) }) // first, while there is no job topic
+	t.Run("permissions", func(t *testing.T) { testPermissions(t, kafka) })
 	t.Run("logins", func(t *testing.T) { testLogins(t, kafka) })
 }
 
@@ -154,8 +154,11 @@ func seedFinishedJob(w *world) {
 
 const replayWithRejects = "replay --topic $SOURCE --to $TARGET --rejects $REJECTS --max-rejects 1 --name $JOB"
 
+// firstJob is the task that finds no job topic.
+const firstJob = "a cluster's first job"
+
 var tasks = []task{
-	{"a cluster's first job", "replay", replayWithRejects, 3, seedReplay()},
+	{firstJob, "replay", replayWithRejects, 3, seedReplay()},
 	{"replay", "", replayWithRejects, 3, seedReplay()},
 	{"dry run", "", replayWithRejects + " --dry-run", 3, seedReplay()},
 	{"`--create`", "replay", replayWithRejects + " --create --register", 0, seedOneReject},
@@ -225,6 +228,12 @@ func testPermissions(t *testing.T, kafka testenv.SecuredKafka) {
 // do runs the task as a new principal.
 func (task task) do(t *testing.T, kafka testenv.SecuredKafka, acls []acl) (*world, result) {
 	w := worldOn(t, kafka.Kafka)
+	switch _, exists := w.kafka.topics()[jobTopic]; {
+	case exists && task.name == firstJob:
+		w.kafka.remove(jobTopic)
+	case !exists && task.name != firstJob:
+		w.kafka.create(jobTopic, 1, "cleanup.policy=compact")
+	}
 	task.prepare(w)
 	w.grant(w.prefix, acls...)
 	return w, w.run(task.line+" -X security.protocol=SASL_SSL -X sasl.mechanism=OAUTHBEARER", "--brokers", kafka.SASL,

@@ -52,16 +52,21 @@ func worldOn(t *testing.T, kafka testenv.Kafka) *world {
 	must(t, dependOnSource())
 	prefix := fmt.Sprintf("w%03d", worlds.Add(1))
 	w := &world{
-		t: t, kafka: connect(t, kafka), registry: newRegistry(t), s3: servers.S3(t), dir: t.TempDir(),
+		t: t, kafka: connect(t, kafka), registry: newRegistry(t), dir: t.TempDir(),
 		prefix: prefix, source: prefix + ".raw", target: prefix + ".certified", rejects: prefix + ".quarantine",
 		job: prefix + "-rebuild", archive: "s3://" + testenv.Bucket + "/" + prefix,
 	}
 	w.env = map[string]string{"HOME": w.dir, "TMPDIR": w.dir, "REPRISE_BROKERS": kafka.Broker, "REPRISE_REGISTRY": w.registry.URL()}
-	for _, variable := range w.s3.Environ() {
+	w.useStore(servers.S3(t))
+	return w
+}
+
+func (w *world) useStore(store testenv.S3) {
+	w.s3 = store
+	for _, variable := range store.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		w.env[name] = value
 	}
-	return w
 }
 
 func (w *world) expand(text string) string {
@@ -119,9 +124,7 @@ func (w *world) wantNoWrites(do func()) {
 // part of it only where no other test shares the cluster.
 func (w *world) footprint() map[string]int64 {
 	counts := w.registry.versionCounts()
-	topics, err := w.kafka.admin.ListTopics(w.t.Context())
-	must(w.t, err)
-	for topic := range topics {
+	for topic := range w.kafka.topics() {
 		if w.kafka.Fake != nil || strings.HasPrefix(topic, w.prefix) {
 			counts[topic] = w.kafka.written(topic)
 		}

@@ -13,12 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Kafka is a cluster of one broker. As Kafka does by default, it creates a
-// missing topic for any client that asks it to.
+// Kafka is a cluster, of one broker unless it has Nodes. As Kafka does by default,
+// it creates a missing topic for any client that asks it to.
 type Kafka struct {
-	Broker string         // host:port
-	Fake   *kfake.Cluster // nil on Apache Kafka
-	Login  []kgo.Opt      // what the test's own clients need, if the cluster is secured
+	Broker string            // host:port, or several with commas between
+	Nodes  map[int32]*Server // by id, if the test may kill them
+	Fake   *kfake.Cluster    // nil on Apache Kafka
+	Login  []kgo.Opt         // what the test's own clients need, if the cluster is secured
 }
 
 // FakeKafka starts an embedded cluster for one test, which may inject faults
@@ -60,7 +61,7 @@ log.cleaner.dedupe.buffer.size=16777216
 
 // startKafka lays more, if it is not nil, over the usual properties.
 func startKafka(ctx context.Context, more func(broker, controller string) string) (*process, error) {
-	home, err := installed("REPRISE_TEST_KAFKA")
+	controller, err := freeAddr(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,32 +69,36 @@ func startKafka(ctx context.Context, more func(broker, controller string) string
 	if err != nil {
 		return nil, err
 	}
-	java := []string{"java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + p.dir, "-cp", filepath.Join(home, "libs", "*")}
-	properties := filepath.Join(p.dir, "server.properties")
-	if err := formatKafka(ctx, p, java, properties, more); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(p.dir))
+	properties := fmt.Sprintf(kafkaProperties, p.addr, controller, p.dir)
+	if more != nil {
+		properties += more(p.addr, controller)
 	}
-	ready := func(ctx context.Context) error { return takesTransactions(ctx, p.addr) }
-	if err := p.start(ctx, os.Environ(), append(java, "kafka.Kafka", properties), ready); err != nil {
+	if err := p.runKafka(ctx, properties, "-Xmx1g"); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func formatKafka(ctx context.Context, p *process, java []string, properties string, more func(broker, controller string) string) error {
-	controller, err := freeAddr(ctx)
+// runKafka makes p a new node, and waits until its cluster takes transactions.
+func (p *process) runKafka(ctx context.Context, properties string, javaFlags ...string) error {
+	home, err := installed("REPRISE_TEST_KAFKA")
+	java := append(p.java(javaFlags...), "-cp", filepath.Join(home, "libs", "*"))
+	file := filepath.Join(p.dir, "server.properties")
+	if err == nil {
+		err = formatKafka(ctx, java, file, properties)
+	}
 	if err != nil {
-		return err
+		return errors.Join(err, os.RemoveAll(p.dir))
 	}
-	text := fmt.Appendf(nil, kafkaProperties, p.addr, controller, p.dir)
-	if more != nil {
-		text = append(text, more(p.addr, controller)...)
-	}
-	if err := os.WriteFile(properties, text, 0o600); err != nil {
+	return p.start(ctx, os.Environ(), append(java, "kafka.Kafka", file), p.takesTransactions)
+}
+
+func formatKafka(ctx context.Context, java []string, file, properties string) error {
+	if err := os.WriteFile(file, []byte(properties), 0o600); err != nil {
 		return err
 	}
 	format := exec.CommandContext(ctx, java[0], java[1:]...)
-	format.Args = append(format.Args, "kafka.tools.StorageTool", "format", "--cluster-id", "cmVwcmlzZS10ZXN0LWVudg", "--config", properties)
+	format.Args = append(format.Args, "kafka.tools.StorageTool", "format", "--cluster-id", "cmVwcmlzZS10ZXN0LWVudg", "--config", file)
 	if out, err := format.CombinedOutput(); err != nil {
 		return fmt.Errorf("formatting Kafka's storage: %w\n%s", err, out)
 	}
@@ -102,8 +107,8 @@ func formatKafka(ctx context.Context, p *process, java []string, properties stri
 
 // takesTransactions succeeds once the transaction coordinator is loaded, which
 // is later than the broker first answers.
-func takesTransactions(ctx context.Context, broker string) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.TransactionalID("testenv"), kgo.RequestRetries(1))
+func (p *process) takesTransactions(ctx context.Context) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(p.addr), kgo.TransactionalID("testenv-"+p.addr), kgo.RequestRetries(1))
 	if err != nil {
 		return err
 	}

@@ -5,28 +5,37 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 )
 
-const startTimeout = 2 * time.Minute
+const startTimeout = 5 * time.Minute
 
 // supervisor runs a server until its own standard input closes, which the kernel
 // sees to however the parent dies. It then kills the server by its pid and
 // deletes the directory in $0. It ignores the terminal's signals, to outlive them.
+//
+// The file pid exists while the server does. A server that ends beside a file
+// named killed is run again when a line arrives.
 const supervisor = `
 trap '' HUP INT TERM
 exec 3<&0
-"$@" 3<&- &
-server=$!
-(read -r _ <&3; kill -KILL $server) &
-watcher=$!
-wait $server
-kill -KILL $watcher 2>/dev/null
+while :; do
+	"$@" 3<&- &
+	server=$!
+	echo $server >"$0/pid"
+	(read -r _ <&3; kill -KILL $server) &
+	watcher=$!
+	wait $server
+	kill -KILL $watcher 2>/dev/null
+	wait $watcher 2>/dev/null
+	rm "$0/pid"
+	rm "$0/killed" 2>/dev/null && read -r _ <&3 || break
+done
 rm -rf "$0"
 `
 
@@ -36,7 +45,7 @@ type process struct {
 	addr string // host:port
 	dir  string
 
-	leash  io.Closer
+	leash  io.WriteCloser
 	log    *os.File // stays readable after the directory is gone
 	exited chan struct{}
 }
@@ -51,6 +60,14 @@ func newProcess(ctx context.Context, name string) (*process, error) {
 		return nil, err
 	}
 	return &process{name: name, addr: addr, dir: dir, exited: make(chan struct{})}, nil
+}
+
+// quickStart has a JVM spend little on compiling, and run slower for it.
+const quickStart = "-XX:TieredStopAtLevel=1"
+
+// java begins a command that keeps its files in the process's directory.
+func (p *process) java(flags ...string) []string {
+	return append([]string{"java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.io.tmpdir=" + p.dir}, flags...)
 }
 
 // start runs the command and calls ready until that succeeds.
@@ -94,6 +111,15 @@ func (p *process) await(ctx context.Context, ready func(context.Context) error) 
 	}
 }
 
+// stopWith has the process stop when the test ends.
+func (p *process) stopWith(t *testing.T) {
+	t.Cleanup(func() {
+		if err := p.stop(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 // stop does nothing to a nil process.
 func (p *process) stop() error {
 	if p == nil {
@@ -126,16 +152,4 @@ func installed(variable string) (string, error) {
 		return "", fmt.Errorf("%s is not set: run make integration, which installs the servers and sets it", variable)
 	}
 	return dir, nil
-}
-
-func listen(ctx context.Context) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-}
-
-func freeAddr(ctx context.Context) (string, error) {
-	listener, err := listen(ctx)
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }

@@ -59,6 +59,11 @@ func (s S3) createBucket(ctx context.Context) error {
 	return err
 }
 
+func (s S3) hasBucket(ctx context.Context) error {
+	_, err := s.Client().HeadBucket(ctx, &s3.HeadBucketInput{Bucket: new(Bucket)})
+	return err
+}
+
 func fakeS3(t *testing.T) S3 {
 	t.Helper()
 	server := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
@@ -73,16 +78,20 @@ func fakeS3(t *testing.T) S3 {
 // MinIO starts a server for one test, from the directory that REPRISE_TEST_MINIO names.
 func MinIO(t *testing.T) S3 {
 	t.Helper()
+	store, _ := MortalMinIO(t)
+	return store
+}
+
+// MortalMinIO is MinIO for a test that kills the server.
+func MortalMinIO(t *testing.T) (S3, *Server) {
+	t.Helper()
 	p, err := startMinIO(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := p.stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	return S3{Endpoint: "http://" + p.addr}
+	p.stopWith(t)
+	store := S3{Endpoint: "http://" + p.addr}
+	return store, &Server{process: p, ready: store.hasBucket}
 }
 
 func startMinIO(ctx context.Context) (*process, error) {

@@ -97,11 +97,7 @@ func StartSecuredKafka(t *testing.T) SecuredKafka {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if err := p.stop(); err != nil {
-			t.Error(err)
-		}
-	})
+	p.stopWith(t)
 	k.Broker = p.addr
 	return k
 }
