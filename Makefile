@@ -42,7 +42,8 @@ REAL_SERVERS = REPRISE_TEST_KAFKA=$$(.ci/install kafka) && REPRISE_TEST_MINIO=$$
 integration: ## the end-to-end suite on Apache Kafka and MinIO; RUN=Pattern narrows it
 	$(REAL_SERVERS) && REPRISE_TEST_PYTHON=$$(.ci/install python) && REPRISE_TEST_FRAMEWORKS=$$(.ci/install frameworks) && \
 	REPRISE_TEST_PROMTOOL=$$(.ci/install promtool) && export REPRISE_TEST_PROMTOOL REPRISE_TEST_PYTHON REPRISE_TEST_FRAMEWORKS && \
-	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/e2e ./archive/internal/store
+	REPRISE_TEST_APICURIO=$$(.ci/install apicurio) && export REPRISE_TEST_APICURIO && \
+	go test -tags integration -count 1 -timeout 20m -run '$(RUN)' -v ./internal/registry ./internal/e2e ./archive/internal/store
 
 conformance: ## public test suites, from the folder DATA=path
 	REPRISE_TEST_DATA='$(abspath $(or $(DATA),$(error name the folder of the suites, as in DATA=../data)))' \

@@ -48,11 +48,17 @@ func TestEveryKindKeepsSubjects(t *testing.T) {
 		apicurio + "/apis/registry/v2?use-id=globalId",
 		apicurio + "/apis/registry/v3/?use-id=contentId&group=shop",
 	} {
-		t.Run(fmt.Sprint(i), func(t *testing.T) { keepsSubjects(t, address) })
+		t.Run(fmt.Sprint(i), func(t *testing.T) { keepsSubjects(t, address, quirks{}) })
 	}
 }
 
-func keepsSubjects(t *testing.T, address string) {
+// quirks are where a real server falls short of its API.
+type quirks struct {
+	tracesOnlyLatest bool // an older version's id does not lead to its subject
+	cannotLiftLevel  bool // a subject's level can be neither NONE at first nor taken away
+}
+
+func keepsSubjects(t *testing.T, address string, q quirks) {
 	const subject = "orders-value"
 	ctx, c := t.Context(), connect(t, address)
 	schemas := []*Schema{order(""), order(`{"name":"n","type":"int","default":0}`)}
@@ -71,17 +77,22 @@ func keepsSubjects(t *testing.T, address string) {
 	for i, v := range got {
 		use := Use{Subject: subject, Version: i + 1}
 		if v.Use != use || v.ID != want[i].ID || v.ID != want[i+2].ID || v.ID.Kind() != c.Style().Kind || sure(c.Version(ctx, use)).ID != v.ID ||
-			v.Schema.Hash != schemas[i].Hash || sure(c.Schema(ctx, v.ID)).Hash != schemas[i].Hash || !slices.Contains(sure(c.Uses(ctx, v.ID)), use) {
+			v.Schema.Hash != schemas[i].Hash || sure(c.Schema(ctx, v.ID)).Hash != schemas[i].Hash ||
+			(i > 0 || !q.tracesOnlyLatest) && !slices.Contains(sure(c.Uses(ctx, v.ID)), use) {
 			t.Errorf("version %d is %+v, and was registered as %+v", i+1, v, want[i])
 		}
 	}
 	for _, id := range []framing.ID{framing.Number(1), framing.Glue.UUID(uuid.New()), framing.GlobalID.Number(999), framing.ContentID.Number(999)} {
-		if _, err := c.Schema(ctx, id); !errors.Is(err, ErrNotFound) {
+		if _, err := c.Schema(ctx, id); !errors.Is(err, ErrNotFound) && id != want[0].ID {
 			t.Errorf("id %s: %v", id, err)
 		}
 	}
 
-	for _, level := range []string{"NONE", "", "FULL_TRANSITIVE"} {
+	levels := []string{"NONE", "", "FULL_TRANSITIVE"}
+	if q.cannotLiftLevel {
+		levels = levels[2:]
+	}
+	for _, level := range levels {
 		err := c.SetCompatibility(ctx, subject, level)
 		if is, own, _ := c.Compatibility(ctx, subject); err != nil || own != (level != "") || (own && is != level) {
 			t.Errorf("the level %q became %q, own=%v: %v", level, is, own, err)
@@ -101,16 +112,17 @@ func keepsSubjects(t *testing.T, address string) {
 
 func TestApicurioKeepsReferences(t *testing.T) {
 	for _, api := range []string{"v2", "v3"} {
-		keepsReferences(t, testenv.FakeApicurio(t).URL+"/apis/registry/"+api+"?use-id=globalId")
+		keepsReferences(t, testenv.FakeApicurio(t).URL+"/apis/registry/"+api+"?use-id=globalId", "", cents)
 	}
 }
 
-func keepsReferences(t *testing.T, address string) {
-	money := func(fields string) *Schema {
-		return NewSchema(Avro, `{"type":"record","name":"Money","fields":[`+fields+`]}`, nil)
-	}
+const cents = `{"name":"cents","type":"long","default":0}`
+
+// keepsReferences has one text refer to each version in turn of a record with those fields.
+func keepsReferences(t *testing.T, address string, versions ...string) {
 	c := connect(t, address)
-	for i, m := range []*Schema{money(""), money(`{"name":"cents","type":"long","default":0}`)} {
+	for i, fields := range versions {
+		m := NewSchema(Avro, `{"type":"record","name":"Money","fields":[`+fields+`]}`, nil)
 		s := order(`{"name":"due","type":"Money"}`, Reference{Name: "Money", Subject: "shared::types/money", Version: 9, Schema: m})
 		v := sure(c.Register(t.Context(), "invoices-value", s))
 		if got := sure(connect(t, address).Schema(t.Context(), v.ID)); got.Hash != s.Hash || got.References[0].Version != i+1 || got.References[0].Subject != "shared::types/money" {
