@@ -2,6 +2,9 @@ package record
 
 import "unsafe"
 
+// largestArena is in bytes. What takes more is an exception, and no room is kept for its like.
+const largestArena = 8 << 20
+
 // An Arena hands out slices, and after a Reset the same memory again. It has room for
 // about what was asked of it between the last two, so a new one just allocates.
 type Arena[T any] struct {
@@ -31,16 +34,21 @@ func (a *Arena[T]) Keep(items []T) []T {
 
 // Reset ends the life of all that has been handed out.
 func (a *Arena[T]) Reset() {
-	if room := cap(a.block); room < a.wanted || room > 2*a.wanted {
+	switch room := cap(a.block); {
+	case int64(a.wanted) > largestArena/a.itemSize():
+		a.block = nil
+	case room < a.wanted || room > 2*a.wanted:
 		a.block = make([]T, 0, a.wanted+a.wanted/8)
 	}
 	a.block, a.wanted = a.block[:0], 0
 }
 
 // Size is the number of bytes in its room.
-func (a *Arena[T]) Size() int64 {
+func (a *Arena[T]) Size() int64 { return int64(cap(a.block)) * a.itemSize() }
+
+func (*Arena[T]) itemSize() int64 {
 	var item T
-	return int64(cap(a.block)) * int64(unsafe.Sizeof(item))
+	return max(int64(unsafe.Sizeof(item)), 1)
 }
 
 // A Buffer is memory for a run of records. Whoever owns the records may Reset it once

@@ -45,3 +45,11 @@ func TestAnArenaFollowsWhatIsAskedOfIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArenaKeepsNoRoomForAnOutsizeRound(t *testing.T) {
+	var a Arena[byte]
+	a.Take(largestArena + 1)
+	if a.Reset(); a.Size() != 0 {
+		t.Errorf("it keeps %d bytes", a.Size())
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
@@ -46,13 +47,16 @@ func (w *worker) copy(ctx context.Context, seat *seat) (err error) {
 }
 
 // fetch returns the next records, and where to go on.
-func (w *worker) fetch(ctx context.Context) ([]record.Record, int64, error) {
-	records, next, err := w.Kafka.Fetch(ctx, w.topic, w.partition, w.todo, w.Limits.FetchBytes)
+func (w *worker) fetch(ctx context.Context, into *record.Buffer) ([]record.Record, int64, error) {
+	records, next, err := w.Kafka.FetchInto(ctx, into, w.topic, w.partition, w.todo, w.Limits.FetchBytes)
 	if err != nil {
 		return nil, 0, err
 	}
 	return records, next, w.checkSequel(ctx, records)
 }
+
+// buffers hold what a worker has fetched, until that is in its file.
+var buffers = sync.Pool{New: func() any { return new(record.Buffer) }}
 
 // A draft is a file in the making.
 type draft struct {
@@ -70,8 +74,11 @@ func (w *worker) copyFile(ctx context.Context) error {
 	d := w.newDraft(w.todo.From)
 	d.file.Grow(w.fullSize + w.fullSize/8)
 	w.fullSize = 0
+	buffer := buffers.Get().(*record.Buffer)
+	defer buffers.Put(buffer)
 	for opened := time.Now(); ; {
-		records, next, err := w.fetch(ctx)
+		buffer.Reset()
+		records, next, err := w.fetch(ctx, buffer)
 		if err != nil {
 			return cmp.Or(w.upload(ctx, d), err)
 		}
