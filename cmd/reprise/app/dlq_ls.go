@@ -44,7 +44,7 @@ func (in *invocation) dlqLs(c *cli.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case c.Bool("json"):
+	case in.json:
 		return printJSON(in, inventory)
 	}
 	printInventory(in.stdout, inventory)

@@ -50,7 +50,7 @@ func (in *invocation) inspect(c *cli.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case c.Bool("json"):
+	case in.json:
 		return printJSON(in, map[string][]engine.Inspection{"topics": topics})
 	}
 	for i := range topics {

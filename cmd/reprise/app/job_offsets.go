@@ -63,7 +63,7 @@ func (in *invocation) offsets(c *cli.Context) error {
 	in.console.endProgress()
 	switch {
 	case moves == nil:
-	case c.Bool("json"):
+	case in.json:
 		err = errors.Join(err, printJSON(in, struct {
 			ending
 			Moves []*engine.Move `json:"moves"`

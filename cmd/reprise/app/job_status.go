@@ -53,7 +53,7 @@ func (in *invocation) jobLsCommand() *cli.Command {
 		switch {
 		case err != nil:
 			return err
-		case c.Bool("json"):
+		case in.json:
 			return printJSON(in, jobList{all})
 		case len(all) == 0:
 			fmt.Fprintln(in.stdout, "No job has started on this cluster.")
@@ -88,7 +88,7 @@ func (in *invocation) jobStatusCommand() *cli.Command {
 			return fault.WithHint(fault.Refusedf("%s matches %d jobs", name, len(found)), "reprise job ls takes a glob")
 		case found[0].Error != "":
 			return errors.New(found[0].Error)
-		case c.Bool("json"):
+		case in.json:
 			return printJSON(in, found[0])
 		}
 		return printStatus(in.stdout, found[0])

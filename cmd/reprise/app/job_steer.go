@@ -27,13 +27,14 @@ func (in *invocation) orderCommand(command *cli.Command, o order) *cli.Command {
 			return err
 		}
 		changed, err := o.give(c, jobs, name)
-		if c.Bool("json") && err == nil {
+		if in.json {
+			if err != nil {
+				return err
+			}
 			return printJSON(in, jobList{changed})
 		}
 		for _, was := range changed {
-			if !c.Bool("json") {
-				fmt.Fprintf(in.stdout, "Job %s %s.\n", printable(was.Job), o.tell(c, was))
-			}
+			fmt.Fprintf(in.stdout, "Job %s %s.\n", printable(was.Job), o.tell(c, was))
 		}
 		return err
 	})

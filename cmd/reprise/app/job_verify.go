@@ -64,7 +64,7 @@ func (in *invocation) verify(c *cli.Context) error {
 	proof, err := engine.Verify(c.Context, plan, options)
 	in.console.endProgress()
 	in.console.findings(proof.Findings)
-	if c.Bool("json") {
+	if in.json {
 		return errors.Join(err, printJSON(in, proof))
 	}
 	if proof.Jobs == nil {

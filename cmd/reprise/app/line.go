@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ type givenFlag struct {
 
 // parseLine sorts args, and refuses what could be misread.
 func parseLine(commands []*cli.Command, args []string) (*line, error) {
-	l := &line{json: slices.Contains(args, "--json")}
+	l := &line{}
 	words, err := l.takeFlags(allFlags(commands), args)
 	if len(words) > 0 && words[0] == "help" {
 		l.help, words = true, words[1:]
@@ -83,6 +84,9 @@ func (l *line) takeFlags(known []cli.Flag, args []string) (words []string, err e
 			}
 			i++
 			f.value, f.valued = args[i], true
+		}
+		if f.name == "json" {
+			l.json, _ = strconv.ParseBool(cmp.Or(f.value, "true")) // urfave/cli refuses what is neither
 		}
 		l.flags = append(l.flags, f)
 		for flag, _ := findFlag(known, f.name).(listFlag); flag.spreads && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"); i++ {

@@ -52,7 +52,7 @@ func (in *invocation) planCheck(c *cli.Context) (err error) {
 		return err
 	}
 	review, err := engine.CheckPlan(c.Context, c.Args().First(), o, checkFlags.settings(c)...)
-	if c.Bool("json") {
+	if in.json {
 		return errors.Join(err, printJSON(in, struct {
 			ending
 			*engine.Review

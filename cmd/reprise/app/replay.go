@@ -116,7 +116,7 @@ func (in *invocation) runJob(c *cli.Context, plan *engine.Plan) error {
 	in.console.endProgress()
 	in.outcome.job = report
 	in.console.findings(report.Findings)
-	if c.Bool("json") {
+	if in.json {
 		err = errors.Join(err, printJSON(in, report))
 	} else {
 		printReport(in.stdout, report)
