@@ -2,7 +2,6 @@
 package units
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -62,9 +61,6 @@ func Count(n int64) string {
 	return s
 }
 
-// CompareNumbered orders texts so that those that are numbers go by value.
-func CompareNumbered(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
-
 // Plural writes a count and its noun: "1 record", "1,200 records".
 func Plural(n int64, noun string) string {
 	if n != 1 {
@@ -112,3 +108,6 @@ func Duration(d time.Duration) string {
 
 // Time writes a Kafka timestamp in UTC, to the second.
 func Time(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }
+
+// Seconds is Duration for a number of seconds.
+func Seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }

@@ -3,8 +3,6 @@ package app
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -50,7 +48,7 @@ func (in *invocation) archiveLs(c *cli.Context) error {
 }
 
 func printTables(w io.Writer, tables []archive.Summary) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprintln(columns, "TOPIC\tPARTITIONS\tRECORDS\tSIZE\tOLDEST\tNEWEST\tGAPS\tLOCATION")
 	for _, t := range tables {
 		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\t%s\t%d\t%s\n",
@@ -68,11 +66,4 @@ func printTables(w io.Writer, tables []archive.Summary) {
 			fmt.Fprintf(w, "pruned: %s values from before %s that a later one replaces\n", t.Topic, timeOr(t.ThinnedBefore, ""))
 		}
 	}
-}
-
-func timeOr(t *time.Time, otherwise string) string {
-	if t == nil {
-		return otherwise
-	}
-	return units.Time(t.UnixMilli())
 }

@@ -28,7 +28,7 @@ Examples:
 		Flags: append(slices.Concat(sourceFlags(), storageFlags(), monitoringFlags()),
 			archiveFlag(),
 			list(&cli.StringSliceFlag{Name: "topic", Usage: "a `TOPIC` to archive, or a glob such as 'orders.*'; repeat it for several"}),
-			list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"}),
+			excludeFlag(),
 			&cli.StringFlag{Name: "shard", Usage: "archive only share `I/N` of the topics, from 0/N; auto/N reads the scheduler's index"},
 			toggle("follow", "keep archiving, new topics too, until SIGTERM or Ctrl-C"),
 			&cli.StringFlag{Name: "flush-interval", DefaultText: "5m", Usage: "with --follow, store a record within this `TIME`"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/spell"
 )
@@ -51,8 +52,8 @@ complete -c reprise -f -n '__reprise_complete | string length -q' -a '(__reprise
 
 // flagValues are those of the flags that take one of a few.
 var flagValues = map[string][]string{
-	"partitioner": {"same", "murmur2", "crc32", "fnv1a"},
-	"timestamps":  {"keep", "now"},
+	"partitioner": plan.Partitioners,
+	"timestamps":  {plan.KeepTimestamps, plan.StampNow},
 }
 
 func shells() []string { return slices.Sorted(maps.Keys(completionScripts)) }

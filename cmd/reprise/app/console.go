@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/term"
-
-	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
 )
 
 // A console is standard error: log lines, and on a terminal, a progress bar
@@ -82,7 +80,3 @@ func (h *lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (h *lineHandler) WithGroup(string) slog.Handler { return h }
-
-// printable escapes control characters, since messages quote events and events
-// must not steer the terminal.
-func printable(s string) string { return inert.Line(s) }

@@ -43,7 +43,7 @@ func noVerdict(err error) error {
 
 func contractFile(c *cli.Context) (string, error) {
 	if c.NArg() == 0 {
-		return "", fault.WithHint(fault.Refusedf("a contract's file is needed"), "see %s --help", c.Command.HelpName)
+		return "", misusef(c, "a contract's file is needed")
 	}
 	return c.Args().First(), nil
 }

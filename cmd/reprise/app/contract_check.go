@@ -13,7 +13,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/engine"
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
@@ -48,7 +47,7 @@ func (in *invocation) contractCheck(c *cli.Context) (err error) {
 		change.New, change.Against = change.Against[last], change.Against[:last]
 	}
 	if change.New == "" {
-		return fault.WithHint(fault.Refusedf("the new schema or contract is needed"), "see %s --help", c.Command.HelpName)
+		return misusef(c, "the new schema or contract is needed")
 	}
 	change.Against = history(change.Against, change.New, c.String("schema"))
 	if change.Schemas, err = in.schemas(c); err != nil {

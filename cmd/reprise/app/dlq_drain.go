@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -62,7 +61,7 @@ Examples:
 
 func loadDrain(c *cli.Context, flags planFlags) (*engine.Plan, error) {
 	if c.Args().First() == "" && !c.IsSet("topic") {
-		return nil, fault.WithHint(fault.Refusedf("a dead-letter topic is needed: --topic, or a plan file"), "see %s --help", c.Command.HelpName)
+		return nil, misusef(c, "a dead-letter topic is needed: --topic, or a plan file")
 	}
 	return engine.LoadDrain(c.Args().First(), flags.settings(c)...)
 }
@@ -79,7 +78,7 @@ func limit(c *cli.Context) (int64, error) {
 }
 
 func drainHeadline(r *engine.Report) string {
-	switch took := units.Duration(seconds(r.Seconds)); {
+	switch took := units.Seconds(r.Seconds); {
 	case r.DryRun:
 		return fmt.Sprintf("Dry run of a drain of %s: nothing was written.", r.Source)
 	case r.State != engine.Done:
@@ -97,7 +96,7 @@ func printDestinations(w io.Writer, r *engine.Report) {
 	if len(r.Destinations) == 0 {
 		return
 	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprintln(columns, "\n  DESTINATION\tPUBLISHED\tREJECTED")
 	for _, d := range r.Destinations {
 		fmt.Fprintf(columns, "  %s\t%s\t%s\n", printable(cmp.Or(d.Topic, "(unknown)")), units.Count(d.Published), units.Count(d.Rejected))

@@ -14,6 +14,10 @@ func archiveFlag() cli.Flag {
 	return &cli.StringFlag{Name: "archive", Usage: "the archive's `URL`: s3://bucket/prefix, file:///dir or a path"}
 }
 
+func excludeFlag() cli.Flag {
+	return list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"})
+}
+
 func memoryFlag() cli.Flag {
 	return &cli.StringFlag{Name: "memory", Value: "256MiB", Usage: "hold at most about this `SIZE` of decompressed records"}
 }
@@ -58,8 +62,13 @@ func (in *invocation) memory(c *cli.Context) (int64, error) {
 func require(c *cli.Context, flags ...string) error {
 	for _, flag := range flags {
 		if !c.IsSet(flag) {
-			return fault.WithHint(fault.Refusedf("--%s is required", flag), "see %s --help", c.Command.HelpName)
+			return misusef(c, "--%s is required", flag)
 		}
 	}
 	return nil
+}
+
+// misusef refuses a command for what it lacks, and points to its help.
+func misusef(c *cli.Context, format string, args ...any) error {
+	return fault.WithHint(fault.Refusedf(format, args...), "see %s --help", c.Command.HelpName)
 }

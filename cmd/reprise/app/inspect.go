@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -81,7 +80,7 @@ func printInspection(w io.Writer, v *engine.Inspection) {
 	}
 	fmt.Fprintln(w, ".")
 	if v.From != nil || v.Until != nil {
-		fmt.Fprintf(w, "The range is %s until %s.\n", timeOr(v.From, "the start"), timeOr(v.Until, "the end"))
+		fmt.Fprintf(w, "The range is %s.\n", timesOf(v.From, v.Until))
 	}
 	if v.NullKeys > 0 {
 		fmt.Fprintf(w, "Records with no key: %s.\n", units.Count(v.NullKeys))
@@ -100,7 +99,7 @@ func printInspection(w io.Writer, v *engine.Inspection) {
 }
 
 func printPartitions(w io.Writer, v *engine.Inspection) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprint(columns, "\nPARTITION\tOFFSETS\tRECORDS")
 	if v.Archive != "" {
 		fmt.Fprint(columns, "\tARCHIVED UNTIL")
@@ -123,12 +122,12 @@ type series struct{ label, mark string }
 
 // printSchemas is the chart's legend too.
 func printSchemas(w io.Writer, schemas []engine.SchemaCount) (legend []series) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprintln(columns, "\n \tSCHEMA\tRECORDS\tID\tFORMAT\tTYPE")
 	for _, s := range schemas {
 		name, mark := s.Label, " "
 		if s.Subject != "" {
-			name = s.Subject + " " + versionName(s.Version)
+			name = s.Subject + " " + units.VersionName(s.Version)
 		}
 		if s.Part == "value" {
 			mark = markFor(s, legend)

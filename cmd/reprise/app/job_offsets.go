@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -51,7 +50,7 @@ func (in *invocation) offsets(c *cli.Context) error {
 		SkipOthers: c.Bool("skip-others"), Execute: c.Bool("execute"),
 	}
 	options, err := in.lookBackOptions(c)
-	if operand := c.Args().First(); err == nil && (isPlanFile(operand) || (operand == "" && c.IsSet("topic") && c.IsSet("to"))) {
+	if operand := c.Args().First(); err == nil && (isPlanFile(operand) || (operand == "" && namesReplay(c))) {
 		cutover.Plan, err = loadPlan(c)
 	} else {
 		cutover.Job, cutover.Archive = operand, c.String("archive")
@@ -90,7 +89,7 @@ func printMove(w io.Writer, m *engine.Move) error {
 		fmt.Fprintf(w, " as the archive recorded it at %s,", units.Time(m.Recorded.UnixMilli()))
 	}
 	fmt.Fprintf(w, " to %s:\n", m.To)
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprintln(columns, "  PARTITION\tOLD\tNEW\tIN PLACE OF")
 	partitions := slices.AppendSeq(slices.Collect(maps.Keys(m.Old)), maps.Keys(m.New))
 	for _, p := range slices.Compact(slices.Sorted(slices.Values(partitions))) {

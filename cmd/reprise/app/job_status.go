@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -59,7 +58,7 @@ func (in *invocation) jobLsCommand() *cli.Command {
 			fmt.Fprintln(in.stdout, "No job has started on this cluster.")
 			return nil
 		}
-		columns := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
+		columns := newColumns(in.stdout)
 		fmt.Fprintln(columns, "JOB\tSOURCE\tTARGET\t"+standingTitles)
 		for _, s := range all {
 			fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", printable(s.Job), printable(s.Source), printable(cmp.Or(s.Target, "-")), standingCells(s.Standing))
@@ -109,7 +108,7 @@ func printStatus(w io.Writer, s engine.Status) error {
 	} else if s.Rate != (engine.Rate{}) {
 		fmt.Fprintf(w, "Its rate at the first start was %s.\n", s.Rate)
 	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	fmt.Fprintln(columns, "\nSHARD\tPROCESS\t"+standingTitles)
 	for _, shard := range s.Shards {
 		process := "-"
@@ -129,7 +128,7 @@ const standingTitles = "STATE\tREAD\tOF\tREJECTED\tRATE\tBEHIND\tTIME LEFT\tCONS
 func standingCells(s engine.Standing) string {
 	left, lag, seen := "-", "-", "-"
 	if s.SecondsLeft != nil && s.Behind > 0 {
-		left = units.Duration(seconds(*s.SecondsLeft))
+		left = units.Seconds(*s.SecondsLeft)
 	}
 	if s.ConsumerLag != nil {
 		lag = units.Count(*s.ConsumerLag)

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/engine"
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
@@ -50,8 +49,8 @@ Examples:
 }
 
 func (in *invocation) verify(c *cli.Context) error {
-	if !c.Args().Present() && (!c.IsSet("topic") || !c.IsSet("to")) {
-		return fault.WithHint(fault.Refusedf("job verify needs the replay's plan file, or its --topic and --to"), "see reprise job verify --help")
+	if !namesReplay(c) {
+		return misusef(c, "job verify needs the replay's plan file, or its --topic and --to")
 	}
 	plan, err := loadPlan(c)
 	if err != nil {

@@ -16,7 +16,7 @@ func tableFlags() []cli.Flag {
 	return []cli.Flag{
 		archiveFlag(),
 		list(&cli.StringSliceFlag{Name: "topic", Usage: "only this `TOPIC`, or a glob such as 'orders.*'; repeat it for several"}),
-		list(&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the topics that match this `GLOB`; repeat it for several"}),
+		excludeFlag(),
 		jsonFlag(),
 	}
 }
@@ -91,18 +91,6 @@ func (in *invocation) printProblemsAs(kind string, problems []archive.Problem) {
 	if more := len(problems) - len(shown); more > 0 {
 		fmt.Fprintf(in.stdout, "  %s: %s more, which --json lists\n", kind, units.Count(int64(more)))
 	}
-}
-
-func offsetsOf(g archive.Gap) string {
-	return fmt.Sprintf("partition %d offsets %d..%d", g.Partition, g.From, g.Until)
-}
-
-// did chooses between the words for what was done and for what would be.
-func did(dryRun bool, done, verb string) string {
-	if dryRun {
-		return "would " + verb
-	}
-	return done
 }
 
 func (in *invocation) printCleanUp(c archive.CleanUp, dryRun bool) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -40,15 +39,12 @@ Examples:
 	}
 }
 
-func (in *invocation) planCheck(c *cli.Context) (err error) {
+func (in *invocation) planCheck(c *cli.Context) error {
 	if !c.Args().Present() {
 		return fault.WithHint(fault.Refusedf("plan check needs a plan file"), "reprise plan init drafts one")
 	}
-	o := engine.Options{Log: in.console.logger(), Funcs: in.funcs}
-	if o.Source, err = in.cluster(c, ""); err != nil {
-		return err
-	}
-	if o.Target, err = in.cluster(c, "target-"); err != nil {
+	o, err := in.connections(c)
+	if err != nil {
 		return err
 	}
 	review, err := engine.CheckPlan(c.Context, c.Args().First(), o, checkFlags.settings(c)...)
@@ -69,7 +65,7 @@ func printReview(w io.Writer, path string, r *engine.Review) {
 		printLineage(w, l)
 	}
 	if r.From != nil || r.Until != nil {
-		fmt.Fprintf(w, "The range is %s until %s.\n", timeOr(r.From, "the start"), timeOr(r.Until, "the end"))
+		fmt.Fprintf(w, "The range is %s.\n", timesOf(r.From, r.Until))
 	}
 	if rate := r.Rate.String(); rate != "" {
 		fmt.Fprintf(w, "The rate is %s.\n", rate)
@@ -82,8 +78,8 @@ func printReview(w io.Writer, path string, r *engine.Review) {
 }
 
 func printLineage(w io.Writer, l engine.Lineage) {
-	fmt.Fprintf(w, "%s, from %s to %s:\n", printable(strings.TrimSpace(l.Subject+" "+l.Type)), versionName(l.From), versionName(l.To))
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s, from %s to %s:\n", printable(strings.TrimSpace(l.Subject+" "+l.Type)), units.VersionName(l.From), units.VersionName(l.To))
+	columns := newColumns(w)
 	var same, masks []string
 	for _, f := range l.Fields {
 		if f.How == "same" {
@@ -106,7 +102,7 @@ func printLineage(w io.Writer, l engine.Lineage) {
 func origin(f upcast.Origin, to string) string {
 	step := ""
 	if f.Step != to {
-		step = " (in " + versionName(f.Step) + ")"
+		step = " (in " + units.VersionName(f.Step) + ")"
 	}
 	switch {
 	case f.How == "set":

@@ -3,7 +3,7 @@ package app
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprise-stream/reprise/internal/engine"
+	"github.com/reprise-stream/reprise/internal/engine/editor"
 )
 
 func (in *invocation) planSchemaCommand() *cli.Command {
@@ -20,11 +20,11 @@ Examples:
 		Flags:           []cli.Flag{toggle("contract", "print that of contracts")},
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
-			schema, ofContracts := engine.FileSchemas()
+			schema := editor.Plan
 			if c.Bool("contract") {
-				schema = ofContracts
+				schema = editor.Contract
 			}
-			_, err := in.stdout.Write(schema)
+			_, err := in.stdout.Write(schema())
 			return err
 		},
 	}

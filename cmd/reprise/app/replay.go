@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/engine"
-	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
 )
 
@@ -127,9 +126,14 @@ func (in *invocation) runJob(c *cli.Context, plan *engine.Plan) error {
 	return err
 }
 
+// namesReplay reports whether there is a plan's file, or else the flags that no replay can do without.
+func namesReplay(c *cli.Context) bool {
+	return c.Args().Present() || (c.IsSet("topic") && c.IsSet("to"))
+}
+
 func loadPlan(c *cli.Context) (*engine.Plan, error) {
-	if c.Args().First() == "" && (!c.IsSet("topic") || !c.IsSet("to")) {
-		return nil, fault.WithHint(fault.Refusedf("replay needs a plan file, or --topic and --to"), "see reprise replay --help")
+	if !namesReplay(c) {
+		return nil, misusef(c, "replay needs a plan file, or --topic and --to")
 	}
 	return engine.Load(c.Args().First(), replayFlags.settings(c)...)
 }

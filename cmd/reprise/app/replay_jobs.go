@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
 
 	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
@@ -11,7 +10,7 @@ import (
 
 // printJobs prints the report of a plan for several topics: a row for each, and the sum.
 func printJobs(w io.Writer, r *engine.Report) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	columns := newColumns(w)
 	row := func(source, target, state string, r *engine.Report) {
 		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", source, target,
 			units.Count(r.Read), units.Count(r.Published), units.Count(r.Filtered), units.Count(r.Rejected), len(r.Gaps), state)
@@ -37,7 +36,7 @@ func printJobs(w io.Writer, r *engine.Report) {
 		printFailures(w, job)
 	}
 
-	topics, took := units.Plural(int64(len(r.Jobs)), "topic"), units.Duration(seconds(r.Seconds))
+	topics, took := units.Plural(int64(len(r.Jobs)), "topic"), units.Seconds(r.Seconds)
 	switch {
 	case r.DryRun:
 		fmt.Fprintf(w, "\nDry run of %s: nothing was written. %s\n", topics, estimate(r))

@@ -7,10 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/inert"
-	"github.com/reprise-stream/reprise/cmd/reprise/app/internal/page"
 	"github.com/reprise-stream/reprise/internal/engine"
 	"github.com/reprise-stream/reprise/internal/units"
 )
@@ -32,7 +29,7 @@ func printReport(w io.Writer, r *engine.Report) {
 		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %-10s %11s  %s", label, value, printable(detail)), " "))
 	}
 	if r.From != nil || r.Until != nil {
-		fmt.Fprintf(w, "  %-10s %s until %s\n", "range", timeOr(r.From, "the start"), timeOr(r.Until, "the end"))
+		fmt.Fprintf(w, "  %-10s %s\n", "range", timesOf(r.From, r.Until))
 	}
 	read := "from " + r.Source
 	if r.Read < r.Total {
@@ -41,7 +38,7 @@ func printReport(w io.Writer, r *engine.Report) {
 	row("read", units.Count(r.Read), read+byVersion(r.Versions))
 	published := "to " + cmp.Or(r.Target, "their origins")
 	if r.To != "" {
-		published += " as " + versionName(r.To)
+		published += " as " + units.VersionName(r.To)
 	}
 	if r.Written != r.Published {
 		published += ", split into " + units.Count(r.Written)
@@ -91,7 +88,7 @@ func printReport(w io.Writer, r *engine.Report) {
 }
 
 func headline(r *engine.Report) string {
-	took, job := units.Duration(seconds(r.Seconds)), "Job "+r.Job
+	took, job := units.Seconds(r.Seconds), "Job "+r.Job
 	if r.Shard != "" {
 		job = fmt.Sprintf("Shard %s of job %s", r.Shard, r.Job)
 	}
@@ -114,15 +111,14 @@ func headline(r *engine.Report) string {
 func byVersion(counts map[string]int64) string {
 	var parts []string
 	for _, label := range slices.SortedFunc(maps.Keys(counts), units.CompareNumbered) {
-		parts = append(parts, versionName(label)+": "+units.Count(counts[label]))
+		parts = append(parts, units.VersionName(label)+": "+units.Count(counts[label]))
 	}
 	return bracket(parts)
 }
 
 func byReason(counts map[string]int64) string {
 	var parts []string
-	commonestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
-	for _, reason := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
+	for _, reason := range units.CommonestFirst(counts) {
 		parts = append(parts, reason+" "+units.Count(counts[reason]))
 	}
 	return bracket(parts)
@@ -134,8 +130,6 @@ func bracket(parts []string) string {
 	}
 	return " (" + strings.Join(parts, ", ") + ")"
 }
-
-func versionName(label string) string { return page.VersionName(label) }
 
 func printFailures(w io.Writer, r *engine.Report) {
 	if len(r.Failures) == 0 || (r.State == engine.Stopped && r.Rejected == 0) {
@@ -172,26 +166,19 @@ func printSamples(w io.Writer, r *engine.Report) {
 func place(r *engine.Report, partition int32, offset int64, version string) string {
 	place := fmt.Sprintf("%s/%d offset %d", r.Source, partition, offset)
 	if version != "" {
-		place += " (" + versionName(version) + ")"
+		place += " (" + units.VersionName(version) + ")"
 	}
 	return printable(place)
 }
 
 func estimate(r *engine.Report) string {
-	took := units.Duration(seconds(r.Seconds))
+	took := units.Seconds(r.Seconds)
 	switch {
 	case r.Rate == engine.Rate{}:
 		return fmt.Sprintf("With no rate limit the job will go as fast as the target takes it; this dry run took %s.", took)
 	case r.RateSeconds < r.Seconds:
-		return fmt.Sprintf("At %s the job will take %s at the least; this dry run took %s.", r.Rate, units.Duration(seconds(r.RateSeconds)), took)
+		return fmt.Sprintf("At %s the job will take %s at the least; this dry run took %s.", r.Rate, units.Seconds(r.RateSeconds), took)
 	default:
-		return fmt.Sprintf("At %s the job will take about %s.", r.Rate, units.Duration(seconds(r.RateSeconds)))
+		return fmt.Sprintf("At %s the job will take about %s.", r.Rate, units.Seconds(r.RateSeconds))
 	}
-}
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-// clip makes an event's text fit to print. --json has all of it.
-func clip(s string, most int) string {
-	return inert.Clip(s, most)
 }

@@ -52,7 +52,7 @@ func outcomes(r *engine.Report) []bar {
 
 // newBars has one for each name, from the commonest.
 func newBars(counts map[string]int64) (bars []bar) {
-	names := commonestFirst(counts)
+	names := units.CommonestFirst(counts)
 	for _, name := range names {
 		bars = append(bars, bar{Name: name, Count: counts[name], Width: scaled(counts[name], counts[names[0]], 100, 0.5)})
 	}

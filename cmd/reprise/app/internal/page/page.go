@@ -10,7 +10,6 @@ import (
 	"cmp"
 	_ "embed"
 	"html/template"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -35,9 +34,9 @@ type Run struct {
 // Render returns the page.
 func Render(run Run) ([]byte, error) {
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"count": units.Count, "bytes": units.Bytes, "plural": units.Plural, "version": VersionName, "clip": inert.Clip, "share": share,
+		"count": units.Count, "bytes": units.Bytes, "plural": units.Plural, "version": units.VersionName, "clip": inert.Clip, "share": share,
 		"time":     func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-		"duration": func(s float64) string { return units.Duration(time.Duration(s * float64(time.Second))) },
+		"duration": units.Seconds,
 		"outcomes": outcomes, "timeline": newTimeline, "bars": newBars, "compare": compare, "byReason": byReason,
 	}).Parse(layout)
 	if err != nil {
@@ -46,14 +45,6 @@ func Render(run Run) ([]byte, error) {
 	var html bytes.Buffer
 	err = t.Execute(inert.Writer(&html), run)
 	return html.Bytes(), err
-}
-
-// VersionName returns a version's label as people write it.
-func VersionName(label string) string {
-	if label != "" && label[0] >= '0' && label[0] <= '9' {
-		return "v" + label
-	}
-	return label
 }
 
 // Title says what kind of run it was, and of which job.
@@ -104,9 +95,4 @@ func (r Run) Verdict() string {
 
 func byReason(failures []engine.Failure) []engine.Failure {
 	return slices.SortedStableFunc(slices.Values(failures), func(a, b engine.Failure) int { return cmp.Compare(a.Reason, b.Reason) })
-}
-
-// commonestFirst returns the names of counts.
-func commonestFirst(counts map[string]int64) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 }
