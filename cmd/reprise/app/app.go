@@ -85,7 +85,10 @@ func (in *invocation) commands() []*cli.Command {
 				in.jobVerifyCommand(), in.jobOffsetsCommand(), in.jobResetCommand(),
 			},
 		},
-		in.contractCommands(),
+		{
+			Name: "contract", Usage: "check schemas and contracts in CI, and document them", HideHelpCommand: true,
+			Subcommands: []*cli.Command{in.contractCheckCommand(), in.contractLintCommand(), in.contractDocsCommand()},
+		},
 		in.completionCommand(),
 		in.versionCommand(),
 	}

@@ -1,17 +1,11 @@
 package app
 
 import (
-	"cmp"
-	"fmt"
-	"io"
 	"slices"
-	"strconv"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/engine"
-	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // letterFlags choose the letters that dlq ls and dlq drain read.
@@ -64,42 +58,4 @@ func loadDrain(c *cli.Context, flags planFlags) (*engine.Plan, error) {
 		return nil, misusef(c, "a dead-letter topic is needed: --topic, or a plan file")
 	}
 	return engine.LoadDrain(c.Args().First(), flags.settings(c)...)
-}
-
-func limit(c *cli.Context) (int64, error) {
-	if !c.IsSet("limit") {
-		return 0, nil
-	}
-	n, err := strconv.ParseInt(c.String("limit"), 10, 64)
-	if err != nil || n < 1 {
-		return 0, fault.Refusedf("--limit must be a whole number, 1 or more, not %q", c.String("limit"))
-	}
-	return n, nil
-}
-
-func drainHeadline(r *engine.Report) string {
-	switch took := units.Seconds(r.Seconds); {
-	case r.DryRun:
-		return fmt.Sprintf("Dry run of a drain of %s: nothing was written.", r.Source)
-	case r.State != engine.Done:
-		return fmt.Sprintf("The drain of %s is not finished: %s after %s. So far:", r.Source, r.State, took)
-	case r.Read == 0 && (r.From != nil || r.Until != nil):
-		return fmt.Sprintf("Nothing is pending in that range of %s.", r.Source)
-	case r.Read == 0:
-		return fmt.Sprintf("Nothing is pending in %s.", r.Source)
-	default:
-		return fmt.Sprintf("Drained %s of %s in %s.", units.Plural(r.Published, "letter"), r.Source, took)
-	}
-}
-
-func printDestinations(w io.Writer, r *engine.Report) {
-	if len(r.Destinations) == 0 {
-		return
-	}
-	columns := newColumns(w)
-	fmt.Fprintln(columns, "\n  DESTINATION\tPUBLISHED\tREJECTED")
-	for _, d := range r.Destinations {
-		fmt.Fprintf(columns, "  %s\t%s\t%s\n", printable(cmp.Or(d.Topic, "(unknown)")), units.Count(d.Published), units.Count(d.Rejected))
-	}
-	_ = columns.Flush() // there is nowhere to report a failed write to the terminal
 }

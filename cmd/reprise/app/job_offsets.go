@@ -40,11 +40,11 @@ Examples:
    reprise job offsets --archive s3://lake/kafka --topic '*' --to '{topic}' --group '*'`,
 		Flags:           append(own, lookBackFlags()...),
 		HideHelpCommand: true,
-		Action:          in.offsets,
+		Action:          in.jobOffsets,
 	}
 }
 
-func (in *invocation) offsets(c *cli.Context) error {
+func (in *invocation) jobOffsets(c *cli.Context) error {
 	cutover := engine.Cutover{
 		Groups: c.StringSlice("group"), OldTopic: c.String("old-topic"), Recorded: c.Bool("recorded"),
 		SkipOthers: c.Bool("skip-others"), Execute: c.Bool("execute"),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
@@ -15,57 +14,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/units"
 )
-
-// jobCommand completes a command that reads or steers the jobs of the target cluster.
-func (in *invocation) jobCommand(command *cli.Command, action func(*cli.Context, *engine.Jobs) error) *cli.Command {
-	command.Flags = slices.Concat(command.Flags, []cli.Flag{jsonFlag()}, sourceFlags(), targetFlags())
-	command.HideHelpCommand = true
-	command.Action = func(c *cli.Context) error {
-		options, err := in.connections(c)
-		if err != nil {
-			return err
-		}
-		jobs, err := engine.OpenJobs(c.Context, options)
-		if err != nil {
-			return err
-		}
-		defer jobs.Close()
-		return action(c, jobs)
-	}
-	return command
-}
-
-// A jobList is the JSON of the commands that are about any number of jobs.
-type jobList struct {
-	Jobs []engine.Status `json:"jobs"`
-}
-
-func (in *invocation) jobLsCommand() *cli.Command {
-	return in.jobCommand(&cli.Command{
-		Name:        "ls",
-		Usage:       "list the jobs of a target cluster",
-		ArgsUsage:   "[GLOB]",
-		UsageText:   "reprise job ls [GLOB] [flags]",
-		Description: "The drains of a topic are together the job dlq/TOPIC.\n\nExample:\n   reprise job ls 'orders-*'",
-	}, func(c *cli.Context, jobs *engine.Jobs) error {
-		all, err := jobs.Status(c.Context, c.Args().Slice()...)
-		switch {
-		case err != nil:
-			return err
-		case in.json:
-			return printJSON(in, jobList{all})
-		case len(all) == 0:
-			fmt.Fprintln(in.stdout, "No job has started on this cluster.")
-			return nil
-		}
-		columns := newColumns(in.stdout)
-		fmt.Fprintln(columns, "JOB\tSOURCE\tTARGET\t"+standingTitles)
-		for _, s := range all {
-			fmt.Fprintf(columns, "%s\t%s\t%s\t%s\n", printable(s.Job), printable(s.Source), printable(cmp.Or(s.Target, "-")), standingCells(s.Standing))
-		}
-		return columns.Flush()
-	})
-}
 
 func (in *invocation) jobStatusCommand() *cli.Command {
 	return in.jobCommand(&cli.Command{
@@ -92,13 +40,6 @@ func (in *invocation) jobStatusCommand() *cli.Command {
 		}
 		return printStatus(in.stdout, found[0])
 	})
-}
-
-func jobName(c *cli.Context) (string, error) {
-	if !c.Args().Present() {
-		return "", fault.WithHint(fault.Refusedf("a job's name is needed"), "reprise job ls lists them")
-	}
-	return c.Args().First(), nil
 }
 
 func printStatus(w io.Writer, s engine.Status) error {

@@ -44,11 +44,11 @@ Examples:
    reprise job verify --archive s3://lake/kafka --topic '*' --to '{topic}'`,
 		Flags:           append([]cli.Flag{&cli.StringFlag{Name: "limit", Usage: "list at most this `COUNT` of a job's differences, in place of 1000; all are counted"}}, lookBackFlags()...),
 		HideHelpCommand: true,
-		Action:          in.verify,
+		Action:          in.jobVerify,
 	}
 }
 
-func (in *invocation) verify(c *cli.Context) error {
+func (in *invocation) jobVerify(c *cli.Context) error {
 	if !namesReplay(c) {
 		return misusef(c, "job verify needs the replay's plan file, or its --topic and --to")
 	}

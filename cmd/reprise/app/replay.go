@@ -1,13 +1,11 @@
 package app
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprise-stream/reprise/internal/engine"
-	"github.com/reprise-stream/reprise/internal/units"
 )
 
 var replayFlags = planFlags{
@@ -32,19 +30,6 @@ var replayFlags = planFlags{
 	{"create", "target.create", "create missing topics, with the source's settings", switchOn},
 	{"rejects", "rejects.topic", "set rejected records aside in this `TOPIC`, in place of stopping", single},
 	{"max-rejects", "rejects.max", "stop past this `BUDGET` of rejects: a share (the default is 1%) or a count", single},
-}
-
-// jobFlags are those of a command that runs a job.
-func jobFlags() []cli.Flag {
-	flags := []cli.Flag{
-		toggle("dry-run", "check and convert the whole range, and write nothing"),
-		toggle("rejects-ok", "exit 0, and not 3, when done with rejects; for a scheduler that would try again"),
-		list(&cli.StringSliceFlag{Name: "allow", Usage: "override the preflight `CHECK` of that name; repeat it for several"}),
-		&cli.StringFlag{Name: "limit", Usage: "stop after publishing this `COUNT` of records, as a trial; the next run goes on"},
-		toggle("at-least-once", "do without transactions, for a cluster that has none; a run that dies may leave duplicates"),
-		reportFlag(), memoryFlag(), jsonFlag(),
-	}
-	return slices.Concat(flags, sourceFlags(), targetFlags())
 }
 
 func (in *invocation) replayCommand() *cli.Command {
@@ -79,53 +64,6 @@ func (in *invocation) replay(c *cli.Context) error {
 	return in.runJob(c, plan)
 }
 
-func (in *invocation) jobOptions(c *cli.Context) (o engine.Options, err error) {
-	if o, err = in.connections(c); err != nil {
-		return o, err
-	}
-	o.DryRun, o.Follow, o.AtLeastOnce = c.Bool("dry-run"), c.Bool("follow"), c.Bool("at-least-once")
-	o.Allow, o.Progress = splitCommas(c.StringSlice("allow")), in.replayProgress(o.DryRun)
-	if o.Memory, err = in.memory(c); err != nil {
-		return o, err
-	}
-	if o.Limit, err = limit(c); err != nil {
-		return o, err
-	}
-	o.Shard, o.Shards, err = in.shard(c)
-	return o, err
-}
-
-// connections returns options that have only those, the log and the functions.
-func (in *invocation) connections(c *cli.Context) (o engine.Options, err error) {
-	o.Log, o.Funcs = in.console.logger(), in.funcs
-	if o.Source, err = in.cluster(c, ""); err != nil {
-		return o, err
-	}
-	o.Target, err = in.cluster(c, "target-")
-	return o, err
-}
-
-func (in *invocation) runJob(c *cli.Context, plan *engine.Plan) error {
-	options, err := in.jobOptions(c)
-	if err != nil {
-		return err
-	}
-	options.Samples = c.IsSet("report")
-	report, err := engine.Run(c.Context, plan, options)
-	in.console.endProgress()
-	in.outcome.job = report
-	in.console.findings(report.Findings)
-	if in.json {
-		err = errors.Join(err, printJSON(in, report))
-	} else {
-		printReport(in.stdout, report)
-	}
-	if err == nil && report.Rejected > 0 && !c.Bool("rejects-ok") {
-		return errRejects
-	}
-	return err
-}
-
 // namesReplay reports whether there is a plan's file, or else the flags that no replay can do without.
 func namesReplay(c *cli.Context) bool {
 	return c.Args().Present() || (c.IsSet("topic") && c.IsSet("to"))
@@ -136,19 +74,4 @@ func loadPlan(c *cli.Context) (*engine.Plan, error) {
 		return nil, misusef(c, "replay needs a plan file, or --topic and --to")
 	}
 	return engine.Load(c.Args().First(), replayFlags.settings(c)...)
-}
-
-func (in *invocation) replayProgress(dryRun bool) func(engine.Progress) {
-	return func(p engine.Progress) {
-		stage, note := "publishing", ""
-		if p.Checking {
-			stage = "checking"
-		} else if dryRun {
-			stage = "dry run"
-		}
-		if p.Rejected > 0 {
-			note = ", " + units.Count(p.Rejected) + " rejected"
-		}
-		in.console.progress(stage, p.Done, p.Total, note)
-	}
 }
