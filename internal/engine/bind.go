@@ -109,7 +109,7 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 		return b, nil
 	}
 	p.warnOfRules(r)
-	subject := p.targetSubject(r.Part, p.typeName(r.schema, p.messagesOf(r.schema).at(r.Message)))
+	subject := p.targetSubject(r.Part, p.typeOf(r))
 	b, err := p.lookUp(ctx, subject, r.schema, fmt.Sprintf("the schema that %ss have as id %s", r.Part, r.id))
 	if err != nil {
 		return nil, err

@@ -2,12 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/fault"
@@ -39,18 +36,16 @@ func browse(ctx context.Context, p *plan.Plan, o Options, visit func(*preparatio
 		return err
 	}
 	defer s.close()
-	plans := []*plan.Plan{p}
-	if p.Several() {
-		if plans, err = (&fleet{servers: s, plan: p, report: newReport(p, Options{DryRun: true})}).choose(ctx); err != nil {
-			return err
-		}
+	plans, err := s.plansOf(ctx, p)
+	if err != nil {
+		return err
 	}
 	began := time.Now()
 	for _, one := range plans {
 		prep := newReading(s, one, o, began)
 		prep.source, err = prep.openSource(ctx)
-		if errors.Is(err, archive.ErrNoTable) && !slices.Contains(p.Source.Topics, one.Source.Topic) {
-			continue // a glob also matches a directory that holds no table
+		if onlyMatched(p, one, err) {
+			continue
 		} else if err != nil {
 			return err
 		}
@@ -79,10 +74,11 @@ func newReading(s *servers, p *plan.Plan, o Options, began time.Time) *preparati
 	return &preparation{runner: r, manifest: job.Manifest{Started: began.UTC()}, output: &destination{}}
 }
 
-// misread returns the mistakes that have been found in the plan, or nil.
+// misread is refusal for a command that only reads, which no finding stops but that of
+// payloads that cannot be decoded.
 func (p *preparation) misread() error {
-	if err := p.mistakes.Err(); err != nil {
-		return fault.Refusedf("%w", err)
+	if err := p.mistaken(); err != nil {
+		return err
 	}
 	for _, f := range p.report.Findings {
 		if p.unreadable && f.Check == checkFraming {

@@ -90,10 +90,9 @@ func (l *listing) tryWhere(ctx context.Context) error {
 	}
 	versions, err := l.subjectVersions(ctx, framing.Value.Subject(l.plan.Source.Topic), l.source.Live())
 	for _, v := range slices.Backward(versions) {
-		spec := upcast.Spec{To: v.label, Versions: []upcast.Version{{Label: v.label, Schema: source.ForUpcast(v.schema)}}}
 		// Among several messages, only the records can say which it is meant for.
 		if len(l.messagesOf(v.schema)) <= 1 {
-			l.whereFor(spec)
+			l.whereFor(specOf(v.label, source.ForUpcast(v.schema)))
 		}
 	}
 	if l.checkWhere(); l.mistakes == nil && !l.whereFits {
@@ -146,8 +145,8 @@ func (l *listing) focus(ctx context.Context) error {
 			continue
 		}
 		schema := source.ForUpcast(r.schema)
-		schema.Message = l.messagesOf(r.schema).at(r.Message)
-		if next.readers[r], err = upcast.Compile(upcast.Spec{To: readerLabel, Versions: []upcast.Version{{Label: readerLabel, Schema: schema}}}); err != nil {
+		schema.Message = l.messageOf(r)
+		if next.readers[r], err = upcast.Compile(specOf(readerLabel, schema)); err != nil {
 			l.warnf("schema id %s cannot be read, so its %ss are shown as bytes: %v", r.ID, r.Part, err)
 		}
 	}

@@ -91,8 +91,8 @@ func condition(r registry.Rule, spec upcast.Spec) (upcast.Rule, error) {
 	if onWrite, _, _ := strings.Cut(r.OnFailure, ","); onWrite == "NONE" {
 		rule.Severity = "warn"
 	}
-	_, err := upcast.Compile(upcast.Spec{Versions: spec.Versions, To: spec.To, Contract: &upcast.Contract{Rules: []upcast.Rule{rule}}})
-	if problems, _ := errors.AsType[upcast.Problems](err); len(problems) > 0 && slices.Contains(problems[0].Path, "contract") {
+	problems := problemsIn(upcast.Spec{Versions: spec.Versions, To: spec.To, Contract: &upcast.Contract{Rules: []upcast.Rule{rule}}})
+	if len(problems) > 0 && slices.Contains(problems[0].Path, "contract") {
 		return rule, errors.New("it does not compile here: " + problems[0].Message)
 	}
 	return rule, nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
-	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/upcast"
 )
@@ -109,14 +108,7 @@ func (e *entry) program(ctx context.Context, message string) (*program, error) {
 	compiled := &program{target: target, name: e.typeName(target.schema, message), index: e.messagesOf(target.schema).indexOf(message)}
 	e.programs[message] = compiled
 	spec := upcast.Spec{To: e.pinned.To, Repairs: e.Repairs, Migrations: e.Migrations}
-	for _, v := range e.versions {
-		schema := source.ForUpcast(v.schema)
-		schema.Message = e.messageIn(v, message)
-		spec.Versions = append(spec.Versions, upcast.Version{Label: v.label, Schema: schema})
-	}
-	if e.VersionFrom != nil {
-		spec.VersionField = e.VersionFrom.Field
-	}
+	e.addVersions(&spec, message)
 	if e.Part == framing.Value {
 		spec.Where = e.whereFor(spec)
 	}
@@ -139,8 +131,7 @@ func (p *preparation) whereFor(spec upcast.Spec) string {
 	if where == "" || (!p.plan.Selective() && !p.plan.RangeOnly) {
 		return where
 	}
-	_, err := upcast.Compile(upcast.Spec{Versions: spec.Versions, To: spec.To, Where: where, Drain: p.plan.Drains()})
-	problems, _ := errors.AsType[upcast.Problems](err)
+	problems := problemsIn(upcast.Spec{Versions: spec.Versions, To: spec.To, Where: where, Drain: p.plan.Drains()})
 	problems = slices.DeleteFunc(problems, func(problem upcast.Problem) bool { return !slices.Equal(problem.Path, []string{"where"}) })
 	if len(problems) == 0 {
 		p.whereFits = true

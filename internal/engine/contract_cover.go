@@ -131,14 +131,7 @@ func (e *entry) gaps(olds []revision, compared int, next revision) []string {
 	}
 	e.pinned.To = spec.To
 	message, _ := e.message()
-	for _, v := range e.versions {
-		schema := source.ForUpcast(v.schema)
-		schema.Message = e.messageIn(v, message)
-		spec.Versions = append(spec.Versions, upcast.Version{Label: v.label, Schema: schema})
-	}
-	if e.VersionFrom != nil {
-		spec.VersionField = e.VersionFrom.Field
-	}
+	e.addVersions(&spec, message)
 	var unchecked []string
 	for _, m := range e.Migrations {
 		if indexOf(e.versions, m.From) >= 0 && indexOf(e.versions, m.To) >= 0 {

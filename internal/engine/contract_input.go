@@ -111,7 +111,7 @@ func (s Schemas) registered(ctx context.Context) (*registry.Client, []revision, 
 		return client, nil, err
 	}
 	if client == nil {
-		return nil, nil, errNoRegistry(fmt.Errorf("subject %s: %w", s.Subject, source.ErrNoRegistry))
+		return nil, nil, errNoRegistryFor(s.Subject)
 	}
 	revisions, err := revisionsOf(ctx, client, s.Subject)
 	if err == nil && revisions == nil {

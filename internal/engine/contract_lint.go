@@ -96,9 +96,7 @@ func (l *linter) schema(ctx context.Context) (r revision, err error) {
 // checkSyntax is all that can be done for rules without a schema.
 func (l *linter) checkSyntax() {
 	for i, rule := range l.contract.Rules {
-		_, err := upcast.Compile(upcast.Spec{Where: cmp.Or(rule.Check, " "), Schemaless: true})
-		problems, _ := errors.AsType[upcast.Problems](err)
-		for _, problem := range problems {
+		for _, problem := range problemsIn(upcast.Spec{Where: cmp.Or(rule.Check, " "), Schemaless: true}) {
 			l.found.Addf(l.contract.Locate("rules", strconv.Itoa(i), "check"), "%s", problem.Message)
 		}
 	}
@@ -134,10 +132,9 @@ func (l *linter) check(against revision) error {
 
 // compile keeps quiet where the file's reader has found fault already.
 func (l *linter) compile(name string, schema upcast.Schema, terms *upcast.Contract) {
-	_, err := upcast.Compile(upcast.Spec{Versions: []upcast.Version{{Label: "of " + name, Schema: schema}}, To: "of " + name, Contract: terms, Drain: true})
-	problems, _ := errors.AsType[upcast.Problems](err)
-	earlier := slices.Clone(l.found)
-	for _, problem := range problems {
+	spec, earlier := specOf("of "+name, schema), slices.Clone(l.found)
+	spec.Contract, spec.Drain = terms, true
+	for _, problem := range problemsIn(spec) {
 		pos := l.contract.Locate(problem.Path[1:]...)
 		if !slices.ContainsFunc(earlier, func(m yamldoc.Mistake) bool { return m.Pos == pos }) {
 			l.found.Addf(pos, "%s", strings.ReplaceAll(problem.Message, "version of "+name, name))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/engine/draft"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
-	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/record"
@@ -142,20 +141,16 @@ func (d *drafter) eventType(ctx context.Context, to string) (t draft.Type, err e
 
 func (d *drafter) step(ctx context.Context, e *entry, from, to version, message string) (draft.Step, error) {
 	step := draft.Step{From: from.label, To: to.label}
-	var sides [2]upcast.Version
-	for i, v := range []version{from, to} {
-		sides[i] = upcast.Version{Label: v.label, Schema: source.ForUpcast(v.schema)}
-		sides[i].Schema.Message = e.messageIn(v, message)
-	}
+	old, next := e.forUpcast(from, message), e.forUpcast(to, message)
 	var body []byte
-	valid, err := upcast.Validate(sides[0].Schema)
+	valid, err := upcast.Validate(old.Schema)
 	if err == nil {
 		s := d.schemas[slices.IndexFunc(d.schemas, func(s placed) bool { return s.version == from.label })]
 		if step.Sample, body, err = d.findSample(ctx, s.route, valid); err != nil {
 			return step, err
 		}
 	}
-	if step.Proposal, err = upcast.Propose(sides[0], sides[1], body); err != nil {
+	if step.Proposal, err = upcast.Propose(old, next, body); err != nil {
 		step.Obstacle = err.Error()
 	}
 	return step, nil

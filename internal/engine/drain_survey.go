@@ -55,7 +55,6 @@ func (d *drain) pass(ctx context.Context, newProcessor func() func(*source.Batch
 
 // visit takes every step that has a record, and closes the stream.
 func (d *drain) visit(steps *stream, visit func(step) error) error {
-	const reportEvery = 1 << 12
 	defer steps.Close()
 	progress, positions := Progress{Checking: true}, map[int32]int64{}
 	for p, r := range d.manifest.Selection.Offsets {

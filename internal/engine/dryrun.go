@@ -17,7 +17,6 @@ import (
 // dryRun takes every step of the job but the writes. It goes on past the point
 // where the job would stop, to count all that is wrong.
 func (p *preparation) dryRun(ctx context.Context) error {
-	const reportEvery = 1 << 12
 	p.logProvisions()
 	t := tally{preparation: p, Checkpoint: job.Checkpoint{}.Clone()}
 	steps := p.open(ctx, t.Checkpoint)

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/fault"
-	"github.com/reprise-stream/reprise/internal/topicset"
 )
 
 // leastShare is the memory of a job that has little to read, and so sets how
@@ -47,7 +44,7 @@ type member struct {
 func (r *runner) inFleet() bool { return r.rehearse != nil || r.surveyed != nil }
 
 func (f *fleet) run(ctx context.Context) error {
-	plans, err := f.choose(ctx)
+	plans, err := f.plansOf(ctx, f.plan)
 	if err != nil {
 		return err
 	}
@@ -73,46 +70,6 @@ func (f *fleet) run(ctx context.Context) error {
 	return f.failures(ctx, false)
 }
 
-// choose returns the plans of the topics that the archive has, or else the cluster.
-func (f *fleet) choose(ctx context.Context) ([]*plan.Plan, error) {
-	topics, err := f.topics(ctx)
-	if err != nil {
-		return nil, err
-	}
-	plans, err := f.plan.For(topics)
-	if err == nil && len(plans) == 0 {
-		err = fault.Refusedf("every topic that %s matches is excluded", f.report.Source)
-	}
-	return plans, err
-}
-
-func (f *fleet) topics(ctx context.Context) ([]string, error) {
-	include, exclude := f.plan.Source.Topics, f.plan.Source.Exclude
-	switch lake, err := f.sourceArchive(); {
-	case err != nil:
-		return nil, err
-	case lake != nil:
-		return lake.Topics(ctx, include, exclude)
-	}
-	set, err := topicset.New(include, exclude)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := f.sourceCluster()
-	if err != nil {
-		return nil, err
-	}
-	existing, err := cluster.TopicNames(ctx)
-	if err != nil {
-		return nil, err
-	}
-	topics, idle := set.Choose(existing)
-	if len(idle) > 0 {
-		return nil, fault.WithHint(fault.Refusedf("no topic matches %s", strings.Join(idle, " or ")), "check --brokers, and that the principal may DESCRIBE the topics")
-	}
-	return topics, nil
-}
-
 // rehearse runs every job's preflight, and keeps what the surveys found.
 func (f *fleet) rehearse(ctx context.Context) error {
 	f.subjects = histories{}
@@ -129,10 +86,7 @@ func (f *fleet) rehearse(ctx context.Context) error {
 		f.options.Progress(Progress{Checking: true, Done: checked, Total: int64(len(f.members))})
 		return err
 	})
-	// A glob also matches a directory that holds no table.
-	found := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool {
-		return errors.Is(m.err, archive.ErrNoTable) && !slices.Contains(f.plan.Source.Topics, m.plan.Source.Topic)
-	})
+	found := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return onlyMatched(f.plan, m.plan, m.err) })
 	if len(found) > 0 {
 		f.members = found
 	}

@@ -61,8 +61,8 @@ func (t *tail) noteEnds() {
 	t.ends.Store(&ends)
 }
 
-// start returns where a partition's tail begins. A job of an earlier release has not
-// recorded its ends, but its selection is trimmed to records that it knows to be all.
+// start returns where a partition's tail begins. A manifest need not have Ends: its
+// selection then serves, as it is trimmed to records that it knows to be all.
 func (t *tail) start(p int32) int64 {
 	if end, recorded := t.manifest.Ends[p]; recorded {
 		return end

@@ -140,7 +140,7 @@ func (p *preparation) place(ctx context.Context, r *route) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name := p.typeName(r.schema, p.messagesOf(r.schema).at(r.Message))
+	name := p.typeOf(r)
 	for _, subject := range slices.Concat([]string{p.plan.Source.Topic + "-" + name, name}, subjects) {
 		if !slices.Contains(subjects, subject) {
 			continue

@@ -84,8 +84,8 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 	if err := d.fixRange(ctx); err != nil {
 		return nil, err
 	}
-	if err := d.mistakes.Err(); err != nil {
-		return nil, fault.Refusedf("%w", err)
+	if err := d.mistaken(); err != nil {
+		return nil, err
 	}
 	for _, f := range d.report.Findings {
 		d.warnf("%s", f.Message)
@@ -96,7 +96,6 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 const (
 	maxGroups  = 1000 // of each kind; the rest are one more
 	otherGroup = "(other)"
-	noGroup    = "(none)"
 	withheld   = "(withheld, as the contract has pii)"
 )
 
@@ -166,8 +165,8 @@ func (s *stock) add(ctx context.Context, r *record.Record, l *letter) error {
 		age++
 	}
 	in := []*Group{
-		s.causes.find(groupKey{cmp.Or(clip(l.Exception), noGroup), dlq.Pattern(l.Message)}),
-		s.origins.find(groupKey{name: cmp.Or(l.Topic, noGroup)}),
+		s.causes.find(groupKey{cmp.Or(clip(l.Exception), labelNone), dlq.Pattern(l.Message)}),
+		s.origins.find(groupKey{name: cmp.Or(l.Topic, labelNone)}),
 		s.versions.find(groupKey{name: value.label}),
 		s.ages.find(groupKey{name: ages[age].name}),
 	}

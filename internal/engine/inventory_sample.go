@@ -34,9 +34,9 @@ func (s *stock) meaningOf(ctx context.Context, l *letter, part framing.Part) (me
 	case l.Hollow:
 		return meaning{label: "(no payload)"}, nil
 	case part.Of(&l.view) == nil:
-		return meaning{label: "(tombstone)"}, nil
+		return meaning{label: labelTombstone}, nil
 	case !framed:
-		return meaning{label: noGroup}, nil
+		return meaning{label: labelNone}, nil
 	}
 	key := meaningKey{framedBy{part: part, id: frame.ID}, l.way.via, l.Topic, l.schemas[frame.ID.String()]}
 	m, known := s.meanings[key]
@@ -58,7 +58,7 @@ func (s *stock) meaningOf(ctx context.Context, l *letter, part framing.Part) (me
 		}
 	}
 	// A schema that cannot be read leaves the payload as bytes.
-	m.decoder, _ = upcast.Compile(upcast.Spec{To: m.label, Versions: []upcast.Version{{Label: m.label, Schema: source.ForUpcast(schema)}}})
+	m.decoder, _ = upcast.Compile(specOf(m.label, source.ForUpcast(schema)))
 	s.meanings[key] = m
 	return m, err
 }

@@ -110,7 +110,7 @@ func (j *Jobs) find(ctx context.Context, patterns []string) (map[string]job.List
 	for _, pattern := range patterns {
 		matched := false
 		for name, listed := range all {
-			if matches, _ := path.Match(pattern, name); matches || pattern == "*" {
+			if matchesName(pattern, name) {
 				found[name], matched = listed, true
 			}
 		}
@@ -125,4 +125,10 @@ func (j *Jobs) find(ctx context.Context, patterns []string) (map[string]job.List
 		}
 	}
 	return found, nil
+}
+
+// matchesName is for jobs and consumer groups. Their names may have slashes, and a lone * matches those too.
+func matchesName(pattern, name string) bool {
+	matches, _ := path.Match(pattern, name)
+	return matches || pattern == "*" || pattern == name
 }

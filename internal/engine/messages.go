@@ -65,6 +65,12 @@ func (ms messages) sole() string {
 	return ms.at("0")
 }
 
+// messageOf returns the name of a route's message, or "" if it has none, or none that exists.
+func (p *preparation) messageOf(r *route) string { return p.messagesOf(r.schema).at(r.Message) }
+
+// typeOf is typeName for a route's payloads.
+func (p *preparation) typeOf(r *route) string { return p.typeName(r.schema, p.messageOf(r)) }
+
 // typeName returns the name that the record-name subject strategies use.
 func (p *preparation) typeName(schema *registry.Schema, message string) string {
 	if schema.Type != registry.Protobuf {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"time"
 
@@ -105,12 +104,7 @@ func (c Cutover) check() error {
 
 // chooses reports whether a group is asked for. One that has gone must be named.
 func (c Cutover) chooses(group string, gone bool) bool {
-	return slices.ContainsFunc(c.Groups, func(pattern string) bool { return pattern == group || (!gone && matchesGroup(pattern, group)) })
-}
-
-func matchesGroup(pattern, group string) bool {
-	matches, _ := path.Match(pattern, group)
-	return matches || pattern == "*" || pattern == group
+	return slices.ContainsFunc(c.Groups, func(pattern string) bool { return pattern == group || (!gone && matchesName(pattern, group)) })
 }
 
 // A translation is a Cutover under way.
@@ -172,7 +166,7 @@ func (t *translation) add(ctx context.Context, c *crossing) error {
 // checkFound refuses a name that is probably mistyped.
 func (t *translation) checkFound() error {
 	for _, pattern := range t.Groups {
-		if !slices.ContainsFunc(t.moves, func(m *Move) bool { return matchesGroup(pattern, m.Group) }) {
+		if !slices.ContainsFunc(t.moves, func(m *Move) bool { return matchesName(pattern, m.Group) }) {
 			return fault.WithHint(fault.Refusedf("no group %s has a position to translate", pattern),
 				"check the name, and that the principal may DESCRIBE it; for a group that reads an earlier job's target, pass --old-topic, and for one that only the archive knows, --recorded")
 		}

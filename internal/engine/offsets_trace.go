@@ -116,7 +116,7 @@ func (t *trace) follow(partitions int32, run func() error) error {
 
 // scan visits a topic's committed records, each partition's in order. offsets is by partition.
 func scan(ctx context.Context, cluster *kafka.Client, o Options, topic string, offsets []record.Range, visit func(*record.Record)) error {
-	const workers, reportEvery = 4, 1 << 12
+	const workers = 4
 	from, err := source.Open(ctx, source.Config{Topic: topic, Cluster: cluster})
 	if err != nil {
 		return err

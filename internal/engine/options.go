@@ -76,6 +76,9 @@ type Progress struct {
 	Rejected    int64
 }
 
+// reportEvery is how many steps a pass that commits nothing takes between two reports of its progress.
+const reportEvery = 1 << 12
+
 func (o Options) withDefaults() Options {
 	if len(o.Target.Brokers) == 0 {
 		o.Target.Brokers = o.Source.Brokers

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -79,10 +80,15 @@ func (p *preparation) finished() bool {
 
 // refusal returns why the job cannot start, by what preflight has found, or nil.
 func (p *preparation) refusal() error {
+	return cmp.Or(p.mistaken(), verdict(p.report.Findings))
+}
+
+// mistaken refuses a plan in which mistakes have been found.
+func (p *preparation) mistaken() error {
 	if err := p.mistakes.Err(); err != nil {
 		return fault.Refusedf("%w", err)
 	}
-	return verdict(p.report.Findings)
+	return nil
 }
 
 func (p *preparation) preflight(ctx context.Context) (err error) {

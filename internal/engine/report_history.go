@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/engine/job"
+	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/internal/vitals"
 )
 
@@ -43,12 +44,11 @@ func (t *tally) addToTimeline(s step) {
 	}
 }
 
-func (r *Report) setSpans(m *job.Manifest, o Options) {
+func (r *Report) setSpans(own source.Selection) {
 	r.Offsets = []Span{}
-	for _, p := range m.Selection.Partitions() {
-		if offsets := m.Selection.Offsets[p]; int(p)%o.Shards == o.Shard {
-			r.Offsets = append(r.Offsets, Span{Partition: p, From: offsets.From, Until: offsets.Until, Reached: offsets.From})
-		}
+	for _, p := range own.Partitions() {
+		offsets := own.Offsets[p]
+		r.Offsets = append(r.Offsets, Span{Partition: p, From: offsets.From, Until: offsets.Until, Reached: offsets.From})
 	}
 }
 

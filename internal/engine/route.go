@@ -233,7 +233,7 @@ func (p *preparation) routeChecked(values []*route) {
 			name, r.in = "schema id "+r.ID, "id-"+r.ID
 		}
 		schema := source.ForUpcast(r.schema)
-		if schema.Message = p.messagesOf(r.schema).at(r.Message); r.Message != "" && schema.Message == "" {
+		if schema.Message = p.messageOf(r); r.Message != "" && schema.Message == "" {
 			r.blocked = noSuchMessage(r)
 			continue
 		}

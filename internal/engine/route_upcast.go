@@ -55,7 +55,7 @@ func (e *entry) take(ctx context.Context, r *route) (bool, error) {
 	if i < 0 {
 		return false, nil
 	}
-	own := e.messagesOf(r.schema).at(r.Message)
+	own := e.messageOf(r)
 	message, certain := e.message()
 	if !certain && own != "" {
 		message = e.messagesOf(e.target().schema).namesake(own)
@@ -99,8 +99,8 @@ func (p *preparation) blockUnlisted(r *route, all []*route) bool {
 	if !p.plan.Upcasts(r.Part) {
 		return false
 	}
-	name := p.typeName(r.schema, p.messagesOf(r.schema).at(r.Message))
-	if r.Message != "" && p.messagesOf(r.schema).at(r.Message) == "" {
+	name := p.typeOf(r)
+	if r.Message != "" && p.messageOf(r) == "" {
 		r.blocked = noSuchMessage(r)
 		return true
 	}

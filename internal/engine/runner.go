@@ -130,7 +130,7 @@ func (r *runner) workers() int {
 
 func (r *runner) setManifest(m *job.Manifest) {
 	r.report.setManifest(m)
-	r.report.setSpans(m, r.options)
+	r.report.setSpans(r.own(m.Selection))
 	if r.report.Total = m.Total(r.options.Shard, r.options.Shards); m.AtLeastOnce {
 		r.report.Delivery = atLeastOnce
 	}

@@ -114,10 +114,7 @@ func eachJob(ctx context.Context, p *plan.Plan, o Options, visit func(*runner) e
 		return err
 	}
 	defer s.close()
-	plans := []*plan.Plan{p}
-	if p.Several() {
-		plans, err = (&fleet{servers: s, plan: p, report: newReport(p, o)}).choose(ctx)
-	}
+	plans, err := s.plansOf(ctx, p)
 	for i := 0; err == nil && i < len(plans); i++ {
 		err = visit(newRunner(s, plans[i], o, newReport(plans[i], o)))
 	}

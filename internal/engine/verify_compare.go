@@ -91,7 +91,6 @@ func (x *examination) pass(ctx context.Context, partitions []int32) error {
 	offsets := maps.Clone(x.manifest.Selection.Offsets)
 	maps.DeleteFunc(offsets, func(partition int32, _ record.Range) bool { return !p.sources[partition] })
 	err := x.recompute(ctx, offsets, func(s step) error {
-		const reportEvery = 1 << 12
 		if x.Read++; x.Read%reportEvery == 0 {
 			x.options.Progress(Progress{Done: x.Read, Total: x.state.Checkpoint.Counts.Read})
 		}

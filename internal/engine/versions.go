@@ -49,7 +49,7 @@ func (e *entry) gatherVersions(ctx context.Context) ([]version, error) {
 	switch {
 	case len(versions) > 0:
 	case !e.source.HasRegistry():
-		return nil, errNoRegistry(fmt.Errorf("subject %s: %w", e.Subject, source.ErrNoRegistry))
+		return nil, errNoRegistryFor(e.Subject)
 	default:
 		e.mistakef("subject", "subject %s has no versions at the source; name the right one in upcast.subject", e.Subject)
 	}
@@ -58,6 +58,10 @@ func (e *entry) gatherVersions(ctx context.Context) ([]version, error) {
 
 func errNoRegistry(err error) error {
 	return fault.WithHint(fault.Refusedf("%w", err), "pass --registry URL, or set REPRISE_REGISTRY")
+}
+
+func errNoRegistryFor(subject string) error {
+	return errNoRegistry(fmt.Errorf("subject %s: %w", subject, source.ErrNoRegistry))
 }
 
 func (p *preparation) subjectVersions(ctx context.Context, subject string, fresh bool) ([]version, error) {
@@ -100,7 +104,7 @@ func (e *entry) listedVersion(ctx context.Context, listed plan.Version) (version
 		}
 	}
 	if e.targetRegistry == nil {
-		return version{}, errNoRegistry(fmt.Errorf("subject %s: %w", listed.Subject, source.ErrNoRegistry))
+		return version{}, errNoRegistryFor(listed.Subject)
 	}
 	v, err := e.targetRegistry.Version(ctx, registry.Use{Subject: listed.Subject, Version: listed.Version})
 	if errors.Is(err, registry.ErrNotFound) {

@@ -11,8 +11,8 @@ import (
 	"github.com/reprise-stream/reprise/internal/formats"
 )
 
-// The formats of a record. One is written wherever it says all, so that an earlier
-// release can still resume the job. Two is for what that release would get wrong.
+// The formats of a record. The first is written wherever it says all, so that as many
+// builds as possible can resume the job. The second is for what a reader of the first would get wrong.
 const (
 	firstFormat  = 1
 	secondFormat = 2
