@@ -136,7 +136,7 @@ func (l *linter) compile(name string, schema upcast.Schema, terms *upcast.Contra
 	spec.Contract, spec.Drain = terms, true
 	for _, problem := range problemsIn(spec) {
 		pos := l.contract.Locate(problem.Path[1:]...)
-		if !slices.ContainsFunc(earlier, func(m yamldoc.Mistake) bool { return m.Pos == pos }) {
+		if !earlier.At(pos) {
 			l.found.Addf(pos, "%s", strings.ReplaceAll(problem.Message, "version of "+name, name))
 		}
 	}

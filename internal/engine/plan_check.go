@@ -61,9 +61,7 @@ func CheckPlan(ctx context.Context, path string, o Options, settings ...Setting)
 	if p != nil {
 		var more yamldoc.Mistakes
 		more, err = review.compile(ctx, p, o)
-		mistakes = append(mistakes, slices.DeleteFunc(more, func(m yamldoc.Mistake) bool { // the value there is not the author's
-			return slices.ContainsFunc(mistakes, func(earlier yamldoc.Mistake) bool { return earlier.Pos == m.Pos })
-		})...)
+		mistakes = mistakes.Then(more)
 	}
 	if mistakes == nil {
 		return review, err

@@ -30,6 +30,12 @@ func ByteUnit(unit string) (float64, bool) {
 	return size, ok
 }
 
+// CountUnit returns what a count is multiplied by for the unit after it: none, "k" or "M".
+func CountUnit(unit string) (float64, bool) {
+	size, ok := map[string]float64{"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[unit]
+	return size, ok
+}
+
 // ParseBytes reads a size that has a unit, such as "256MiB" or "1.5 GB".
 func ParseBytes(s string) (int64, error) {
 	n, unit, _ := Split(s)

@@ -129,12 +129,7 @@ func (c *Contract) read(doc *yamldoc.Node) yamldoc.Mistakes {
 	for i := range c.Rules {
 		c.rulePos = append(c.rulePos, doc.Locate("rules", strconv.Itoa(i)))
 	}
-	for _, m := range c.check() {
-		if !slices.ContainsFunc(mistakes, func(earlier yamldoc.Mistake) bool { return earlier.Pos == m.Pos }) {
-			mistakes = append(mistakes, m)
-		}
-	}
-	return mistakes
+	return mistakes.Then(c.check())
 }
 
 // Keyword returns the one spelling of a mask or a mode.

@@ -68,11 +68,7 @@ func (o *odcs) keys(n *yamldoc.Node, known []string) {
 		o.Addf(n.Pos, "this must be a mapping of keys to values, not %s", n.Kind)
 		return
 	}
-	for _, entry := range n.Children {
-		if !slices.Contains(known, entry.Key) {
-			o.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, known))
-		}
-	}
+	o.CheckKeys(n, known)
 }
 
 // skip lists a demand that is not enforced.

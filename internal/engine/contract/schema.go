@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/engine/yamldoc"
-	"github.com/reprise-stream/reprise/internal/spell"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -32,7 +31,7 @@ func (s *Schema) UnmarshalNode(n *yamldoc.Node) (mistakes yamldoc.Mistakes) {
 	}
 	s.own = n
 	r := schemaReader{Schema: s}
-	r.keys(n)
+	r.mistakes.CheckKeys(n, typeKeys)
 	if t := n.Child("type"); t != nil && !strings.EqualFold(t.Text, "record") && !strings.EqualFold(t.Text, "object") {
 		r.mistakes.Addf(t.Pos, "the type of a schema must be record, not %q", t.Text)
 	}
@@ -67,14 +66,6 @@ type schemaReader struct {
 var typeKeys = []string{
 	"aliases", "default", "description", "doc", "fields", "items", "logicalType", "name", "namespace",
 	"nullable", "order", "precision", "required", "scale", "size", "symbols", "type", "values",
-}
-
-func (r *schemaReader) keys(n *yamldoc.Node) {
-	for _, entry := range n.Children {
-		if !slices.Contains(typeKeys, entry.Key) {
-			r.mistakes.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, typeKeys))
-		}
-	}
 }
 
 // inside reads the fields, items or values of the type n, which is at path.
@@ -119,7 +110,7 @@ func (r *schemaReader) types(n *yamldoc.Node, path string) (names []string) {
 		}
 		return names
 	case yamldoc.Map:
-		r.keys(n)
+		r.mistakes.CheckKeys(n, typeKeys)
 		r.inside(n, path)
 		if t := cmp.Or(n.Child("logicalType"), n.Child("type")); t != nil {
 			names = r.types(t, path)

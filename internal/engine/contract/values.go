@@ -23,7 +23,7 @@ func (c *Count) UnmarshalText(text []byte) error {
 
 func parseCount(s string) (int64, bool) {
 	n, unit, ok := units.Split(s)
-	scale, known := map[string]float64{"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[unit]
+	scale, known := units.CountUnit(unit)
 	n *= scale
 	return int64(math.Round(n)), ok && known && math.Abs(n-math.Round(n)) < 1e-6 && n < 1e15
 }

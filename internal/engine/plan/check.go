@@ -22,9 +22,8 @@ var (
 	placeholder = regexp.MustCompile(`\{[^}]*\}`)
 )
 
-// check finds what is wrong between keys. It says nothing about a place where
-// an earlier mistake stands, since the value there is not the author's.
-func (p *Plan) check(earlier yamldoc.Mistakes) yamldoc.Mistakes {
+// check finds what is wrong between keys.
+func (p *Plan) check() yamldoc.Mistakes {
 	c := checker{Plan: p}
 	if !p.unnamed && c.require(p.Name, "name") && (!jobName.MatchString(p.Name) || utf8.RuneCountInString(p.Name) > 200) {
 		c.mistakes.Addf(p.Locate("name"), "a job's name takes up to 200 letters, digits, dots, hyphens and underscores")
@@ -33,9 +32,7 @@ func (p *Plan) check(earlier yamldoc.Mistakes) yamldoc.Mistakes {
 	c.drain()
 	c.upcast()
 	c.target()
-	return slices.DeleteFunc(c.mistakes, func(m yamldoc.Mistake) bool {
-		return slices.ContainsFunc(earlier, func(e yamldoc.Mistake) bool { return e.Pos == m.Pos })
-	})
+	return c.mistakes
 }
 
 type checker struct {
@@ -46,13 +43,8 @@ type checker struct {
 func (c *checker) source() {
 	s := c.Source
 	c.require(s.DLQ+strings.Join(s.Topics, ""), "source", "topic")
-	for key, patterns := range map[string][]string{"topic": s.Topics, "exclude": s.Exclude} {
-		for i, pattern := range patterns {
-			if err := topicset.Check(pattern); err != nil {
-				c.mistakes.Addf(c.Locate("source", key, strconv.Itoa(i)), "%v", err)
-			}
-		}
-	}
+	c.patterns(s.Topics, "source", "topic")
+	c.patterns(s.Exclude, "source", "exclude")
 	if s.Offsets != nil && c.Several() && len(s.Topics) > 0 {
 		c.mistakes.Addf(c.Locate("source", "offsets"), "offsets belong to one topic; give times for several")
 	}
@@ -109,6 +101,14 @@ func (c *checker) require(value string, key ...string) bool {
 func (c *checker) topic(name string, key ...string) {
 	if err := kafka.CheckTopicName(strings.ReplaceAll(name, topicPlaceholder, "topic")); err != nil {
 		c.mistakes.Addf(c.Locate(key...), "%v", err)
+	}
+}
+
+func (c *checker) patterns(patterns []string, section, key string) {
+	for i, pattern := range patterns {
+		if err := topicset.Check(pattern); err != nil {
+			c.mistakes.Addf(c.Locate(section, key, strconv.Itoa(i)), "%v", err)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/reprise-stream/reprise/internal/engine/dlq"
@@ -70,11 +69,7 @@ func (c *checker) drain() {
 	if s.MaxAttempts < 1 {
 		c.mistakes.Addf(c.Locate("source", "max_attempts"), "max_attempts must be 1 or more")
 	}
-	for i, pattern := range c.Target.Only {
-		if err := topicset.Check(pattern); err != nil {
-			c.mistakes.Addf(c.Locate("target", "only", strconv.Itoa(i)), "%v", err)
-		}
-	}
+	c.patterns(c.Target.Only, "target", "only")
 	if d := s.Dialect; d != nil {
 		c.oneOf(d.Numbers, []string{dlq.Text, dlq.Binary}, "source", "dialect", "numbers")
 		c.oneOf(d.Newest, []string{dlq.Last, dlq.First}, "source", "dialect", "newest")

@@ -84,7 +84,7 @@ func readPartly(path string, drain bool, settings []Setting) (*Plan, error) {
 		mistakes.Addf(p.Locate("source"), "the plan has neither source.dlq nor rejects.topic; name the topic to drain with --topic")
 		return nil, mistakes.Err()
 	}
-	mistakes = append(mistakes, p.check(mistakes)...)
+	mistakes = mistakes.Then(p.check())
 	mistakes = append(mistakes, p.readSchemas()...)
 	mistakes = append(mistakes, p.readContracts()...)
 	return p, mistakes.Err()

@@ -63,7 +63,8 @@ func (r *Rate) add(s string) error {
 	limit, what := &r.Bytes, "bytes"
 	scale, inBytes := units.ByteUnit(unit)
 	if !inBytes {
-		limit, what, scale = &r.Records, "records", map[string]float64{"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[unit]
+		limit, what = &r.Records, "records"
+		scale, _ = units.CountUnit(unit)
 	}
 	switch {
 	case inBits.MatchString(unit):

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/reprise-stream/reprise/internal/spell"
 )
 
 // An Unmarshaler reads itself from a node that is not Null.
@@ -95,11 +93,11 @@ func (d *decoder) structure(n *Node, v reflect.Value) {
 		return
 	}
 	fields := Keys(v.Type())
+	d.CheckKeys(n, slices.Sorted(maps.Keys(fields)))
 	for _, entry := range n.Children {
 		field, known := fields[entry.Key]
 		switch {
 		case !known:
-			d.Addf(entry.Pos, "unknown key %q; %s", entry.Key, spell.Suggest(entry.Key, slices.Sorted(maps.Keys(fields))))
 		case entry.Kind == Null:
 			// Often a value indented wrongly, or commented out by half.
 			d.Addf(entry.Pos, "%s has no value; give it one, or remove the key", entry.subject())

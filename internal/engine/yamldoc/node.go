@@ -6,60 +6,9 @@
 package yamldoc
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 )
-
-// A Pos is where a value came from: a place in a file, or a flag.
-type Pos struct {
-	Origin       string
-	Line, Column int // zero for a flag, or a file as a whole
-}
-
-func (p Pos) String() string {
-	if p.Line == 0 {
-		return p.Origin
-	}
-	return fmt.Sprintf("%s:%d:%d", p.Origin, p.Line, p.Column)
-}
-
-// A Mistake is something wrong at a position.
-type Mistake struct {
-	Pos     Pos
-	Message string
-}
-
-func (m Mistake) String() string { return m.Pos.String() + ": " + m.Message }
-
-// Mistakes is an error of one line per mistake.
-type Mistakes []Mistake //nolint:errname // it is first of all a list
-
-// Addf records a mistake.
-func (ms *Mistakes) Addf(pos Pos, format string, args ...any) {
-	*ms = append(*ms, Mistake{Pos: pos, Message: fmt.Sprintf(format, args...)})
-}
-
-// Err returns the mistakes in file order, or nil if there are none.
-func (ms Mistakes) Err() error {
-	if len(ms) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(ms, func(a, b Mistake) int {
-		return cmp.Or(cmp.Compare(a.Pos.Origin, b.Pos.Origin), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column))
-	})
-	return slices.Compact(ms)
-}
-
-func (ms Mistakes) Error() string {
-	lines := make([]string, len(ms))
-	for i, m := range ms {
-		lines[i] = m.String()
-	}
-	return strings.Join(lines, "\n")
-}
 
 // Kind is the shape of a Node.
 type Kind int
