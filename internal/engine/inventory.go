@@ -96,7 +96,6 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 const (
 	maxGroups  = 1000 // of each kind; the rest are one more
 	otherGroup = "(other)"
-	withheld   = "(withheld, as the contract has pii)"
 )
 
 // ages are the groups by age, each up to its limit.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/engine/source"
-	"github.com/reprise-stream/reprise/internal/vitals"
 )
 
 // A Span is the offsets of a partition that a job takes, from From to just before Until.
@@ -63,20 +62,4 @@ func (r *Report) setHistory(c job.Checkpoint) {
 		r.Timeline = append(r.Timeline, Period{From: instant(start), Labels: labels, Rejected: labels[labelRejected]})
 		delete(labels, labelRejected)
 	}
-}
-
-// tellVitals passes on what account has just put in the report.
-func (p *preparation) tellVitals(pulse job.Pulse) {
-	r := p.report
-	v := vitals.Job{
-		Topic: r.Source, Total: r.Total, Read: r.Read, Published: r.Published, Filtered: r.Filtered, Duplicates: r.Duplicates, Rejected: r.Rejected,
-		Bytes: r.Bytes, Rejections: r.RejectedByReason, Violations: r.ViolationsByReason, Versions: r.Versions, Pending: r.Pending, Paused: p.paused,
-	}
-	if pulse.At.After(p.began) { // or else it is an earlier run's
-		v.Throttled, v.ConsumerLag = pulse.Throttled, pulse.Lag
-		if pulse.Following {
-			v.Behind = &pulse.Behind
-		}
-	}
-	p.options.vitals.Job(v)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/engine/dedupe"
+	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/units"
@@ -22,6 +23,9 @@ const (
 	warnInKey      = "pii.in_key"
 	warnInHeader   = "pii.in_header"
 )
+
+// withheld stands in for what may not be shown.
+const withheld = "(withheld, as the contract has pii)"
 
 // terms are a contract as it holds for one stream of values. The upcaster enforces what
 // concerns the event alone, and the rest is here.
@@ -155,5 +159,29 @@ func (t *tally) addJudgement(s step) {
 	}
 	if terms := s.Result.terms(); terms != nil && terms.SLA.RowsPerDay != nil {
 		t.addToDay(terms.Contract, s.Record.Timestamp)
+	}
+}
+
+// warnOfTerms says, at a job's end, what its contracts warn about.
+func (p *preparation) warnOfTerms(counts job.Counts) {
+	if n := counts.Warnings[warnDeprecated]; n > 0 {
+		p.warnf("the contract deprecates the version in which %s had been written", units.Plural(n, "published record"))
+	}
+	if n := counts.Warnings[warnInKey]; n > 0 {
+		p.warnf("the value of a masked field is also in the key of %s, and keys are published as they are", units.Plural(n, "record"))
+	}
+	if n := counts.Warnings[warnInHeader]; n > 0 {
+		p.warnf("the value of a masked field is also in a header of %s, and headers are published as they are", units.Plural(n, "record"))
+	}
+	for _, c := range p.plan.Contracts() {
+		switch source := p.plan.Source; {
+		case c.SLA.RowsPerDay == nil:
+		case p.plan.Drains() || source.Sample != plan.Sample{} || source.Offsets != nil || p.manifest.Shards > 1:
+			p.warnf("sla.rows_per_day is not judged, since this run has only some of each day's records")
+		case len(counts.Days) >= maxDays:
+			p.warnf("sla.rows_per_day is not judged, since the records are of %s days or more", units.Count(maxDays))
+		default:
+			p.warnOfVolume(c, counts.Days)
+		}
 	}
 }

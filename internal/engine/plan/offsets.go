@@ -66,3 +66,13 @@ func parseOffset(s string, into *int64) bool {
 	*into = int64(n)
 	return err == nil
 }
+
+// Endless reports whether the range leaves every partition's end open.
+func (s Source) Endless() bool {
+	for _, offsets := range s.Offsets {
+		if offsets.Until != record.All().Until {
+			return false
+		}
+	}
+	return s.Until == nil
+}

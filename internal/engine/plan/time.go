@@ -133,13 +133,3 @@ func parseInstant(s string) (time.Time, bool) {
 	}
 	return time.Time{}, false
 }
-
-// Endless reports whether the range leaves every partition's end open.
-func (s Source) Endless() bool {
-	for _, offsets := range s.Offsets {
-		if offsets.Until != record.All().Until {
-			return false
-		}
-	}
-	return s.Until == nil
-}

@@ -57,21 +57,3 @@ func wholeFields(b []byte) bool {
 	}
 	return true
 }
-
-// ForUpcast converts a schema for the upcast package.
-func ForUpcast(s *registry.Schema) upcast.Schema { return forUpcast(s, map[string]upcast.Schema{}) }
-
-// forUpcast converts each schema once, since the ways that lead to one can double at each level.
-func forUpcast(s *registry.Schema, byHash map[string]upcast.Schema) upcast.Schema {
-	if done, ok := byHash[s.Hash]; ok {
-		return done
-	}
-	out := upcast.Schema{Format: s.Type, Text: s.Text}
-	for _, ref := range s.References {
-		converted := forUpcast(ref.Schema, byHash)
-		converted.Name = ref.Name
-		out.References = append(out.References, converted)
-	}
-	byHash[s.Hash] = out
-	return out
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/registry"
+	"github.com/reprise-stream/reprise/upcast"
 )
 
 // A Version is one version of a subject at the source.
@@ -145,4 +146,22 @@ func (s *Source) Meaning(ctx context.Context, id framing.ID, schemas map[string]
 		return nil, nil
 	}
 	return schema, err
+}
+
+// ForUpcast converts a schema for the upcast package.
+func ForUpcast(s *registry.Schema) upcast.Schema { return forUpcast(s, map[string]upcast.Schema{}) }
+
+// forUpcast converts each schema once, since the ways that lead to one can double at each level.
+func forUpcast(s *registry.Schema, byHash map[string]upcast.Schema) upcast.Schema {
+	if done, ok := byHash[s.Hash]; ok {
+		return done
+	}
+	out := upcast.Schema{Format: s.Type, Text: s.Text}
+	for _, ref := range s.References {
+		converted := forUpcast(ref.Schema, byHash)
+		converted.Name = ref.Name
+		out.References = append(out.References, converted)
+	}
+	byHash[s.Hash] = out
+	return out
 }
