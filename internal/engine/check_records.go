@@ -147,15 +147,10 @@ func (p *preparation) firstSince(ctx context.Context, t kafka.Topic, ms int64) (
 		return nil, err
 	}
 	for partition, rest := range offsets {
-		for rest.From = max(rest.From, starts[partition]); !rest.Empty(); {
-			var records []record.Record
-			if records, rest.From, err = p.target.Fetch(ctx, t, int32(partition), rest, 1<<20); err != nil {
-				return nil, err
-			}
-			for i := range records {
-				if records[i].Timestamp >= ms {
-					return &records[i], nil
-				}
+		rest.From = max(rest.From, starts[partition])
+		for r, err := range p.target.Records(ctx, t, int32(partition), rest) {
+			if err != nil || r.Timestamp >= ms {
+				return r, err
 			}
 		}
 	}

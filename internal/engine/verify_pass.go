@@ -209,25 +209,25 @@ func (c *cursor) noteMissing(e match.Entry) {
 
 // finish reads to the end. Of what a compacted outlet lacks, it excuses each record whose
 // key was written again, by anyone.
-func (c *cursor) finish(ctx context.Context) (err error) {
+func (c *cursor) finish(ctx context.Context) error {
 	if err := c.Finish(ctx); err != nil {
 		return err
 	}
 	c.examined[c.outlet] = true
-	last, rest := map[uint64]int64{}, c.written[c.partition]
+	if len(c.absent) == 0 {
+		return nil
+	}
+	last := map[uint64]int64{}
 	for _, e := range c.absent {
 		last[e.Key] = -1
 	}
-	for len(last) > 0 && !rest.Empty() {
-		var records []record.Record
-		if records, rest.From, err = c.target.Fetch(ctx, c.Topic, c.partition, rest, 1<<20); err != nil {
+	for r, err := range c.target.Records(ctx, c.Topic, c.partition, c.written[c.partition]) {
+		if err != nil {
 			return err
 		}
-		for i := range records {
-			key := match.Hash(records[i].Key)
-			if _, sought := last[key]; sought {
-				last[key] = records[i].Offset
-			}
+		key := match.Hash(r.Key)
+		if _, sought := last[key]; sought {
+			last[key] = r.Offset
 		}
 	}
 	for _, e := range c.absent {

@@ -3,98 +3,37 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/reprise-stream/reprise/internal/retry"
 )
 
-// groupsAtOnce bounds the size of one reply.
-const groupsAtOnce = 500
+// A GroupState is Kafka's word for what a consumer group is doing.
+type GroupState string
 
-// Commits is where consumer groups stand in one topic: by group and then by
-// partition, the next offset that the group will read.
-type Commits map[string]map[int32]int64
+// Live reports whether the group has members.
+func (s GroupState) Live() bool { return s != "" && s != "Empty" && s != "Dead" }
 
-// Commits returns, by topic, the committed offsets of every group that the
-// principal may describe. Beside an error it returns those that it could read.
-//
-// It leaves out a group that stands past the end of a partition. Such offsets were
-// committed for an earlier topic of the name, or for a log since truncated.
-func (c *Client) Commits(ctx context.Context, topics []string) (map[string]Commits, error) {
-	groups, err := c.groups(ctx)
-	byTopic := map[string]Commits{}
-	for batch := range slices.Chunk(groups, groupsAtOnce) {
-		for group, fetched := range c.admin.FetchManyOffsets(ctx, batch...) {
-			if errors.Is(fetched.Err, kerr.GroupIDNotFound) { // just deleted, or of a kind that has no such offsets
-				continue
+// GroupStates returns the state of every group that the principal may describe. It asks
+// for a list, since only that covers the groups of every protocol.
+func (c *Client) GroupStates(ctx context.Context) (map[string]GroupState, error) {
+	listed, err := c.admin.ListGroups(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing consumer groups: %w", c.needs(err, describeGroup, "*"))
+	}
+	states := map[string]GroupState{}
+	for name, group := range listed {
+		if group.State == "" { // before Kafka 2.6
+			described, err := c.admin.DescribeGroups(ctx, name)
+			if err = cmp.Or(err, described[name].Err); err != nil {
+				return nil, fmt.Errorf("describing group %s: %w", name, c.needs(err, describeGroup, name))
 			}
-			if failure := cmp.Or(fetched.Err, fetched.Fetched.Error()); failure != nil {
-				err = cmp.Or(err, fmt.Errorf("reading the offsets of group %s: %w", group, c.needs(failure, describeGroup, group)))
-				continue
-			}
-			addCommits(byTopic, group, fetched.Fetched)
+			group.State = described[name].State
 		}
+		states[name] = GroupState(group.State)
 	}
-	wanted := map[string]Commits{}
-	for _, topic := range topics {
-		if commits := byTopic[topic]; commits != nil {
-			wanted[topic] = commits
-		}
-	}
-	return wanted, cmp.Or(c.dropStrays(ctx, wanted), err)
-}
-
-// whileRetriable asks again while a group's coordinator is starting or moving. On a
-// new cluster that can take longer than the client library's own retries last.
-func whileRetriable(ctx context.Context, ask func() error) error {
-	for backoff := (retry.Backoff{Patience: patience}); ; {
-		if err := ask(); !kerr.IsRetriable(err) || !backoff.Wait(ctx) {
-			return err
-		}
-	}
-}
-
-func addCommits(byTopic map[string]Commits, group string, fetched kadm.OffsetResponses) {
-	fetched.Each(func(o kadm.OffsetResponse) {
-		if o.At < 0 {
-			return
-		}
-		if byTopic[o.Topic] == nil {
-			byTopic[o.Topic] = Commits{}
-		}
-		if byTopic[o.Topic][group] == nil {
-			byTopic[o.Topic][group] = map[int32]int64{}
-		}
-		byTopic[o.Topic][group][o.Partition] = o.At
-	})
-}
-
-// dropStrays also drops the groups that it cannot check, and then says why.
-func (c *Client) dropStrays(ctx context.Context, byTopic map[string]Commits) error {
-	if len(byTopic) == 0 {
-		return nil
-	}
-	ends, err := c.admin.ListEndOffsets(ctx, slices.Collect(maps.Keys(byTopic))...)
-	for topic, commits := range byTopic {
-		for group, offsets := range commits {
-			for p, offset := range offsets {
-				if end, ok := listedOffset(ends, topic, p); !ok || offset > end {
-					delete(commits, group)
-				}
-			}
-		}
-	}
-	if err = cmp.Or(err, ends.Error()); err != nil {
-		return fmt.Errorf("comparing groups' offsets with the ends of their topics: %w", err)
-	}
-	return nil
+	return states, nil
 }
 
 // groups lists the groups that the principal may describe.

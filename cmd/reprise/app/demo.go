@@ -132,11 +132,12 @@ func readTopic(ctx context.Context, client *kafka.Client, name string) (all []re
 		return nil, err
 	}
 	offsets, err := client.Offsets(ctx, topic)
-	for p, rest := range offsets {
-		for err == nil && !rest.Empty() {
-			var records []record.Record
-			records, rest.From, err = client.Fetch(ctx, topic, int32(p), rest, 1<<20)
-			all = append(all, records...)
+	for p := range offsets {
+		for r, err := range client.Records(ctx, topic, int32(p), offsets[p]) {
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, *r)
 		}
 	}
 	return all, err
