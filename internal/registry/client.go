@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/reprise-stream/reprise/internal/framing"
 	"github.com/reprise-stream/reprise/internal/security"
@@ -171,46 +170,4 @@ func unlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// follow fetches what a reference at that depth refers to.
-func follow(depth int, fetch func() (Version, error)) (*Schema, error) {
-	const deepest = 100 // ends a cycle, which no registry should allow
-	if depth >= deepest {
-		return nil, fmt.Errorf("references nest more than %d deep", deepest)
-	}
-	v, err := fetch()
-	if errors.Is(err, ErrNotFound) {
-		// The schema itself exists, so it must not pass for an unknown one.
-		err = errors.New("the registry no longer has it")
-	}
-	return v.Schema, err
-}
-
-// A memory is a map that is safe for concurrent use. The zero value is empty.
-type memory[K comparable, V any] struct {
-	mu     sync.Mutex
-	values map[K]V
-}
-
-func (m *memory[K, V]) get(key K) (V, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	value, ok := m.values[key]
-	return value, ok
-}
-
-func (m *memory[K, V]) put(key K, value V) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.values == nil {
-		m.values = map[K]V{}
-	}
-	m.values[key] = value
-}
-
-func (m *memory[K, V]) clear() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.values = nil
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -119,6 +120,10 @@ func (c *confluent) versionOf(use Use, reply registered, s *Schema) Version {
 }
 
 func subjectPath(subject string) string { return "/subjects/" + url.PathEscape(subject) }
+
+func versionPath(use Use) string {
+	return subjectPath(use.Subject) + "/versions/" + strconv.Itoa(use.Version)
+}
 
 type confluentErrors struct{}
 

@@ -49,13 +49,13 @@ func (c *confluent) IDs(ctx context.Context) (map[framing.ID]bool, error) {
 // subjectIDs passes over what is deleted for good while it looks.
 func (c *confluent) subjectIDs(ctx context.Context, subject string) ([]framing.ID, error) {
 	numbers, err := c.versionNumbers(ctx, subject)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	if unlessMissing(err) != nil {
 		return nil, err
 	}
 	var ids []framing.ID
 	for _, n := range numbers {
 		var reply registered
-		switch err := call(ctx, c.link, http.MethodGet, fmt.Sprintf("%s/versions/%d", subjectPath(subject), n), nil, &reply); {
+		switch err := call(ctx, c.link, http.MethodGet, versionPath(Use{Subject: subject, Version: n}), nil, &reply); {
 		case err == nil:
 			ids = append(ids, framing.Number(reply.ID))
 		case !errors.Is(err, ErrNotFound):

@@ -42,7 +42,7 @@ func (c *confluent) Uses(ctx context.Context, id framing.ID) ([]Use, error) {
 	}
 	var uses []Use
 	err := call(withDeleted(ctx), c.link, http.MethodGet, "/schemas/ids/"+id.String()+"/versions", nil, &uses)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	if unlessMissing(err) != nil {
 		return nil, fmt.Errorf("subjects of schema id %s: %w", id, err)
 	}
 	for i := range uses {
@@ -123,8 +123,7 @@ func (c *confluent) version(ctx context.Context, use Use, depth int) (Version, e
 		return v, nil
 	}
 	var raw []byte
-	path := fmt.Sprintf("%s/versions/%d", subjectPath(use.Subject), use.Version)
-	if err := call(withDeleted(ctx), c.link, http.MethodGet, path, nil, &raw); err != nil {
+	if err := call(withDeleted(ctx), c.link, http.MethodGet, versionPath(use), nil, &raw); err != nil {
 		return Version{}, err
 	}
 	s, err := c.parse(ctx, raw, use.Subject, depth)

@@ -90,43 +90,9 @@ func (c *confluent) SetCompatibility(ctx context.Context, subject, level string)
 }
 
 func (c *confluent) Retire(ctx context.Context, use Use) error {
-	err := call(ctx, c.link, http.MethodDelete, fmt.Sprintf("%s/versions/%d", subjectPath(use.Subject), use.Version), nil, new(json.RawMessage))
+	err := call(ctx, c.link, http.MethodDelete, versionPath(use), nil, new(json.RawMessage))
 	if err != nil && !errors.Is(err, ErrNotFound) { // as it is when an attempt lost only its reply
 		return fmt.Errorf("soft-deleting version %d of subject %s: %w", use.Version, use.Subject, err)
 	}
 	return nil
 }
-
-// localize writes s as a request, with the version numbers that its references
-// have in this registry.
-func localize(ctx context.Context, s *Schema, find func(context.Context, string, *Schema) (Version, error)) (*document, error) {
-	doc := &document{Text: s.Text, Metadata: s.metadata, RuleSet: s.ruleSet}
-	if s.Type != Avro {
-		doc.Type = s.Type
-	}
-	found, nested := ctx.Value(foundKey{}).(foundVersions)
-	if !nested {
-		found = foundVersions{}
-		ctx = context.WithValue(ctx, foundKey{}, found)
-	}
-	for _, ref := range s.References {
-		key := [2]string{ref.Subject, ref.Schema.Hash}
-		if _, known := found[key]; !known {
-			v, err := find(ctx, ref.Subject, ref.Schema)
-			if err != nil {
-				return nil, fmt.Errorf("reference %s: %w", ref.Name, err)
-			}
-			found[key] = v.Version
-		}
-		ref.Version = found[key]
-		doc.References = append(doc.References, ref)
-	}
-	return doc, nil
-}
-
-// foundVersions holds, by subject and hash, what one call of localize and those within it
-// have found. Without it there would be a request for each way that leads to a schema.
-type (
-	foundVersions map[[2]string]int
-	foundKey      struct{}
-)

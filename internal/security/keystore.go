@@ -117,8 +117,7 @@ func readJKS(data []byte, password string, keyPassword *string) (found bundle, e
 
 // loadIdentity reads the client's key and certificate, which may be in one place or two.
 func loadIdentity(s settings) (*tls.Certificate, error) {
-	keyAt := s.first("ssl.key.location", "ssl.key.pem", "ssl.keystore.key", "ssl.keystore.location")
-	certAt := s.first("ssl.certificate.location", "ssl.certificate.pem", "ssl.keystore.certificate.chain")
+	keyAt, certAt := s.first(privateKeys...), s.first(certificateKeys...)
 	storePassword, keyPassword := s.first("ssl.keystore.password"), s.first("ssl.key.password")
 	found, err := open(keyAt.or(certAt), storePassword.or(property{storePassword.key, keyPassword.value, s.within}), &keyPassword)
 	if err != nil {

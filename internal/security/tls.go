@@ -21,11 +21,10 @@ type TLS struct {
 }
 
 var (
-	trustKeys    = []string{"ssl.ca.location", "ssl.ca.pem", "ssl.truststore.location", "ssl.truststore.certificates"}
-	identityKeys = []string{
-		"ssl.key.location", "ssl.key.pem", "ssl.keystore.key", "ssl.keystore.location",
-		"ssl.certificate.location", "ssl.certificate.pem", "ssl.keystore.certificate.chain",
-	}
+	trustKeys       = []string{"ssl.ca.location", "ssl.ca.pem", "ssl.truststore.location", "ssl.truststore.certificates"}
+	privateKeys     = []string{"ssl.key.location", "ssl.key.pem", "ssl.keystore.key", "ssl.keystore.location"}
+	certificateKeys = []string{"ssl.certificate.location", "ssl.certificate.pem", "ssl.keystore.certificate.chain"}
+	identityKeys    = slices.Concat(privateKeys, certificateKeys)
 )
 
 func newTLS(s settings) (*TLS, error) {
