@@ -94,6 +94,6 @@ func (r *PruneReport) count(rewrite *table.Rewrite) {
 		r.Bytes -= last.Size * rewrite.New.Records / max(last.Records, 1)
 	}
 	if vacated := rewrite.Vacated(); !vacated.Empty() {
-		r.Ranges = append(r.Ranges, Gap{Partition: last.Partition, From: vacated.From, Until: vacated.Until})
+		r.Ranges = append(r.Ranges, gapOf(last.Partition, vacated))
 	}
 }

@@ -138,7 +138,7 @@ func newRunReport(r archiver.Report) RunReport {
 		Gaps: []Gap{}, Previous: r.Previous, ChangedIDs: r.ChangedIDs,
 	}
 	for _, gap := range r.Gaps {
-		report.Gaps = append(report.Gaps, Gap{Partition: gap.Partition, From: gap.Offsets.From, Until: gap.Offsets.Until})
+		report.Gaps = append(report.Gaps, gapOf(gap.Partition, gap.Offsets))
 	}
 	slices.SortFunc(report.Gaps, Gap.compare)
 	if r.TimeLeft != nil {

@@ -49,6 +49,10 @@ type Gap struct {
 	Until     int64 `json:"until"`
 }
 
+func gapOf(partition int32, offsets Range) Gap {
+	return Gap{Partition: partition, From: offsets.From, Until: offsets.Until}
+}
+
 func (g Gap) compare(o Gap) int {
 	return cmp.Or(cmp.Compare(g.Partition, o.Partition), cmp.Compare(g.From, o.From))
 }
@@ -113,7 +117,7 @@ func gapsOf(state table.State) []Gap {
 	gaps := []Gap{}
 	for p, partition := range state.Partitions {
 		for _, gap := range partition.Missing() {
-			gaps = append(gaps, Gap{Partition: p, From: gap.From, Until: gap.Until})
+			gaps = append(gaps, gapOf(p, gap.Range))
 		}
 	}
 	slices.SortFunc(gaps, Gap.compare)
@@ -123,7 +127,7 @@ func gapsOf(state table.State) []Gap {
 func (t *Table) pruned() (pruned []Gap) {
 	for p, partition := range t.snapshot.Partitions {
 		if r := partition.Pruned(); !r.Empty() {
-			pruned = append(pruned, Gap{Partition: p, From: r.From, Until: r.Until})
+			pruned = append(pruned, gapOf(p, r))
 		}
 	}
 	slices.SortFunc(pruned, Gap.compare)

@@ -48,7 +48,7 @@ func (in *inspection) setAside(ctx context.Context, f *table.File, cause error) 
 		return cause
 	}
 	if errors.Is(cause, table.ErrMissing) {
-		if err := in.refresh(ctx); err != nil {
+		if err := in.catchUp(ctx); err != nil {
 			return err
 		}
 	}
@@ -56,10 +56,10 @@ func (in *inspection) setAside(ctx context.Context, f *table.File, cause error) 
 	return nil
 }
 
-func (in *inspection) refresh(ctx context.Context) error {
+func (in *inspection) catchUp(ctx context.Context) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.table.Refresh(ctx)
+	return in.table.CatchUp(ctx)
 }
 
 // note does not blame a file that has been replaced, and so may have been deleted.
@@ -78,7 +78,7 @@ func (in *inspection) note(f *table.File, cause error) {
 func (in *inspection) survey(ctx context.Context, files []*table.File, total int) error {
 	stored, err := in.table.Stat(ctx, files, total)
 	if err == nil && len(stored) < len(files) {
-		err = in.refresh(ctx)
+		err = in.catchUp(ctx)
 	}
 	if err != nil {
 		return err

@@ -2,17 +2,13 @@ package table
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
 	"github.com/reprise-stream/reprise/archive/internal/delta"
@@ -129,27 +125,6 @@ func (f *File) action() (delta.Action, error) {
 	}}, cmp.Or(tagErr, statsErr)
 }
 
-// Upload stores a file's bytes under a new name, and sets its Path and Size. The
-// file is no part of the table until it is committed.
-func (o Objects) Upload(ctx context.Context, f *File, body []byte) error {
-	f.Path = fmt.Sprintf("%s/%d/%020d-%s.parquet", dataDir, f.Partition, f.Offsets.From, uuid.NewString())
-	f.Size = int64(len(body))
-	return o.store.Create(ctx, f.Path, body)
-}
-
-// Groups fetches a file's footer, and returns its row groups.
-func (o Objects) Groups(ctx context.Context, f *File) ([]datafile.Group, error) {
-	footer, err := o.store.GetRange(ctx, f.Path, f.Size-f.FooterSize, f.FooterSize)
-	if err != nil {
-		return nil, o.unfetched(f.Path, err)
-	}
-	groups, err := f.ReadFooter(footer)
-	if err != nil {
-		return nil, delta.Damaged(o.store.URL(f.Path), err)
-	}
-	return groups, nil
-}
-
 // ReadFooter returns the row groups in the file's last FooterSize bytes. They lie in
 // order, and inside the file.
 func (f *File) ReadFooter(footer []byte) ([]datafile.Group, error) {
@@ -163,21 +138,4 @@ func (f *File) ReadFooter(footer []byte) ([]datafile.Group, error) {
 		end = span.Until
 	}
 	return groups, err
-}
-
-// ErrMissing is what is wrong with an object that the store does not have. It
-// matches fs.ErrNotExist.
-var ErrMissing error = missingError{}
-
-type missingError struct{}
-
-func (missingError) Error() string { return "it is missing" }
-func (missingError) Unwrap() error { return fs.ErrNotExist }
-
-// unfetched explains the failure to fetch an object that the log refers to.
-func (o Objects) unfetched(key string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return delta.Damaged(o.store.URL(key), ErrMissing)
-	}
-	return err
 }

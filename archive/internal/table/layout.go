@@ -122,8 +122,26 @@ func (l Layout) numbers(ctx context.Context, topic string) ([]int, error) {
 }
 
 func (l Layout) open(ctx context.Context, topic string, number int) (*Table, error) {
+	return Open(ctx, l.place(topic, number))
+}
+
+func (l Layout) place(topic string, number int) store.Store {
 	if l.Single {
-		return Open(ctx, l.Store)
+		return l.Store
 	}
-	return Open(ctx, store.Sub(l.Store, topic+"/"+strconv.Itoa(number)))
+	return store.Sub(l.Store, topic+"/"+strconv.Itoa(number))
+}
+
+// Places returns, oldest first, the directories that may hold the topic's tables.
+// It opens none, so that one which is damaged does not hide the others.
+func (l Layout) Places(ctx context.Context, topic string) ([]store.Store, error) {
+	if l.Single {
+		return []store.Store{l.Store}, nil
+	}
+	numbers, err := l.numbers(ctx, topic)
+	var places []store.Store
+	for _, n := range numbers {
+		places = append(places, l.place(topic, n))
+	}
+	return places, err
 }

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/reprise-stream/reprise/archive/internal/delta"
@@ -40,17 +39,6 @@ func (r *Rewrite) Vacated() record.Range {
 		until = r.New.Offsets.From
 	}
 	return record.Range{From: r.Old[0].Offsets.From, Until: until}
-}
-
-// Refresh reads the entries that other writers have added.
-func (t *Table) Refresh(ctx context.Context) error { return t.log.CatchUp(ctx) }
-
-// Writable refuses a table that asks more of its writers than this release knows.
-func (t *Table) Writable() error { return t.log.Writable() }
-
-// Has reports whether all the files are in the table.
-func (t *Table) Has(files ...*File) bool {
-	return !slices.ContainsFunc(files, func(f *File) bool { return t.log.Files[f.Path] == nil })
 }
 
 // Rewrite commits in one entry the rewrites whose old files are all still in the

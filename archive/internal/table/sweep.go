@@ -69,7 +69,7 @@ func (t *Table) Inventory(ctx context.Context) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.Refresh(ctx); err != nil {
+	if err := t.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	var checkpoints []store.Object

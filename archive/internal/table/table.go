@@ -6,11 +6,13 @@ package table
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/reprise-stream/reprise/archive/internal/datafile"
 	"github.com/reprise-stream/reprise/archive/internal/delta"
 	"github.com/reprise-stream/reprise/archive/internal/store"
+	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
 )
@@ -28,12 +30,6 @@ type Table struct {
 	Objects
 	log *delta.Log
 }
-
-// Objects are the data files and the schemas of a table.
-type Objects struct{ store store.Store }
-
-// Location returns the table's URL or path.
-func (o Objects) Location() string { return o.store.URL("") }
 
 // Open reads the log of the table at the root of s, which need not exist yet.
 func Open(ctx context.Context, s store.Store) (*Table, error) {
@@ -93,4 +89,35 @@ func (t *Table) Create(ctx context.Context, topic kafka.Topic, offsets []record.
 // Checkpoint stores a checkpoint if that many entries have followed the last.
 func (t *Table) Checkpoint(ctx context.Context, interval int64) error {
 	return t.log.Checkpoint(ctx, interval)
+}
+
+// Audit is like Open, but reads the whole log and returns all that is wrong with
+// it. The table is nil if the damage keeps it from being opened.
+func Audit(ctx context.Context, s store.Store) (t *Table, damage []error, err error) {
+	log, damage, err := delta.Audit(ctx, s)
+	if log == nil {
+		return nil, damage, err
+	}
+	if !log.Exists() {
+		if err := checkUnwritten(ctx, s); errors.Is(err, fault.ErrHistory) {
+			return nil, append(damage, err), nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+	}
+	return &Table{Objects: Objects{store: s}, log: log}, damage, nil
+}
+
+// Entries returns the number of the log's entries that t has read or written.
+func (t *Table) Entries() int64 { return t.log.Entries() }
+
+// CatchUp reads the entries that other writers have added.
+func (t *Table) CatchUp(ctx context.Context) error { return t.log.CatchUp(ctx) }
+
+// Writable refuses a table that asks more of its writers than this release knows.
+func (t *Table) Writable() error { return t.log.Writable() }
+
+// Has reports whether all the files are in the table.
+func (t *Table) Has(files ...*File) bool {
+	return !slices.ContainsFunc(files, func(f *File) bool { return t.log.Files[f.Path] == nil })
 }

@@ -18,9 +18,6 @@ const (
 	concurrentStats = 16
 )
 
-// URL returns the URL or the path of a data file.
-func (o Objects) URL(f *File) string { return o.store.URL(f.Path) }
-
 // Stat describes, by path, those of the files that the store has. The table has
 // total files in all, which decides whether a listing pays.
 func (o Objects) Stat(ctx context.Context, files []*File, total int) (map[string]store.Object, error) {
