@@ -34,7 +34,7 @@ func onDiskAndS3(t *testing.T, test func(fenced)) {
 	}
 	for name, root := range map[string]string{"disk": filepath.ToSlash(t.TempDir()), "S3": "s3://" + testenv.Bucket} {
 		t.Run(name, func(t *testing.T) {
-			w := fenced{world: newWorld(t, 1), outer: must(store.Open(t.Context(), root))}
+			w := fenced{world: newWorld(t, 1), outer: must(store.Options{}.Open(t.Context(), root))}
 			w.dir = root + "/lake"
 			for range 2 {
 				w.fill(0, 5)

@@ -16,7 +16,7 @@ import (
 // checkpointed as an archiver would. Opening reads no data, so none is stored.
 func longLog(tb testing.TB, commits int64) string {
 	ctx, dir := tb.Context(), tb.TempDir()
-	t := must(table.Open(ctx, store.Sub(must(store.Open(ctx, dir)), topic+"/1")))
+	t := must(table.Open(ctx, store.Sub(must(store.Options{}.Open(ctx, dir)), topic+"/1")))
 	must(t.Create(ctx, kafka.Topic{Name: topic, Partitions: 1}, []Range{{}}))
 	for i := range commits {
 		offsets := Range{From: i, Until: i + 1}

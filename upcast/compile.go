@@ -66,7 +66,7 @@ func (c *compiler) passThrough(spec Spec) {
 	}
 	env := expr.NewEnv(nil, nil)
 	if spec.Schemaless {
-		env, c.loose = expr.NewSchemalessEnv(), expr.Uses(spec.Where, expr.Event)
+		env, c.schemaless = expr.NewSchemalessEnv(), expr.Uses(spec.Where, expr.Event)
 	}
 	c.where = c.condition(key{"where"}, spec.Where, env)
 }

@@ -24,14 +24,14 @@ import (
 
 // An Upcaster is a compiled [Spec].
 type Upcaster struct {
-	versions map[string]*version
-	target   *version // nil if bodies pass through
-	marker   []string // the path of VersionField
-	where    *expr.Program
-	loose    bool // where reads a schemaless event
-	contract *contract.Contract
-	observe  bool
-	warnings Problems
+	versions   map[string]*version
+	target     *version // nil if bodies pass through
+	marker     []string // the path of VersionField
+	where      *expr.Program
+	schemaless bool // where reads a schemaless event
+	contract   *contract.Contract
+	observe    bool
+	warnings   Problems
 
 	// secrets are the values never to show, and unmasked those that an output still has.
 	secrets, unmasked *contract.Secrets

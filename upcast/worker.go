@@ -182,7 +182,7 @@ func (w *Worker) repair(v *version, e *Event, n codec.Node) (_ codec.Node, repai
 func (w *Worker) filter(event codec.Node, body []byte) (filtered bool, _ *Rejection) {
 	holds, err := true, error(nil)
 	switch u := w.upcaster; {
-	case u.loose:
+	case u.schemaless:
 		holds, err = u.where.HoldsOf(&w.executor.Frame, body)
 	case u.where != nil:
 		holds, err = u.where.Holds(&w.executor.Frame, event)

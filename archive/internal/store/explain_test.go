@@ -71,7 +71,7 @@ func TestMissingCredentialsAreNamed(t *testing.T) {
 	serveS3(t, pass)
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	_, err := Open(t.Context(), "s3://lake")
+	_, err := Options{}.Open(t.Context(), "s3://lake")
 	wantSaid(t, err, "AWS_ACCESS_KEY_ID")
 }
 
@@ -134,7 +134,7 @@ func TestErrorsHoldNoSecrets(t *testing.T) {
 			for name, value := range c.env {
 				t.Setenv(name, strings.ReplaceAll(value, "HOST", host))
 			}
-			s, err := Open(t.Context(), strings.ReplaceAll(c.location, "HOST", host))
+			s, err := Options{}.Open(t.Context(), strings.ReplaceAll(c.location, "HOST", host))
 			if err == nil {
 				s.(*bucket).first.patience = 0
 				err = get(t, s)

@@ -53,6 +53,6 @@ func TestAddressing(t *testing.T) {
 		}
 	}
 	t.Setenv(addressingVariable, "both")
-	_, err := Open(t.Context(), "s3://lake")
+	_, err := Options{}.Open(t.Context(), "s3://lake")
 	wantErr(t, err, fault.ErrRefused)
 }

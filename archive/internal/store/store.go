@@ -71,10 +71,8 @@ func tooLarge(url string) error {
 
 var hasScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
 
-// Open returns the store at s3://bucket/prefix, file:///dir or a plain path.
-func Open(ctx context.Context, location string) (Store, error) { return Options{}.Open(ctx, location) }
-
-// Open returns the store at a location, which must be on S3 if any of its choices is made.
+// Open returns the store at s3://bucket/prefix, file:///dir or a plain path. It must
+// be on S3 if any of the choices is made.
 func (o Options) Open(ctx context.Context, location string) (Store, error) {
 	if location == "" {
 		return nil, badURL("no archive was given")

@@ -13,7 +13,7 @@ import (
 
 func open(t *testing.T, location string) Store {
 	t.Helper()
-	s, err := Open(t.Context(), location)
+	s, err := Options{}.Open(t.Context(), location)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func TestLocations(t *testing.T) {
 	}
 	wantErr(t, os.WriteFile("file", nil, 0o600), nil)
 	for _, location := range []string{"", "file", "gs://lake/x", "s3a://lake", "s3:/lake", "s3://", "s3://key:secret@lake", "s3://lake/a/../b", "file://dir/x", "file:///a?b"} {
-		if _, err := Open(t.Context(), location); !errors.Is(err, fault.ErrRefused) || fault.Hint(err) == "" {
+		if _, err := (Options{}).Open(t.Context(), location); !errors.Is(err, fault.ErrRefused) || fault.Hint(err) == "" {
 			t.Errorf("%q: got %v", location, err)
 		}
 	}

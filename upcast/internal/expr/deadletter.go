@@ -45,6 +45,3 @@ func letterNumber(get func(*DeadLetter) int64) originField {
 		return types.NullValue
 	}}
 }
-
-// Uses reports whether source reads a variable: Event, Self or DLQ.
-func Uses(source, variable string) bool { return len(readsOf(source, variable)) > 0 }

@@ -9,7 +9,6 @@ import (
 
 	"cel.dev/cel-go/common/types"
 
-	"github.com/reprise-stream/reprise/internal/spell"
 	"github.com/reprise-stream/reprise/upcast/internal/codec"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
@@ -153,21 +152,6 @@ func (p *provider) fieldType(t *schema.Type, i int) *types.FieldType {
 func (p *provider) explainMissing(field string) string {
 	names, _ := p.FindStructFieldNames(p.missing[field])
 	return NoField(strings.TrimRight(p.missing[field], "'"), field, names)
-}
-
-// NoField says that owner, whose fields are names, lacks one.
-func NoField(owner, field string, names []string) string {
-	return fmt.Sprintf("%s has no field %q%s", owner, field, Suggest(field, names))
-}
-
-// Suggest returns a tail for a message about an unknown word. It lists the
-// candidates only when they are few.
-func Suggest(word string, candidates []string) string {
-	const few = 20
-	if _, near := spell.Closest(word, candidates); near || 0 < len(candidates) && len(candidates) <= few {
-		return "; " + spell.Suggest(word, candidates)
-	}
-	return ""
 }
 
 // typeLabel names a CEL type as the manual does.

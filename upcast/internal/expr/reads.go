@@ -185,3 +185,6 @@ func isFilter(c ast.ComprehensionExpr) bool {
 	items := added.AsList().Elements()
 	return len(items) == 1 && items[0].AsIdent() == c.IterVar()
 }
+
+// Uses reports whether source reads a variable: Event, Self or DLQ.
+func Uses(source, variable string) bool { return len(readsOf(source, variable)) > 0 }

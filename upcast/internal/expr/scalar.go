@@ -113,11 +113,6 @@ func (s store) number(t *schema.Type, v codec.Decimal) (codec.Node, error) {
 	}
 }
 
-// NoSymbol says that an enum lacks a symbol.
-func NoSymbol(t *schema.Type, symbol string) error {
-	return fmt.Errorf("%s has no symbol %s", t, codec.Quote(symbol))
-}
-
 func (s store) text(t *schema.Type, text string) (codec.Node, error) {
 	switch {
 	case t.Kind == schema.Enum:
