@@ -73,7 +73,7 @@ linters:
             - { pkg: github.com/aws, desc: upcast does no I/O }
         internal:
           # This also keeps the end-to-end suite from asking reprise what to expect.
-          files: ["${base-path}/internal/**", "!${base-path}/internal/engine/**", "!${base-path}/internal/campaign/*_test.go", "${base-path}/plans/*.go"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/engine/**", "!${base-path}/internal/{bench,campaign}/*_test.go", "${base-path}/plans/*.go"]
           deny:
             - { pkg: github.com/reprise-stream/reprise/cmd, desc: shared packages know none of their users }
             - { pkg: github.com/reprise-stream/reprise/replay, desc: shared packages know none of their users }

@@ -13,7 +13,7 @@ func TestGluePayloadsAreInflatedWithinTheBudget(t *testing.T) {
 	sent := w.produceFares(serializers["glue-zlib"](w))
 	// Together they inflate to more than the cap, and on the broker they are one small batch.
 	const bombs = 50
-	bomb := append(sent[0].Value[:18:18], deflate(t, make([]byte, 8<<20))...)
+	bomb := slices.Concat(sent[0].Value[:18], deflate(t, make([]byte, 8<<20)))
 	w.kafka.produce(w.source, withValues(slices.Repeat([][]byte{bomb}, bombs)...)...)
 	w.run(copyJob+" --register --rejects $REJECTS --max-rejects 100% --memory 32MiB --target-registry", w.registry.URL()).
 		wantDone(summary{Published: len(sent), Rejected: bombs, Reasons: map[string]int{"too_large": bombs}})
@@ -22,13 +22,13 @@ func TestGluePayloadsAreInflatedWithinTheBudget(t *testing.T) {
 func TestExcessiveFilesAreRefusedUnderAMemoryCap(t *testing.T) {
 	w := newWorld(t)
 	w.memoryCap = 384 << 20
-	aliases := "a0: &a0 [x, x]\n"
+	aliases := []byte("a0: &a0 [x, x]\n")
 	for i := range 60 {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		aliases = fmt.Appendf(aliases, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	w.write("deep.proto", strings.Repeat("message LongName {", 20_000))
 	for text, want := range map[string]string{
-		aliases:                               "aliases expand to more than 200000 values",
+		string(aliases):                       "aliases expand to more than 200000 values",
 		"a: " + strings.Repeat("[", 4<<20-10): "more than 400000 lines and marks",
 		strings.Repeat("k", 1<<20) + ":" + strings.Repeat("\n- 1", 20_000): "longer than 1000 bytes",
 		strings.Repeat("- ", 20_000):                                       "nest more than 100 deep",

@@ -49,10 +49,14 @@ func (o *outcome) amend() *extras {
 	return o.rare
 }
 
-func (o *outcome) warn(name string) { o.amend().warnings = append(o.extras().warnings, name) }
+func (o *outcome) warn(name string) {
+	rare := o.amend()
+	rare.warnings = append(rare.warnings, name)
+}
 
 func (o *outcome) observe(violation *upcast.Rejection) {
-	o.amend().violations = append(o.extras().violations, violation)
+	rare := o.amend()
+	rare.violations = append(rare.violations, violation)
 }
 
 // note adds what an upcaster has made of the key or the value.

@@ -75,11 +75,11 @@ func FuzzLogin(f *testing.F) {
 			login = Login{Module: "PlainLoginModule", Options: values{}}
 		}
 		login.Options["password"] = text
-		written := "a.b." + login.Module + " required"
+		written := []byte("a.b." + login.Module + " required")
 		for name, value := range login.Options {
-			written += fmt.Sprintf(` %s="%s"`, name, quote(value))
+			written = fmt.Appendf(written, ` %s="%s"`, name, quote(value))
 		}
-		if back, err := ParseLogin(written + ";"); err != nil || back.Module != login.Module || !maps.Equal(back.Options, login.Options) {
+		if back, err := ParseLogin(string(written) + ";"); err != nil || back.Module != login.Module || !maps.Equal(back.Options, login.Options) {
 			t.Fatalf("%q is read as %q: %v", written, back, err)
 		}
 	})

@@ -41,8 +41,10 @@ func depthOf(v jsontext.Value) (depth int) {
 
 func checkBranches(root *jsonschema.Schema) error {
 	b := branches{counts: map[*jsonschema.Schema]int{}, pending: []*jsonschema.Schema{root}}
-	for i := 0; i < len(b.pending); i++ {
-		if b.count(b.pending[i]) > maxBranches {
+	for len(b.pending) > 0 {
+		next := b.pending[0]
+		b.pending = b.pending[1:]
+		if b.count(next) > maxBranches {
 			return fmt.Errorf("it holds one value to more than %d subschemas, counting each way through allOf, anyOf, oneOf and $ref", maxBranches)
 		}
 	}
