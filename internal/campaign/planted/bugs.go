@@ -55,7 +55,7 @@ var bugs = []bug{
 		symptom: "in the archive: (lost|sent twice)",
 	},
 	{
-		name: "compact replaces files that have been replaced", file: "archive/internal/table/rewrite.go", after: "func (t *Table) Has(files ...*File) bool {\n",
+		name: "compact replaces files that have been replaced", file: "archive/internal/table/table.go", after: "func (t *Table) Has(files ...*File) bool {\n",
 		insert:  `if PLANTED && len(files) > 1 { return true }`,
 		symptom: "in the archive: |finds fault with what is sound.*damaged",
 	},
