@@ -3,6 +3,8 @@ package e2e
 import (
 	"slices"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/sr"
 )
 
 func TestLetterThatCannotGoHomeStaysPendingWithAReason(t *testing.T) {
@@ -57,6 +59,19 @@ func TestLetterWithoutAPayloadIsNeverATombstone(t *testing.T) {
 	w.kafka.produce(w.source, numbered(1000, 1002, 1)...)
 	w.kafka.produce(w.rejects, shareLetter(w.source, sent[1]))
 	w.run(drainJob).wantDone(summary{Rejected: 2, Reasons: map[string]int{"no_original": 2}}).wantMention("recreated")
+}
+
+func TestLetterWithAnEmptyEventIsNeverATombstone(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	v1 := w.registry.registerAs(sr.TypeProtobuf, w.source+"-value", `syntax = "proto3"; message M { string id = 1; }`)
+	v2 := w.registry.registerAs(sr.TypeProtobuf, w.source+"-value", `syntax = "proto3"; message M { string id = 1; bool paid = 2; }`)
+	empty := record{Time: epoch, Key: []byte("k"), Value: []byte{}, Headers: []header{{Key: "__value_schema_id", Value: frame(v1, 0)}}}
+	w.kafka.produce(w.rejects, springLetter(w.source, empty, "E", "m"))
+	w.write("plan.yaml", "name: $JOB\nsource: {dlq: $REJECTS}\nupcast: {to: 2}\n")
+	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 1})
+	empty.Headers[0].Value = frame(v2, 0)
+	wantRecords(t, w.drained(w.source), []record{empty})
 }
 
 func TestShareGroupsCopyIsCompletedWhileItsOriginalLasts(t *testing.T) {

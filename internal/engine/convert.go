@@ -180,8 +180,12 @@ func (c *converter) publishable(r *record.Record, o *outcome) *upcast.Rejection 
 	return c.unacceptable(m, o.size)
 }
 
-// keep takes the arena with something appended, and returns that something.
+// keep takes the arena with something appended, and returns that something. It is never
+// nil, which would make a tombstone of an event that takes no bytes.
 func (c *converter) keep(grown []byte) []byte {
+	if grown == nil {
+		return []byte{}
+	}
 	kept := grown[len(c.arena):len(grown):len(grown)]
 	c.arena = grown
 	return kept
