@@ -84,8 +84,9 @@ func abortedIn(part *kmsg.FetchResponseTopicPartition) map[int64][]int64 {
 	for _, t := range part.AbortedTransactions {
 		aborted[t.ProducerID] = append(aborted[t.ProducerID], t.FirstOffset)
 	}
-	for _, starts := range aborted {
+	for producer, starts := range aborted {
 		slices.Sort(starts)
+		aborted[producer] = slices.Compact(starts)
 	}
 	return aborted
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -152,8 +153,11 @@ func TestDecodingAgreesWithTheClientLibrary(t *testing.T) {
 
 		buffer.Reset() // so that what earlier seeds left in it could show
 		d := decoder{inflater: in, into: buffer, maxBatch: leastMaxBatch, limit: math.MaxInt}
-		got, next, err := d.decode(part, offsets)
 		want, wantNext, wantErr := decodedByTheLibrary(part, offsets)
+		if seed%2 == 0 { // a transaction that is listed twice must not pass for two
+			part.AbortedTransactions = slices.Repeat(part.AbortedTransactions, 2)
+		}
+		got, next, err := d.decode(part, offsets)
 		if err != nil || wantErr != nil || next != wantNext || !reflect.DeepEqual(append([]record.Record(nil), got...), want) {
 			t.Fatalf("seed %d, %v:\n got %v up to %d (%v)\nwant %v up to %d (%v)", seed, offsets, got, next, err, want, wantNext, wantErr)
 		}
