@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/ext"
 	hamba "github.com/hamba/avro/v2"
+	"github.com/twmb/avro"
 )
 
 var hambaAPI = hamba.Config{DisableBlockSizeHeader: true}.Freeze()
@@ -28,16 +29,21 @@ func hambaSchemas(tb testing.TB) (schemas []hamba.Schema) {
 }
 
 // A genericBaseline does the same job the usual way: it decodes into maps once, changes
-// them in place, evaluates precompiled CEL over them, and encodes once.
+// them in place, evaluates precompiled CEL over them, and encodes once. Its codec is
+// twmb/avro, which is faster with maps than hamba's.
 type genericBaseline struct {
-	schemas       []hamba.Schema
+	schemas       []*avro.Schema
+	out           []byte
 	cents, status cel.Program
 	rules         []cel.Program
 	vars          map[string]any
 }
 
 func newGenericBaseline(tb testing.TB) *genericBaseline {
-	b := &genericBaseline{schemas: hambaSchemas(tb), vars: map[string]any{}}
+	b := &genericBaseline{vars: map[string]any{}}
+	for _, text := range orderSchemas() {
+		b.schemas = append(b.schemas, avro.MustParse(text))
+	}
 	env, err := cel.NewEnv(ext.Strings(), ext.Math(), cel.Variable("event", cel.MapType(cel.StringType, cel.DynType)))
 	if err != nil {
 		tb.Fatal(err)
@@ -65,10 +71,11 @@ func (b *genericBaseline) eval(p cel.Program) any {
 	return v.Value()
 }
 
-func (b *genericBaseline) apply(e *Event) ([]byte, error) {
+// apply returns bytes that last until the next call.
+func (b *genericBaseline) apply(e *Event) (_ []byte, err error) {
 	var event map[string]any
 	version := int(e.Version[0] - '0')
-	if err := hambaAPI.Unmarshal(b.schemas[version-1], e.Body, &event); err != nil {
+	if _, err := b.schemas[version-1].Decode(e.Body, &event); err != nil {
 		return nil, err
 	}
 	b.vars["event"] = event
@@ -84,7 +91,8 @@ func (b *genericBaseline) apply(e *Event) ([]byte, error) {
 			return nil, fmt.Errorf("rule %s failed", orderRules[i].Name)
 		}
 	}
-	return hambaAPI.Marshal(b.schemas[2], event)
+	b.out, err = b.schemas[2].AppendEncode(b.out[:0], event)
+	return b.out, err
 }
 
 // A typedOrder has the fields of every version, so that nothing is copied from struct to struct.

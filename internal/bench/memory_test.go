@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"encoding/json"
 	"iter"
 	"testing"
 
@@ -12,41 +13,54 @@ import (
 
 // memory reports the peaks of archiving and replaying as multiples of the default --memory.
 func (r *rig) memory(b *testing.B) {
-	const budget = 256 << 20
-	row := func(name string, partitions int32, records func(*testing.B) iter.Seq[*kgo.Record]) {
-		b.Run(name, func(b *testing.B) {
-			topic := r.newTopic(b, name, partitions)
-			r.fill(b, topic, records(b), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
-			b.ReportMetric(0, "ns/op")
-			report := func(unit string, c cost) { b.ReportMetric(float64(c.peak)/budget, unit+"-ratio") }
-			report("archive", r.run(b, r.store, "archive run --archive %s --topic %s", lake, topic))
-			const replay = "replay --topic %s --to %s --register %s"
-			report("from-archive", r.run(b, r.store, replay, topic, r.newTopic(b, "copy", partitions), "--archive "+lake))
-			report("from-topic", r.run(b, r.store, replay, topic, r.newTopic(b, "copy", partitions), ""))
-		})
-	}
-	spread := func(n int, partitions int32) func(*testing.B) iter.Seq[*kgo.Record] {
-		return func(b *testing.B) iter.Seq[*kgo.Record] {
-			return func(yield func(*kgo.Record) bool) {
-				for record := range r.read(b, rawTopic, n) {
-					if record.Partition = int32(record.Offset % int64(partitions)); !yield(record) {
-						return
-					}
-				}
-			}
-		}
-	}
-	row("tenth", partitions, spread(*orders/10, partitions))
-	row("all", partitions, spread(*orders, partitions))
-	row("compressible", partitions, func(*testing.B) iter.Seq[*kgo.Record] {
-		return func(yield func(*kgo.Record) bool) {
+	b.Run("tenth", func(b *testing.B) { r.peaksOfOrders(b, *orders/10, partitions) })
+	b.Run("all", func(b *testing.B) { r.peaksOfOrders(b, *orders, partitions) })
+	b.Run("compressible", func(b *testing.B) {
+		topic, n := r.newTopic(b, "compressible", partitions), *orders/250
+		r.fill(b, topic, func(yield func(*kgo.Record) bool) {
 			value := bytes.Repeat([]byte("x"), 100<<10)
-			for i := range *orders / 250 {
+			for i := range n {
 				if !yield(&kgo.Record{Partition: int32(i % partitions), Value: value}) {
 					return
 				}
 			}
-		}
+		}, kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+		r.peaks(b, topic, n, partitions, "--topic "+topic)
 	})
-	row("wide", 1000, spread(*orders, 1000)) // last, since deleting its topics keeps the broker busy
+	b.Run("wide", func(b *testing.B) { r.peaksOfOrders(b, *orders, 1000) }) // last, since deleting its topics keeps the broker busy
+}
+
+// peaksOfOrders spreads n orders over that many partitions, and replays them by their plan.
+func (r *rig) peaksOfOrders(b *testing.B, n int, partitions int32) {
+	spread := *r
+	spread.topic = r.newTopic(b, "spread", partitions)
+	r.fill(b, spread.topic, intoPartitions(r.read(b, r.topic, n), partitions), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	r.peaks(b, spread.topic, n, partitions, spread.plan(b, "archive: ${ARCHIVE}", ""))
+}
+
+func intoPartitions(records iter.Seq[*kgo.Record], partitions int32) iter.Seq[*kgo.Record] {
+	return func(yield func(*kgo.Record) bool) {
+		for record := range records {
+			if record.Partition = int32(record.Offset % int64(partitions)); !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// peaks archives a topic of n records, and replays it from both places. what is a plan, or flags.
+func (r *rig) peaks(b *testing.B, topic string, n int, partitions int32, what string) {
+	const budget = 256 << 20
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(r.run(b, r.store, "archive run --archive %s --topic %s", lake, topic).peak)/budget, "archive-ratio")
+	for unit, flags := range map[string]string{"from-archive-ratio": "--archive " + lake, "from-topic-ratio": ""} {
+		target := r.newTopic(b, "copy", partitions)
+		c := r.run(b, r.store, "replay %s --name %s --to %[2]s --register --json %s", what, target, flags)
+		var summary struct{ Published, Rejected int }
+		check(b, json.Unmarshal([]byte(c.stdout), &summary))
+		if summary.Published+summary.Rejected != n || summary.Rejected > n/100 {
+			b.Fatalf("of %d records: %+v", n, summary)
+		}
+		b.ReportMetric(float64(c.peak)/budget, unit)
+	}
 }

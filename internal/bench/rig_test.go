@@ -34,6 +34,7 @@ const (
 var (
 	orders = flag.Int("orders", 5_000_000, "how many orders the source topic holds")
 	rounds = flag.Int("rounds", 3, "how often each side of a comparison runs")
+	heap   = flag.String("heap", "256m", "the heap of Kafka Streams: the least that keeps its speed")
 )
 
 // A rig is the servers, with the orders in a topic and in an archive, and the binary.
@@ -48,7 +49,8 @@ type rig struct {
 // A feed is a topic of orders, which is also in the archive.
 type feed struct {
 	topic       string
-	total, good int // the plan publishes the good ones
+	total, good int     // the plan publishes the good ones
+	rebuilt     *digest // of the first topic that was made from it
 }
 
 func BenchmarkEndToEnd(b *testing.B) {
@@ -82,7 +84,7 @@ func newRig(b *testing.B) *rig {
 
 	seeded, err := sandbox.SeedOrders(b.Context(), []string{r.broker}, r.registry.URL(), *orders)
 	check(b, err)
-	r.feed = feed{topic: rawTopic, total: seeded.Total, good: seeded.Total - seeded.Bad}
+	r.feed = feed{topic: rawTopic, total: seeded.Total, good: seeded.Total - seeded.Bad, rebuilt: new(digest)}
 	r.run(b, r.store, "archive run --archive %s --topic %s", lake, rawTopic)
 	return r
 }

@@ -19,7 +19,7 @@ import (
 func (r *rig) enlarged(b *testing.B, size int) *rig {
 	const usualSize, badEvery = 200, 125
 	large := *r
-	large.feed = feed{topic: r.newTopic(b, "large", partitions)}
+	large.feed = feed{topic: r.newTopic(b, "large", partitions), rebuilt: new(digest)}
 	g := grower{B: b, Rand: rand.New(rand.NewPCG(1, 2)), schemas: r.schemas(b)}
 	r.fill(b, large.topic, func(yield func(*kgo.Record) bool) {
 		for order := range r.read(b, r.topic, r.total) {

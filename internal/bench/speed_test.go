@@ -31,7 +31,7 @@ func (r *rig) plan(b *testing.B, oldNew ...string) string {
 	return path
 }
 
-// rebuild runs a plan into a new topic. Start-up is left out: it is the time that the
+// rebuild runs a plan into a new topic, and checks that. Start-up is left out: it is the time that the
 // same command takes for one record.
 func (r *rig) rebuild(b *testing.B, store testenv.S3, plan string) (c cost, target string) {
 	run := func(flags string) cost {
@@ -41,27 +41,25 @@ func (r *rig) rebuild(b *testing.B, store testenv.S3, plan string) (c cost, targ
 	startUp := run("--offsets 0:0..1")
 	c = run("")
 	c.time -= startUp.time
+	r.wantRebuilt(b, target)
 	return c, target
 }
 
 // fromArchive compares with a transactional producer that has the finished records in memory.
 func (r *rig) fromArchive(b *testing.B) {
-	var (
-		ours, theirs string
-		finished     []*kgo.Record
-	)
+	var ours string
 	plan := r.plan(b)
 	compare(b, func() (c cost) {
 		c, ours = r.rebuild(b, r.store, plan)
 		return c
 	}, func() cost {
-		theirs, finished = r.newTopic(b, "bare", partitions), finished[:0]
+		theirs, finished := r.newTopic(b, "bare", partitions), make([]*kgo.Record, 0, r.good)
 		for record := range r.read(b, ours, r.good) {
 			finished = append(finished, copyTo(theirs, record))
 		}
+		defer r.wantRebuilt(b, theirs)
 		return r.produceBare(b, finished)
 	})
-	r.wantSame(b, ours, theirs)
 }
 
 func (r *rig) produceBare(b *testing.B, records []*kgo.Record) cost {
@@ -85,21 +83,20 @@ func (r *rig) produceBare(b *testing.B, records []*kgo.Record) cost {
 // fromTopic compares with Kafka Streams.
 func (r *rig) fromTopic(b *testing.B) {
 	plan := r.plan(b, "archive: ${ARCHIVE}", "")
-	var ours, theirs string
-	compare(b, func() (c cost) {
-		c, ours = r.rebuild(b, r.store, plan)
+	compare(b, func() cost {
+		c, _ := r.rebuild(b, r.store, plan)
 		return c
 	}, func() cost {
-		theirs = r.newTopic(b, "streams", partitions)
+		theirs := r.newTopic(b, "streams", partitions)
+		defer r.wantRebuilt(b, theirs)
 		return r.streams(b, filepath.Dir(plan), theirs)
 	})
-	r.wantSame(b, ours, theirs)
 }
 
 // streams runs testdata/interop/java/shop/Rebuild.java, which times itself from its first record.
 func (r *rig) streams(b *testing.B, schemas, target string) cost {
 	home := os.Getenv("REPRISE_TEST_FRAMEWORKS")
-	cmd := exec.CommandContext(b.Context(), "java", "-Xmx1g", "-XX:+UseParallelGC", "-XX:-UsePerfData", "-Djava.io.tmpdir="+schemas,
+	cmd := exec.CommandContext(b.Context(), "java", "-Xmx"+*heap, "-XX:+UseParallelGC", "-XX:-UsePerfData", "-Djava.io.tmpdir="+schemas,
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(home, "classes")+":"+filepath.Join(home, "libs", "*"),
 		"shop.Rebuild", r.broker, r.topic, target, r.newTopic(b, "rejects", partitions), fmt.Sprint(r.total), schemas)
 	for version := 1; version <= 3; version++ {

@@ -40,16 +40,14 @@ func (r *rig) proxied(b *testing.B, delay time.Duration) (testenv.S3, *atomic.In
 
 // slowStore compares a replay whose every request takes 30 ms longer with one whose do not.
 func (r *rig) slowStore(b *testing.B) {
-	var targets [2]string
-	side := func(i int, delay time.Duration) func() cost {
+	side := func(delay time.Duration) func() cost {
 		store, _ := r.proxied(b, delay)
-		return func() (c cost) {
-			c, targets[i] = r.rebuild(b, store, "rebuild.yaml")
+		return func() cost {
+			c, _ := r.rebuild(b, store, "rebuild.yaml")
 			return c
 		}
 	}
-	compare(b, side(0, 30*time.Millisecond), side(1, 0))
-	r.wantSame(b, targets[0], targets[1])
+	compare(b, side(30*time.Millisecond), side(0))
 }
 
 // oneHour spreads the orders over 30 days, and compares all that a replay of one hour fetches

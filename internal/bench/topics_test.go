@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,8 +75,22 @@ func (r *rig) read(b *testing.B, topic string, n int) iter.Seq[*kgo.Record] {
 type digest [partitions]uint32
 
 func (r *rig) digest(b *testing.B, topic string) (d digest) {
+	// Offsets count markers too, so it takes a last record in each partition to show that there are no more.
+	const last = "the last"
+	var ends []*kgo.Record
+	for p := range int32(partitions) {
+		ends = append(ends, &kgo.Record{Partition: p, Key: []byte(last)})
+	}
+	r.fill(b, topic, slices.Values(ends))
 	var text []byte
-	for record := range r.read(b, topic, r.good) {
+	orders := 0
+	for record := range r.read(b, topic, r.good+partitions) {
+		if string(record.Key) == last {
+			continue
+		}
+		if orders++; orders > r.good {
+			b.Fatalf("%s has more than %d orders", topic, r.good)
+		}
 		text = binary.AppendVarint(text[:0], record.Timestamp.UnixMilli())
 		text = append(append(text, record.Key...), record.Value...)
 		for _, h := range record.Headers {
@@ -88,9 +103,13 @@ func (r *rig) digest(b *testing.B, topic string) (d digest) {
 	return d
 }
 
-// wantSame fails unless the topics hold the same published orders.
-func (r *rig) wantSame(b *testing.B, one, other string) {
-	if r.digest(b, one) != r.digest(b, other) {
-		b.Fatalf("%s and %s hold different records", one, other)
+// wantRebuilt fails unless topic holds the good orders and no more, just as every other
+// topic that was made from r's feed does, by whichever side.
+func (r *rig) wantRebuilt(b *testing.B, topic string) {
+	got := r.digest(b, topic)
+	if *r.rebuilt == (digest{}) {
+		*r.rebuilt = got
+	} else if got != *r.rebuilt {
+		b.Fatalf("%s holds other records than the first rebuild of %s", topic, r.topic)
 	}
 }
