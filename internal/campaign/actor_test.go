@@ -58,14 +58,21 @@ func (a *actor) act() {
 	var zombie *run
 	for range mostRuns {
 		r := a.start()
-		if z, limit := zombie, a.nap(); z != nil {
-			a.runs.Go(func() { z.thawAfter(r, limit) })
+		if z := zombie; z != nil {
+			a.runs.Go(func() { z.thawAfter(r) })
 		}
 		select {
 		case <-r.stalled:
 		case <-r.ended:
 		}
-		if zombie = nil; closed(r.stalled) {
+		// A successor would abort the transaction, so none starts while it is left to time out.
+		// Then the zombie mostly wakes alone, and has to find out by itself.
+		sleepy, alone := a.luck.Percent(50), a.luck.Percent(70)
+		if closed(r.stalled) && sleepy && r.oversleep() && alone {
+			r.thaw()
+			<-r.ended
+		}
+		if zombie = nil; closed(r.stalled) && !closed(r.thawed) {
 			zombie = r
 		} else if _, _, dead := r.fate(); r.err == nil && !dead || a.ctx.Err() != nil {
 			return
@@ -75,13 +82,6 @@ func (a *actor) act() {
 	if zombie != nil {
 		close(zombie.thawed)
 	}
-}
-
-func (a *actor) nap() time.Duration {
-	if a.luck.Percent(3) {
-		return reprisekafka.TransactionTimeout + time.Second
-	}
-	return time.Second
 }
 
 func (a *actor) start() *run {
@@ -106,15 +106,26 @@ func (a *actor) start() *run {
 	return r
 }
 
+const onlySlow = "failed runs, excused: only slow"
+
 // unexcused returns the error that a run had no right to end with.
 func (r *run) unexcused() error {
 	const shortestTimeout = 4 * time.Second // which a busy machine can bring about by itself
+	r.count(onlySlow, 0)                    // so that the totals say if there were none
 	switch _, struck, dead := r.fate(); {
 	case r.err == nil || dead || errors.Is(r.err, errAgain):
 		return nil
 	case errors.Is(r.err, replay.ErrHistory) || errors.Is(r.err, replay.ErrRefused):
 		return fmt.Errorf("finds fault with what is sound: %w", r.err)
-	case struck || errors.Is(r.err, reprisekafka.ErrFenced) || time.Since(r.began) > shortestTimeout:
+	case struck:
+		r.count("failed runs, excused: met a fault", 1)
+		return nil
+	case errors.Is(r.err, reprisekafka.ErrFenced):
+		r.count("failed runs, excused: fenced", 1)
+		return nil
+	case time.Since(r.began) > shortestTimeout:
+		r.count(onlySlow, 1)
+		r.t.Logf("%s is excused for being slow: %v", r.name, r.err)
 		return nil
 	}
 	return fmt.Errorf("fails for no reason: %w", r.err)

@@ -18,16 +18,19 @@ func (s *story) castArchive() {
 	if s.trimmed {
 		steps = append(steps, func() { s.source.trim(waves[model.Early-1]) })
 	}
-	if steps = append(steps, s.produceRest); len(waves) > model.Early {
+	if steps = append(steps, s.produceRest); s.dice.Percent(20) {
+		// The last archiver waits, or it would mostly leave the follower nothing.
+		done := make(chan struct{})
+		s.scene(s.follower().act, func() { close(done) })
+		steps = append(steps, s.await(done))
+	}
+	if len(waves) > model.Early {
 		steps = append(steps, s.archiver().act)
 	}
 	s.scene(steps...)
 
-	switch s.dice.IntN(10) {
-	case 0, 1:
+	if s.dice.Percent(20) {
 		s.scene(s.archiver().act)
-	case 2:
-		s.scene(s.follower().act)
 	}
 	for range model.Pick(s.dice, 0, 1, 1, 1, 2) {
 		s.scene(s.await(archived), s.compactor().act) // before that, there is nothing to merge
@@ -56,6 +59,8 @@ func (s *story) archiver() *actor {
 	return s.onArchive("archiver", 2, func(ctx context.Context, r *run, a *archive.Archive) error { return s.archive(ctx, r, a, o) })
 }
 
+const followed = "records archived by followers"
+
 // follower is an archiver that is interrupted a moment after the last wave.
 func (s *story) follower() *actor {
 	o := archive.RunOptions{Topics: []string{model.Source}, Follow: true, FlushInterval: 500 * time.Millisecond}
@@ -75,7 +80,12 @@ func (s *story) follower() *actor {
 func (s *story) archive(ctx context.Context, r *run, a *archive.Archive, o archive.RunOptions) error {
 	from := r.reach(s.source, sourceRegistry)
 	o.Brokers, o.Registry, o.Properties = from.Brokers, from.Registry, from.Properties
-	_, err := a.Run(ctx, o)
+	reports, err := a.Run(ctx, o)
+	if _, _, dead := r.fate(); o.Follow && !dead {
+		for _, report := range reports {
+			s.count(followed, int(report.Records))
+		}
+	}
 	if s.gap && errors.Is(err, replay.ErrHistory) {
 		return errAgain
 	}

@@ -20,7 +20,7 @@ const ownClient = "campaign"
 // faults know neither who is asking, nor how to lose a reply.
 type door struct {
 	net.Listener
-	web *web
+	cluster *cluster
 }
 
 func (d door) Accept() (net.Conn, error) {
@@ -43,7 +43,11 @@ func (d door) relay(client, broker net.Conn) {
 			return
 		}
 		x, name := newBrokerExchange(client, broker, frame)
-		if r := d.web.find(name, nil); r != nil {
+		if r := d.cluster.world.web.find(name, nil); r != nil {
+			if t := x.transaction(d.cluster); t != nil {
+				r.transaction.Store(t)
+				t.meetMove()
+			}
 			r.serve(kafka, x)
 		} else if name == ownClient {
 			x.deliver()

@@ -49,9 +49,12 @@ func TestCampaign(t *testing.T) {
 	_ = playing.Wait() // failures are the subtests'
 
 	fmt.Fprint(os.Stdout, c)
-	for _, f := range faults() {
-		if *seeds >= thorough && !t.Failed() && c.totals[f.String()] == 0 {
-			t.Errorf("%d seeds went by without the fault %q", *seeds, f)
+	if *seeds < thorough || t.Failed() {
+		return
+	}
+	for _, what := range append(each(faults(), fault.String), moved, movedInTransaction, timedOut, expired, lost, followed) {
+		if c.totals[what] == 0 {
+			t.Errorf("%d seeds went by without %q", *seeds, what)
 		}
 	}
 }

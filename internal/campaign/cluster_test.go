@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"net"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,16 +19,31 @@ type cluster struct {
 	*kfake.Cluster
 	world         *world
 	plain, atomic *kgo.Client
+
+	moving  sync.Mutex
+	writes  int   // those of runs that found their transaction open
+	movesAt []int // which of them the leaders are still to move before
 }
 
+// What befalls a cluster whatever its clients do, by its name in the totals.
+const (
+	moved   = "fault: Kafka: leaders and coordinators move"
+	expired = "fault: Kafka: retention deletes what is archived"
+	lost    = "fault: Kafka: retention deletes what is not archived"
+)
+
 func (w *world) newCluster() *cluster {
+	c, brokers := &cluster{world: w}, model.Pick(w.dice, 1, 1, 1, 2)
+	if brokers > 1 {
+		c.movesAt = []int{w.dice.Between(1, 4), w.dice.Between(5, 15)}
+	}
 	options := []kfake.Opt{
-		kfake.NumBrokers(model.Pick(w.dice, 1, 1, 1, 2)),
+		kfake.NumBrokers(brokers),
 		// kfake compacts past open transactions, which can lose a checkpoint.
 		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "3600000"}),
 		kfake.ListenFn(func(network, address string) (net.Listener, error) {
 			listener, err := new(net.ListenConfig).Listen(w.ctx, network, address)
-			return door{listener, w.web}, err
+			return door{listener, c}, err
 		}),
 	}
 	if w.dice.Percent(35) { // transactions changed in 4.0
@@ -37,7 +53,7 @@ func (w *world) newCluster() *cluster {
 	fake, err := kfake.NewCluster(options...)
 	w.must(err)
 	w.t.Cleanup(fake.Close)
-	c := &cluster{Cluster: fake, world: w}
+	c.Cluster = fake
 	compression := kgo.ProducerBatchCompression(model.Pick(w.dice, kgo.NoCompression(), kgo.SnappyCompression(), kgo.ZstdCompression()))
 	c.plain, c.atomic = c.connect(compression), c.connect(compression, kgo.TransactionalID(ownClient), kgo.TransactionTimeout(5*time.Minute))
 	return c
@@ -78,7 +94,11 @@ func (c *cluster) produce(wave model.Wave) {
 // trim has the source forget all up to the end of a wave.
 func (c *cluster) trim(wave model.Wave) {
 	c.world.logf("the source is trimmed to %v", wave.Ends)
-	c.world.count("source trimmed", 1)
+	if wave.Ending == model.Lost {
+		c.world.count(lost, 1)
+	} else {
+		c.world.count(expired, 1)
+	}
 	for p, end := range wave.Ends {
 		c.world.must(c.DeleteRecords(model.Source, int32(p), end))
 	}
@@ -86,7 +106,9 @@ func (c *cluster) trim(wave model.Wave) {
 
 func (c *cluster) moveLeaders() {
 	c.world.logf("leaders and coordinators move")
-	c.world.count("leaders and coordinators moved", 1)
+	c.world.count(moved, 1)
+	c.moving.Lock()
+	defer c.moving.Unlock()
 	c.ShufflePartitionLeaders()
 	c.RehashCoordinators()
 }

@@ -43,7 +43,7 @@ func (f fault) String() string {
 var repertoire = map[service][]mishap{
 	kafka:    {cut, cut, failed, failed, failed, interrupted, killed, killed, killed, frozen, frozen, frozen},
 	store:    {cut, cut, cut, failed, failed, delayed, delayed, interrupted, killed, killed, killed, frozen, frozen, frozen, frozen},
-	registry: {cut, cut, failed, failed, outage, killed},
+	registry: {cut, cut, failed, failed, outage, killed, killed},
 }
 
 // canFollowWrite reports whether a mishap can strike between a write and its reply.

@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/campaign/model"
@@ -21,6 +22,8 @@ type run struct {
 	stalled  chan struct{} // closed when it is frozen, which happens once at most
 	thawed   chan struct{}
 	underWay chan struct{} // closed at its first few writes, when it is time for a zombie to wake
+
+	transaction atomic.Pointer[transaction] // the last that it wrote to
 
 	mu      sync.Mutex
 	dice    model.Dice
@@ -88,7 +91,11 @@ func (r *run) draw(s service, x exchange) (f fault, dead bool) {
 		return fault{s, outage, false}, false
 	}
 	f = fault{service: s, mishap: model.Pick(r.dice, repertoire[s]...)}
-	f.applied = x.writes() && f.mishap.canFollowWrite() && r.dice.Percent(55)
+	late := 55
+	if s == registry { // its writes are so few that a kind of fault could go missing by chance
+		late = 80
+	}
+	f.applied = x.writes() && f.mishap.canFollowWrite() && r.dice.Percent(late)
 	if f.mishap == frozen && closed(r.stalled) || f.mishap == delayed && !x.writes() || !r.unlucky(r.dice, s, x) {
 		return fault{}, false
 	}
@@ -115,13 +122,28 @@ func (r *run) awaitThaw() {
 }
 
 // thawAfter wakes a zombie once its successor is under way. A successor may be waiting for it,
-// so there is a limit, which now and then is past the timeout of its transaction.
-func (r *run) thawAfter(successor *run, limit time.Duration) {
+// so there is a limit.
+func (r *run) thawAfter(successor *run) {
 	select {
 	case <-successor.underWay:
 	case <-successor.ended:
-	case <-time.After(limit):
+	case <-time.After(time.Second):
 	}
+	r.thaw()
+}
+
+// oversleep holds a zombie, and reports true, if it has a transaction that can be left to time out.
+func (r *run) oversleep() bool {
+	t := r.transaction.Load()
+	if t == nil || !t.awaitTimeout() {
+		return false
+	}
+	r.logf("%s has slept until %s timed out", r.name, t.id)
+	r.count(timedOut, 1)
+	return true
+}
+
+func (r *run) thaw() {
 	r.logf("%s wakes", r.name)
 	close(r.thawed)
 }
