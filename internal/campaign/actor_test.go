@@ -28,7 +28,8 @@ type actor struct {
 	luck    model.Dice
 
 	faultsLeft atomic.Int32
-	odds       int // one write in so many is struck
+	odds       int         // one write in so many is struck
+	drowsy     atomic.Bool // it has yet to freeze at the end of a transaction, where one is sure to be open
 	runs       sync.WaitGroup
 }
 
@@ -36,6 +37,7 @@ type actor struct {
 func (w *world) actor(role string, mostFaults int, do command) *actor {
 	a := &actor{world: w, role: role, command: do, luck: w.dice.Fork(), odds: model.Pick(w.dice, 3, 6, 12)}
 	a.faultsLeft.Store(int32(w.dice.Between(0, mostFaults)))
+	a.drowsy.Store(mostFaults > 0 && a.luck.Percent(4))
 	return a
 }
 
@@ -67,8 +69,8 @@ func (a *actor) act() {
 		}
 		// A successor would abort the transaction, so none starts while it is left to time out.
 		// Then the zombie mostly wakes alone, and has to find out by itself.
-		sleepy, alone := a.luck.Percent(50), a.luck.Percent(70)
-		if closed(r.stalled) && sleepy && r.oversleep() && alone {
+		sleepy, alone := a.luck.Percent(25), a.luck.Percent(70)
+		if closed(r.stalled) && (sleepy || r.dozed) && r.oversleep() && alone {
 			r.thaw()
 			<-r.ended
 		}

@@ -20,6 +20,7 @@ type run struct {
 	ended    chan struct{} // closed once err is set
 	err      error
 	stalled  chan struct{} // closed when it is frozen, which happens once at most
+	dozed    bool          // set before that, if it froze for being drowsy
 	thawed   chan struct{}
 	underWay chan struct{} // closed at its first few writes, when it is time for a zombie to wake
 
@@ -96,7 +97,9 @@ func (r *run) draw(s service, x exchange) (f fault, dead bool) {
 		late = 80
 	}
 	f.applied = x.writes() && f.mishap.canFollowWrite() && r.dice.Percent(late)
-	if f.mishap == frozen && closed(r.stalled) || f.mishap == delayed && !x.writes() || !r.unlucky(r.dice, s, x) {
+	if endsTransaction(x) && !closed(r.stalled) && r.drowsy.Swap(false) {
+		f, r.dozed = fault{s, frozen, false}, true
+	} else if f.mishap == frozen && closed(r.stalled) || f.mishap == delayed && !x.writes() || !r.unlucky(r.dice, s, x) {
 		return fault{}, false
 	}
 	r.struck = true

@@ -34,6 +34,11 @@ func (x *brokerExchange) transaction(c *cluster) *transaction {
 	return nil
 }
 
+func endsTransaction(x exchange) bool {
+	request, ok := x.(*brokerExchange)
+	return ok && request.key == kmsg.EndTxn
+}
+
 // deadline asks the broker whether the transaction is open, and when it will time out.
 func (t *transaction) deadline() (_ time.Time, open bool) {
 	request := kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{t.id}}
