@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprise-stream/reprise/upcast/internal/migrate"
+	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
 // A leg leads from one version to another.
@@ -14,13 +15,17 @@ type leg struct {
 	to      *version
 	step    *migrate.Step // nil if it is blocked, or has been reported
 	blocked error
+	stop    *version // to, if a value on its way must be written there and read again
 }
 
 func (c *compiler) findRoutes() {
 	next := map[*version]*leg{}
 	for _, v := range c.order {
 		if v != c.target && v.unusable == nil {
-			next[v] = c.legFrom(v)
+			l := c.legFrom(v)
+			if next[v] = l; l.step != nil && l.to != c.target && slices.ContainsFunc(l.to.root.Reachable(), branchesByDigits) {
+				l.stop = l.to
+			}
 		}
 	}
 	for _, v := range c.order {
@@ -28,6 +33,15 @@ func (c *compiler) findRoutes() {
 			c.follow(v, next)
 		}
 	}
+}
+
+// branchesByDigits reports whether t is a JSON union of integers and numbers. JSON does not say
+// which branch a value was put in, so a reader finds the number 7 among the integers.
+func branchesByDigits(t *schema.Type) bool {
+	has := func(kind schema.Kind) bool {
+		return slices.ContainsFunc(t.Branches, func(b *schema.Type) bool { return b.Kind == kind })
+	}
+	return has(schema.Integer) && has(schema.Number)
 }
 
 func (c *compiler) legFrom(v *version) *leg {
@@ -85,6 +99,7 @@ func (c *compiler) follow(start *version, next map[*version]*leg) {
 			return
 		}
 		legs, start.route = append(legs, l), append(start.route, l.step)
+		start.stops = append(start.stops, l.stop)
 		start.foreign = start.foreign || l.to.root.Format != start.root.Format
 	}
 	c.warnOfReturns(legs)

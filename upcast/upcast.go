@@ -49,8 +49,9 @@ type version struct {
 	repairs []repair
 	loose   *version // for JSON that has repairs: those repairs, over a type that asks for no shape
 	route   []*migrate.Step
-	blocked error // why there is no route
-	foreign bool  // the route passes through another format
+	stops   []*version // for each step, the version that it leads to if that must be written and read again
+	blocked error      // why there is no route
+	foreign bool       // the route passes through another format
 }
 
 type repair struct {

@@ -151,12 +151,24 @@ func (w *Worker) upcast(v *version, e *Event) (n codec.Node, repairs []string, r
 	if v.blocked != nil {
 		return n, nil, &Rejection{Reason: reasonUpcast, Message: oneLine(v.blocked.Error())}
 	}
-	for _, step := range v.route {
-		if n, err = x.Run(step, n); err != nil {
+	for i, step := range v.route {
+		if n, err = x.Run(step, n); err == nil && v.stops[i] != nil {
+			n, err = w.reread(v.stops[i], n, v.foreign)
+		}
+		if err != nil {
 			return n, nil, u.rejectIn(fmt.Sprintf("%s to %s", step.From.Name, step.To.Name), err, u.secrets.ReadIn(step))
 		}
 	}
 	return n, repairs, nil
+}
+
+// reread returns n as a reader of version v would find it.
+func (w *Worker) reread(v *version, n codec.Node, foreign bool) (codec.Node, error) {
+	doc := &w.executor.Doc
+	if foreign {
+		n = doc.Detach(n)
+	}
+	return v.format.Scan(doc, v.root, v.format.Append(nil, doc, v.root, n))
 }
 
 func (w *Worker) repair(v *version, e *Event, n codec.Node) (_ codec.Node, repairs []string, _ *Rejection) {

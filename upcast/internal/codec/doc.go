@@ -4,7 +4,7 @@
 // span of the payload. A migration makes a new tree that shares every node it
 // leaves alone. The Format then writes that tree: it copies each span that is
 // still there, and encodes only the nodes that have none. So untouched values
-// keep their bytes, the versions in the middle of a chain are never encoded,
+// keep their bytes, the versions in the middle of a chain are seldom encoded,
 // and rules read the result without a second scan.
 package codec
 
