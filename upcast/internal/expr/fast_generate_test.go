@@ -34,8 +34,9 @@ var grammar = map[string]string{
 	"string": `''; 'A'; 'a'; 'é'; event.s; event.t; event.e; event.r.s; self.s |
 		<string> + <string>; <string>.upperAscii(); <string>.lowerAscii(); <string>.trim(); string(<int>); string(<string>);
 		<bool> ? <string> : <string>; <bool> ? <string> : null; event.?t.orValue(<string>); event.l[<int>].s`,
-	"time": `event.at; timestamp('1970-01-01T01:00:00.001+01:00') | timestampMillis(<int>); timestampMicros(<int>); <bool> ? <time> : <time>`,
-	"is":   `<; <=; >; >=; ==; != |`,
+	"time": `event.at; event.day; event.us; event.nano; timestamp('1970-01-01T01:00:00.001+01:00'); timestamp('1969-12-31T23:59:59.999999999Z') |
+		timestampMillis(<int>); timestampMicros(<int>); <bool> ? <time> : <time>`,
+	"is": `<; <=; >; >=; ==; != |`,
 }
 
 var placeholder = regexp.MustCompile(`<[a-z]+>`)

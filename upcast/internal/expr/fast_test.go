@@ -21,6 +21,8 @@ const (
 		{"name": "s", "type": "string"}, {"name": "t", "type": ["null", "string"]}, {"name": "u", "type": ["null", "string", "long"]},
 		{"name": "e", "type": {"type": "enum", "name": "S", "symbols": ["A", "b"]}},
 		{"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+		{"name": "day", "type": {"type": "int", "logicalType": "date"}}, {"name": "us", "type": {"type": "long", "logicalType": "timestamp-micros"}},
+		{"name": "nano", "type": ["null", {"type": "long", "logicalType": "timestamp-nanos"}]},
 		{"name": "r", "type": ["null", {"type": "record", "name": "R", "fields": [{"name": "i", "type": "long"}, {"name": "s", "type": "string"}]}]},
 		{"name": "l", "type": {"type": "array", "items": "R"}}, {"name": "ns", "type": {"type": "array", "items": ["null", "long"]}}]}`
 	jsonEvent = `{"type": "object", "required": ["b", "i", "d", "f", "s", "e", "l", "ns"], "properties": {
@@ -28,6 +30,7 @@ const (
 		"d": {"type": "number"}, "f": {"type": "number"}, "x": {"type": ["null", "number"]},
 		"s": {"type": "string"}, "t": {"type": ["null", "string"]}, "u": {"type": ["string", "integer"]},
 		"e": {"type": "string", "enum": ["A", "b"]}, "at": {"type": "string", "format": "date-time"}, "r": {"$ref": "#/definitions/R"},
+		"day": {"type": "string", "format": "date"}, "us": {"type": "string", "format": "date-time"}, "nano": {"type": "string", "format": "date-time"},
 		"l": {"type": "array", "items": {"$ref": "#/definitions/R"}}, "ns": {"type": "array", "items": {"type": "integer"}}},
 		"definitions": {"R": {"type": "object", "required": ["i"], "properties": {"i": {"type": "integer"}, "s": {"type": "string"}}}}}`
 	protobufEvent = `syntax = "proto3"; import "google/protobuf/timestamp.proto"; import "google/protobuf/wrappers.proto";
@@ -35,6 +38,7 @@ const (
 			bool b = 1; int64 i = 2; sint32 j = 3; optional int64 n = 4; double d = 5; float f = 6; google.protobuf.DoubleValue x = 7;
 			string s = 8; google.protobuf.StringValue t = 9; optional int32 u = 10; S e = 11; google.protobuf.Timestamp at = 12;
 			R r = 13; repeated R l = 14; repeated int64 ns = 15;
+			google.protobuf.Timestamp day = 16; google.protobuf.Timestamp us = 17; google.protobuf.Timestamp nano = 18;
 		}
 		message R { int64 i = 1; string s = 2; }
 		enum S { A = 0; b = 1; }`
@@ -56,7 +60,8 @@ func eventTypes(t *testing.T) map[string]*schema.Type {
 
 // fillable names the fields that a result of each type is made to fill.
 var fillable = map[string][]string{
-	"bool": {"b"}, "int": {"i", "j", "n", "d", "u", "e", "at"}, "double": {"d", "d", "f", "x"}, "string": {"s", "s", "t", "e", "u"}, "time": {"at"},
+	"bool": {"b"}, "int": {"i", "j", "n", "d", "u", "e", "at", "day", "nano"},
+	"double": {"d", "d", "f", "x"}, "string": {"s", "s", "t", "e", "u"}, "time": {"at", "day", "us", "nano"},
 }
 
 // A trial is one expression, as a condition if it has no field.
