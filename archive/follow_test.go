@@ -140,7 +140,7 @@ func TestIdleFollowerLeavesTheStoreAlone(t *testing.T) {
 
 func TestFollowerOutlastsFailuresThatEndARun(t *testing.T) {
 	t.Parallel()
-	for _, service := range []string{"store", "registry", "kafka"} {
+	for _, service := range []string{"store", "uploads", "registry", "kafka"} {
 		t.Run(service, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, 1)
@@ -160,8 +160,9 @@ func TestFollowerOutlastsFailuresThatEndARun(t *testing.T) {
 				When: func(kmsg.Request) bool { return refuses("kafka") },
 			})
 			w.fill(0, 2)
-			stop := w.follow(w.spied(func(_, _ string, _ int64, do func() error) error {
-				if refuses("store") {
+			// The spy is outside the store's retries, so its error is what is left when they have run out.
+			stop := w.follow(w.spied(func(_, key string, _ int64, do func() error) error {
+				if refuses("store") || strings.Contains(key, "/data/") && refuses("uploads") {
 					return errDown
 				}
 				return do()
@@ -170,9 +171,10 @@ func TestFollowerOutlastsFailuresThatEndARun(t *testing.T) {
 
 			down.Store(true)
 			w.produce(0, Record{Value: framed(w.register("orders-value", `"int"`), "a"), Timestamp: epoch})
+			w.fill(0, 9)
 			w.await("it has tried several times", func() bool { return refused.Load() >= 4 })
 			down.Store(false)
-			w.awaitRecords(topic, 3)
+			w.awaitRecords(topic, 12)
 			must(stop())
 			w.verify()
 			same(t, "versions", w.table().Summary().Versions["1"], 1)

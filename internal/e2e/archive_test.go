@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -20,7 +21,14 @@ type table struct {
 	Topic    string `json:"topic"`
 	Location string `json:"location"`
 	Records  int    `json:"records"`
-	Gaps     []any  `json:"gaps"`
+	Gaps     []gap  `json:"gaps"`
+}
+
+// A gap is offsets that Kafka deleted before they were archived.
+type gap struct {
+	Partition int32 `json:"partition"`
+	From      int64 `json:"from"`
+	Until     int64 `json:"until"`
 }
 
 func (w *world) tables() []table {
@@ -174,15 +182,23 @@ func TestRetentionOvertakesTheArchiver(t *testing.T) {
 	sent = append(sent, w.kafka.produce(w.source, numbered(20, 30, 1)...)...)
 	w.kafka.expire(w.source, 20)
 
-	w.run("archive run --archive $ARCHIVE --topic $SOURCE").wantExit(4).wantMention("10")
-	if tables := w.tables(); len(tables) != 1 || tables[0].Records != 20 || len(tables[0].Gaps) != 1 {
-		t.Fatalf("the archive holds %+v, want 20 records and one gap", tables)
+	lost := []gap{{Partition: 0, From: 10, Until: 20}}
+	w.run("archive run --archive $ARCHIVE --topic $SOURCE").wantExit(4).wantMention("offsets 10..20")
+	if tables := w.tables(); len(tables) != 1 || tables[0].Records != 20 || !slices.Equal(tables[0].Gaps, lost) {
+		t.Fatalf("the archive holds %+v, want 20 records and the gaps %v", tables, lost)
 	}
 	w.archiveSource() // the gap is news only once
 
 	w.forgetSource()
-	w.wantNoWrites(func() { w.run(copyJob + flags).wantFindings("gap") })
-	w.wantRange(1, flags+" --allow gap", slices.Concat(sent[:10], sent[20:]))
+	w.wantNoWrites(func() { w.run(copyJob + flags).wantFindings("gap").wantMention("10..20") })
+	var report struct {
+		Gaps []gap `json:"gaps"`
+	}
+	w.run(copyJob + flags + " --allow gap").wantDone(summary{Published: 20}).decode(&report)
+	if !slices.Equal(report.Gaps, lost) {
+		t.Errorf("the report has the gaps %v, want %v", report.Gaps, lost)
+	}
+	w.wantTarget(slices.Concat(sent[:10], sent[20:]))
 }
 
 func TestRecreatedSourceIsNotMixedWithTheOldOne(t *testing.T) {
@@ -229,14 +245,26 @@ func TestDamagedArchiveIsNamed(t *testing.T) {
 
 func TestAYearInAHundredPartitionsUnderLittleMemory(t *testing.T) {
 	w := newWorld(t)
-	w.memoryCap = 512 << 20
+	w.memoryCap, w.archive = 512<<20, filepath.Join(w.dir, "lake")
 	w.kafka.create(w.source, 100)
 	records := numbered(0, 36_500, 100)
+	// They hold 44 MiB that does not compress, and partition 0 has a quarter of the budget.
+	noise := rand.NewChaCha8([32]byte{})
 	for i := range records {
-		records[i].Time = epoch - int64(365-i/100)*day
+		size := 1 << 10
+		if records[i].Partition == 0 {
+			size = 24 << 10
+		}
+		records[i].Time, records[i].Value = epoch-int64(365-i/100)*day, make([]byte, size)
+		records[i].Value[0] = 'x'
+		_, _ = noise.Read(records[i].Value[1:]) // it never fails
 	}
 	sent := w.kafka.produce(w.source, records...)
 	w.run("archive run --archive $ARCHIVE --topic $SOURCE --memory 32MiB").wantExit(0)
+	files := dataFiles(t, w.archive)
+	if len(files) <= 100 || len(files) > 200 {
+		t.Errorf("the archive has %d files, want one for each partition and a few that were stored early", len(files))
+	}
 	w.forgetSource()
 	w.wantRange(100, "--archive $ARCHIVE --memory 32MiB", sent)
 }
