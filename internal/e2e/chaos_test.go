@@ -81,13 +81,18 @@ func testRetention(t *testing.T, kafka testenv.Kafka) {
 }
 
 // The victim coordinates both jobs' transactions, and leads a partition of each output.
+// It hangs before it dies, so it takes with it the requests of jobs that are running.
 func testCoordinatorKilled(t *testing.T, kafka testenv.Kafka) {
 	l := newWorkload(t, kafka, servers.S3(t)).start()
 	c := l.replay.kafka
 	victim := others(kafka, c.controller())[0]
 	c.lead(to(victim), transactionLog)
 	c.lead(to(others(kafka, victim)[0]), jobTopic)
-	l.survive(victim, func() int32 { return c.transaction(l.replay.id()).Coordinator })
+	l.survive(victim, func() int32 { return c.transaction(l.replay.id()).Coordinator }, func() {
+		must(t, kafka.Nodes[victim].Signal(syscall.SIGSTOP))
+		l.thaw()
+		time.Sleep(2 * time.Second) // for each job's next write, which cannot be acknowledged without the victim
+	})
 }
 
 // The victim is the active controller, and leads the job topic and a partition of each output.
@@ -97,12 +102,12 @@ func testControllerKilled(t *testing.T, kafka testenv.Kafka) {
 	victim := c.controller()
 	c.lead(to(victim), jobTopic)
 	c.lead(to(others(kafka, victim)[0]), transactionLog)
-	l.survive(victim, c.controller)
+	l.survive(victim, c.controller, func() {})
 }
 
 // survive kills a node while it has a role, and both jobs have a transaction open on it.
-// The same processes must then finish without it.
-func (l *workload) survive(victim int32, role func() int32) {
+// The jobs are frozen, unless lastly thaws them. The same processes must then finish without it.
+func (l *workload) survive(victim int32, role func() int32, lastly func()) {
 	c := l.replay.kafka
 	open := func(node int32) bool { return c.hasOpen(node, l.replay.output) && c.hasOpen(node, l.drain.output) }
 	eventually(c.t, "both jobs have a transaction open on the victim", func() bool {
@@ -113,6 +118,7 @@ func (l *workload) survive(victim int32, role func() int32) {
 	if holder := role(); holder != victim {
 		c.t.Fatalf("node %d has lost its role to node %d too soon", victim, holder)
 	}
+	lastly()
 	defer c.kill(victim)()
 	if !slices.ContainsFunc(others(c.Kafka, victim), open) {
 		c.t.Errorf("the transactions had ended when node %d died", victim)
@@ -160,8 +166,8 @@ func testNewLeaderBehind(t *testing.T, kafka testenv.Kafka) {
 	sent := w.kafka.produce(w.source, numbered(0, 100, 1)...)
 	w.run("replay --topic $SOURCE --to $REJECTS").wantExit(0) // no topic is made while a node is down
 	c := w.kafka
-	var replay, archiver *process
-	eventually(t, "the commands have started while the leader was behind", func() bool {
+	attempt := func() (behind bool) {
+		w.again(1)
 		leader := c.controller() // which must live, to move it
 		dead, next := others(kafka, leader)[0], others(kafka, leader)[1]
 		c.lead(to(leader), w.source)
@@ -176,15 +182,20 @@ func testNewLeaderBehind(t *testing.T, kafka testenv.Kafka) {
 			return false
 		}
 		w.env["REPRISE_BROKERS"] = kafka.Nodes[dead].Addr() + "," + kafka.Nodes[next].Addr()
-		replay, archiver = w.start(copyJob), w.start("archive run --archive $ARCHIVE --topic $SOURCE")
+		replay, archiver := w.start(copyJob), w.start("archive run --archive $ARCHIVE --topic $SOURCE")
 		time.Sleep(time.Second)
-		if !c.endUnavailable(next, w.source) {
-			t.Log("the leader caught up within a second of the commands' start")
-		}
+		behind = c.endUnavailable(next, w.source)
 		replay.wait().wantDone(summary{Published: len(sent)})
 		archiver.wait().wantExit(0)
-		return true
-	})
+		return behind
+	}
+	const mostAttempts = 6
+	for attempts := 1; !attempt(); attempts++ {
+		if attempts == mostAttempts {
+			t.Fatalf("in %d attempts, the leader was never still behind a second after the commands' start", attempts)
+		}
+		t.Log("the leader caught up too soon")
+	}
 	w.wantTarget(sent)
 	w.wantRestorable(1, sent)
 }

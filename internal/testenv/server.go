@@ -20,18 +20,32 @@ type Server struct {
 // Addr returns the server's host:port.
 func (s *Server) Addr() string { return s.addr }
 
-// Kill sends the server SIGKILL, and returns once it is gone.
-func (s *Server) Kill(ctx context.Context) error {
-	pidFile := filepath.Join(s.dir, "pid")
-	text, err := os.ReadFile(pidFile)
+func (s *Server) pidFile() string { return filepath.Join(s.dir, "pid") }
+
+func (s *Server) running() (*os.Process, error) {
+	text, err := os.ReadFile(s.pidFile())
 	if err != nil {
-		return fmt.Errorf("%s is not running: %w", s.name, err)
+		return nil, fmt.Errorf("%s is not running: %w", s.name, err)
 	}
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
+		return nil, err
+	}
+	return os.FindProcess(pid)
+}
+
+// Signal sends the server a signal that does not end it.
+func (s *Server) Signal(signal os.Signal) error {
+	running, err := s.running()
+	if err != nil {
 		return err
 	}
-	running, err := os.FindProcess(pid)
+	return running.Signal(signal)
+}
+
+// Kill sends the server SIGKILL, and returns once it is gone.
+func (s *Server) Kill(ctx context.Context) error {
+	running, err := s.running()
 	if err != nil {
 		return err
 	}
@@ -42,7 +56,7 @@ func (s *Server) Kill(ctx context.Context) error {
 		return err
 	}
 	return s.await(ctx, func(context.Context) error {
-		if _, err := os.Stat(pidFile); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(s.pidFile()); !errors.Is(err, fs.ErrNotExist) {
 			return errors.New("it has outlived SIGKILL")
 		}
 		return nil
