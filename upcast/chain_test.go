@@ -41,11 +41,11 @@ func (c *chain) extend(next Schema, changes Changes) error {
 }
 
 func (c *chain) String() string {
-	text := c.schemas[0].Text
+	lines := []string{c.schemas[0].Text}
 	for i, changes := range c.changes {
-		text += fmt.Sprintf("\n%+v\n%s", changes, c.schemas[i+1].Text)
+		lines = append(lines, fmt.Sprintf("%+v", changes), c.schemas[i+1].Text)
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // compare takes each body through the steps one by one, and through the whole chain from every
