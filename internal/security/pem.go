@@ -3,22 +3,13 @@ package security
 import (
 	"bytes"
 	"crypto"
-	"crypto/cipher"
-	"crypto/des"
-	"crypto/sha1"
 	"crypto/x509"
-	"encoding/asn1"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf16"
-
-	"github.com/youmark/pkcs8"
 )
 
 const pemBegin = "-----BEGIN "
@@ -80,64 +71,4 @@ func parseKey(der []byte, otherwise error) (crypto.PrivateKey, error) {
 		return key, nil
 	}
 	return nil, otherwise
-}
-
-// oidTripleDES is PBE-SHA1-3DES, which Kafka's users choose because every JDK reads it.
-var oidTripleDES = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 12, 1, 3}
-
-func decryptPKCS8(der []byte, password string) (crypto.PrivateKey, error) {
-	var legacy struct {
-		Scheme struct {
-			ID         asn1.ObjectIdentifier
-			Parameters struct {
-				Salt   []byte
-				Rounds int
-			}
-		}
-		Data []byte
-	}
-	if _, err := asn1.Unmarshal(der, &legacy); err == nil && legacy.Scheme.ID.Equal(oidTripleDES) && len(legacy.Data)%des.BlockSize == 0 {
-		const forKey, forIV = 1, 2
-		p := legacy.Scheme.Parameters
-		block, err := des.NewTripleDESCipher(derive(forKey, password, p.Salt, p.Rounds)[:24])
-		if err != nil {
-			return nil, err
-		}
-		cipher.NewCBCDecrypter(block, derive(forIV, password, p.Salt, p.Rounds)[:des.BlockSize]).CryptBlocks(legacy.Data, legacy.Data)
-		return parseKey(legacy.Data, errKeyPassword) // the parser stops before the padding
-	}
-	key, _, err := pkcs8.ParsePrivateKey(der, []byte(password))
-	switch {
-	case err == nil:
-		return key, nil
-	case password == "" || strings.Contains(err.Error(), "incorrect password"):
-		return nil, errKeyPassword
-	default:
-		return nil, fmt.Errorf("%w; encrypt the key anew with openssl pkcs8 -topk8 -v2 aes256", err)
-	}
-}
-
-// derive returns 40 bytes by the function of RFC 7292, appendix B.2, with SHA-1.
-func derive(purpose byte, password string, salt []byte, rounds int) (out []byte) {
-	const size = sha1.BlockSize
-	fill := func(b []byte) []byte { return bytes.Repeat(b, size)[:(len(b)+size-1)/size*size] }
-	var text []byte
-	for _, unit := range utf16.Encode([]rune(password + "\x00")) {
-		text = binary.BigEndian.AppendUint16(text, unit)
-	}
-	input := slices.Concat(fill(salt), fill(text))
-	for range 2 {
-		sum := sha1.Sum(slices.Concat(fill([]byte{purpose}), input))
-		for range rounds - 1 {
-			sum = sha1.Sum(sum[:])
-		}
-		out = append(out, sum[:]...)
-		for block := range slices.Chunk(input, size) {
-			for i, carry := size-1, 1; i >= 0; i, carry = i-1, carry>>8 {
-				carry += int(block[i]) + int(sum[i%sha1.Size])
-				block[i] = byte(carry)
-			}
-		}
-	}
-	return out
 }
