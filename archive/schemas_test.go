@@ -189,3 +189,24 @@ func TestBinaryKeysCostLittleAndHideNoSchema(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIDThatTheRegistryDoesNotListKeepsItsSchema(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1)
+	w.registry.SeedSchema("listed", 1, 100_001, sr.Schema{Schema: `"int"`})
+	w.registry.SeedSchema("unlisted", 1, 100_900, sr.Schema{Schema: `"string"`})
+	w.registry.Intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/subjects" { // capped, and with no paging
+			fmt.Fprint(rw, `["listed"]`)
+		}
+		return r.URL.Path == "/subjects"
+	})
+	var records []Record
+	for i := range 300 {
+		records = append(records, Record{Key: framed(5000+i, "abc")})
+	}
+	w.produce(0, append(records, Record{Key: framed(100_900, "real")})...)
+	w.run()
+	w.verify()
+	same(t, "versions of the unlisted subject", len(w.table().Subjects()["unlisted"]), 1)
+}

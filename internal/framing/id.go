@@ -31,12 +31,15 @@ func (id ID) Kind() Kind { return id.kind }
 // IsGUID reports whether id is a GUID of Confluent's, which derives from the schema's content.
 func (id ID) IsGUID() bool { return id.kind == Confluent && id.uuid != uuid.Nil }
 
+// Number returns the id's number, or false if it is a UUID.
+func (id ID) Number() (n int64, ok bool) { return id.number, id.kind != Glue && !id.IsGUID() }
+
 // Bare returns the id as its registry writes it: in decimal, or as a UUID with its hyphens.
 func (id ID) Bare() string {
-	if id.kind == Glue || id.IsGUID() {
-		return id.uuid.String()
+	if n, ok := id.Number(); ok {
+		return strconv.FormatInt(n, 10)
 	}
-	return strconv.FormatInt(id.number, 10)
+	return id.uuid.String()
 }
 
 // String is Bare for Confluent's ids. Others also say their kind, as in "globalId:7".

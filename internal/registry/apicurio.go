@@ -108,7 +108,7 @@ func (a *apicurio) Ping(ctx context.Context) error {
 
 func (a *apicurio) forget() { a.schemas.clear() }
 
-func (*apicurio) IDs(context.Context) (map[framing.ID]bool, error) { return nil, errors.ErrUnsupported }
+func (*apicurio) Roster(context.Context) (*Roster, error) { return nil, errors.ErrUnsupported }
 
 // Retire is unsupported since Apicurio does not give out a disabled version by its global id.
 func (*apicurio) Retire(context.Context, Use) error { return errors.ErrUnsupported }

@@ -49,10 +49,10 @@ type Version struct {
 type api interface {
 	// Ping checks that a schema registry answers at the address.
 	Ping(ctx context.Context) error
-	// IDs returns the numeric id of every version of every subject, soft-deleted ones
+	// Roster lists the numeric id of every version of every subject, soft-deleted ones
 	// included. It is slow, so it is for callers that would otherwise ask about far
-	// more ids. It fails if the list may be incomplete.
-	IDs(ctx context.Context) (map[framing.ID]bool, error)
+	// more ids. It fails if the list looks cut short.
+	Roster(ctx context.Context) (*Roster, error)
 	// Uses lists where the schema with that id is registered. A registry that cannot
 	// say, as none can for a GUID, lists nothing.
 	Uses(ctx context.Context, id framing.ID) ([]Use, error)

@@ -52,7 +52,7 @@ func (c *confluent) Uses(ctx context.Context, id framing.ID) ([]Use, error) {
 }
 
 func (c *confluent) Versions(ctx context.Context, subject string) ([]Version, error) {
-	numbers, err := c.versionNumbers(withDeleted(ctx), subject)
+	numbers, err := c.versionNumbers(ctx, subject, sr.ShowDeleted)
 	if unlessMissing(err) != nil {
 		return nil, inSubject(subject, err)
 	}
@@ -86,11 +86,33 @@ func (c *confluent) Latest(ctx context.Context, subject string) (int, error) {
 	return numbers[len(numbers)-1], nil
 }
 
-func (c *confluent) versionNumbers(ctx context.Context, subject string) ([]int, error) {
-	var numbers []int
-	err := call(ctx, c.link, http.MethodGet, subjectPath(subject)+"/versions", nil, &numbers)
+func (c *confluent) versionNumbers(ctx context.Context, subject string, params ...sr.Param) ([]int, error) {
+	numbers, err := list[int](ctx, c.link, subjectPath(subject)+"/versions", params...)
 	slices.Sort(numbers)
 	return numbers, err
+}
+
+// list reads all of a list, which an operator may have capped at any length. It ends at a
+// page with nothing new, since a registry that does not page gives the first one again.
+func list[T comparable](ctx context.Context, l *link, path string, params ...sr.Param) ([]T, error) {
+	var all []T
+	seen := map[T]bool{}
+	for {
+		var page []T
+		offset := len(all)
+		err := call(sr.WithParams(ctx, append(slices.Clip(params), sr.Offset(offset))...), l, http.MethodGet, path, nil, &page)
+		if err != nil && (offset == 0 || !errors.Is(err, ErrNotFound)) {
+			return nil, err
+		}
+		for _, item := range page {
+			if !seen[item] {
+				seen[item], all = true, append(all, item)
+			}
+		}
+		if len(all) == offset {
+			return all, nil
+		}
+	}
 }
 
 func (c *confluent) Compatibility(ctx context.Context, subject string) (level string, own bool, err error) {

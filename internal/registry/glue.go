@@ -39,7 +39,7 @@ func (g *glue) Ping(ctx context.Context) error {
 
 func (g *glue) forget() { g.versions.clear() }
 
-func (*glue) IDs(context.Context) (map[framing.ID]bool, error) { return nil, errors.ErrUnsupported }
+func (*glue) Roster(context.Context) (*Roster, error) { return nil, errors.ErrUnsupported }
 
 func (*glue) Retire(context.Context, Use) error { return errors.ErrUnsupported }
 

@@ -27,7 +27,7 @@ type finder struct {
 	misses   atomic.Int64
 
 	mu     sync.Mutex
-	ids    map[framing.ID]bool // nil if the registry would not list them
+	roster *registry.Roster // nil if the registry would not list its ids
 	listed time.Time
 }
 
@@ -52,21 +52,21 @@ func (f *finder) find(ctx context.Context, id framing.ID) (*registry.Schema, err
 	return nil, nil
 }
 
-// rulesOut reports whether id is missing from a list of all the registry's ids
+// rulesOut reports whether id is ruled out by a list of the registry's ids
 // that was made no earlier than since.
 func (f *finder) rulesOut(ctx context.Context, id framing.ID, since time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.listed.Before(since) {
 		now := time.Now()
-		ids, err := f.registry.IDs(ctx)
+		roster, err := f.registry.Roster(ctx)
 		if ctx.Err() != nil {
 			return false
 		}
 		if err != nil {
 			f.log.WarnContext(ctx, "many records only seem to carry schema ids, and the registry must be asked about each", "error", err)
 		}
-		f.ids, f.listed = ids, now
+		f.roster, f.listed = roster, now
 	}
-	return f.ids != nil && !id.IsGUID() && !f.ids[id]
+	return f.roster.RulesOut(id)
 }

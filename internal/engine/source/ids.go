@@ -40,9 +40,9 @@ type idTally struct {
 	unknown  map[framing.Part]int
 	expected map[expectation][]Version
 
-	suspect    framing.Kind // see Census.Suspect
-	misses     int
-	registered map[framing.ID]bool // nil unless the registry's list was fetched
+	suspect framing.Kind // see Census.Suspect
+	misses  int
+	roster  *registry.Roster // nil unless the registry's list was fetched
 }
 
 type (
@@ -190,7 +190,7 @@ func (t *idTally) find(ctx context.Context, key partID, archived map[string]stri
 
 // ask returns nil for an id that the registry does not have, or if there is none.
 func (t *idTally) ask(ctx context.Context, id framing.ID) (*registry.Schema, error) {
-	if t.source.registry == nil || (t.registered != nil && !t.registered[id] && !id.IsGUID()) {
+	if t.source.registry == nil || t.roster.RulesOut(id) {
 		return nil, nil
 	}
 	schema, err := t.source.registry.Schema(ctx, id)
@@ -198,7 +198,7 @@ func (t *idTally) ask(ctx context.Context, id framing.ID) (*registry.Schema, err
 		return schema, err
 	}
 	if t.misses++; t.misses == maxMisses {
-		t.registered, _ = t.source.registry.IDs(ctx) // without the list, go on asking
+		t.roster, _ = t.source.registry.Roster(ctx) // without the list, go on asking
 	}
 	return nil, nil
 }
