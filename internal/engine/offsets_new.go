@@ -49,12 +49,12 @@ func (c *crossing) translate(ctx context.Context) error {
 		return err
 	}
 	for _, r := range c.readers {
-		committed, err := c.target.Committed(ctx, r.Group)
+		committed, err := c.target.StableOffsets(ctx, r.Group, topic.Name)
 		if err != nil {
 			return err
 		}
 		r.Current = map[int32]int64{}
-		maps.Copy(r.Current, committed[topic.Name])
+		maps.Copy(r.Current, committed)
 		c.place(r)
 		c.warn(r)
 	}

@@ -77,17 +77,17 @@ func (c *crossing) findCommitted(ctx context.Context, cluster *kafka.Client, top
 		if !c.chooses(group, false) {
 			continue
 		}
-		committed, err := cluster.Committed(ctx, group)
+		committed, err := cluster.StableOffsets(ctx, group, topic)
 		if err != nil {
 			return err
-		} else if committed[topic] == nil {
+		} else if committed == nil {
 			continue
 		}
-		r := c.addReader(group, topic, committed[topic])
+		r := c.addReader(group, topic, committed)
 		// A consumer that assigns itself partitions is no member, and shows only by its commits.
 		c.unmoved = append(c.unmoved, func() error {
-			now, err := cluster.Committed(ctx, group)
-			if err == nil && !maps.Equal(now[topic], r.Old) {
+			now, err := cluster.StableOffsets(ctx, group, topic)
+			if err == nil && !maps.Equal(now, r.Old) {
 				return fault.WithHint(fault.Refusedf("group %s is live: it has just moved on in %s", group, topic), hintStopGroup)
 			}
 			return err

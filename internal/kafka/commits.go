@@ -106,6 +106,27 @@ func (c *Client) Committed(ctx context.Context, group string) (map[string]map[in
 	return byTopic, nil
 }
 
+// StableOffsets returns a group's committed offsets in one topic, or nil. Unlike Committed,
+// it waits for a transaction that is committing newer ones.
+func (c *Client) StableOffsets(ctx context.Context, group, topic string) (map[int32]int64, error) {
+	var fetched kadm.OffsetResponses
+	err := whileRetriable(ctx, func() error {
+		all, err := c.admin.FetchOffsets(kadm.RequireStable(ctx), group)
+		fetched = kadm.OffsetResponses{topic: all[topic]} // in other topics, transactions may go on
+		return cmp.Or(err, fetched.Error())
+	})
+	switch {
+	case errors.Is(err, kerr.UnstableOffsetCommit):
+		return nil, fault.WithHint(fmt.Errorf("an open transaction holds offsets of group %s in %s", group, topic),
+			"stop the group's consumers, and run this again once their transaction.timeout.ms has passed")
+	case err != nil && !errors.Is(err, kerr.GroupIDNotFound):
+		return nil, fmt.Errorf("reading the offsets of group %s: %w", group, c.needs(err, describeGroup, group))
+	}
+	commits := map[string]Commits{}
+	addCommits(commits, group, fetched)
+	return commits[topic][group], nil
+}
+
 // SetOffsets commits, for a group that has no members, the next offset to read of each partition.
 func (c *Client) SetOffsets(ctx context.Context, group, topic string, next map[int32]int64) error {
 	var offsets kadm.Offsets

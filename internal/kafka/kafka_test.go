@@ -207,3 +207,21 @@ func TestCommittedOutlastsARetriableError(t *testing.T) {
 		t.Errorf("got %v (%v), want offset 7", got, err)
 	}
 }
+
+func TestOnlyStableOffsetsWaitsForATransaction(t *testing.T) {
+	cluster, client, _ := start(t)
+	if err := client.SetOffsets(t.Context(), "g", "t", map[int32]int64{0: 7}); err != nil {
+		t.Fatal(err)
+	}
+	wantsStable := func(r kmsg.Request) bool {
+		fetch, ok := r.(*kmsg.OffsetFetchRequest)
+		return ok && fetch.RequireStable
+	}
+	pending := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, When: wantsStable, Err: kerr.UnstableOffsetCommit, Count: 2})
+	if got, err := client.Committed(t.Context(), "g"); err != nil || got["t"][0] != 7 || pending.Hits() != 0 {
+		t.Errorf("Committed gives %v (%v) after %d refusals", got, err, pending.Hits())
+	}
+	if got, err := client.StableOffsets(t.Context(), "g", "t"); err != nil || got[0] != 7 || pending.Hits() != 2 {
+		t.Errorf("StableOffsets gives %v (%v) after %d refusals", got, err, pending.Hits())
+	}
+}
