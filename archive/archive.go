@@ -18,11 +18,31 @@ import (
 	"github.com/reprise-stream/reprise/archive/internal/table"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/registry"
 	"github.com/reprise-stream/reprise/internal/topicset"
 )
 
 // A Record is one committed Kafka record. A nil key, value or header value is null.
 type Record = record.Record
+
+// A Header is one of a [Record]'s headers.
+type Header = record.Header
+
+// A TimestampType says who set a [Record]'s timestamp.
+type TimestampType = record.TimestampType
+
+// The values are Kafka's own.
+const (
+	NoTimestamp   = record.NoTimestamp
+	CreateTime    = record.CreateTime
+	LogAppendTime = record.LogAppendTime
+)
+
+// A Schema is what [Table.Schema] returns: a schema as its registry gave it.
+type Schema = registry.Schema
+
+// A Reference names a [Schema] that another refers to.
+type Reference = registry.Reference
 
 // A Range is the offsets, or the times in milliseconds since the epoch, from From
 // up to but not including Until. An Until of math.MaxInt64 means no end.

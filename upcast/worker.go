@@ -14,6 +14,9 @@ import (
 // A Record is a Kafka record.
 type Record = record.Record
 
+// A Header is one of a [Record]'s headers.
+type Header = record.Header
+
 // A DeadLetter is what a dead letter's headers say of it.
 type DeadLetter = expr.DeadLetter
 
