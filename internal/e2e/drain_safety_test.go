@@ -104,8 +104,8 @@ func TestPlainJSONFromARuleActionGoesBackInItsWireFormat(t *testing.T) {
 		return record{Time: epoch, Value: []byte(value), Headers: []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", topic)}}
 	}
 	w.kafka.produce(w.rejects, letter(w.source, `{"id":"a","cents":5}`), letter(w.source, `{"id":"b","euros":1}`), letter(w.source, `{"id":"c","yen":1}`),
-		letter(w.source, `{"id":"<REDACTED>","cents":5}`), letter(w.target, `{"id":"a"}`))
-	w.run(drainJob).wantDone(summary{Published: 3, Rejected: 2, Reasons: map[string]int{"decode": 1, "not_original": 1}})
+		letter(w.source, `{"id":"<REDACTED>","cents":5}`), letter(w.source, `{"id":"PFJFREFDVEVEPg==","cents":5}`), letter(w.target, `{"id":"a"}`))
+	w.run(drainJob).wantDone(summary{Published: 3, Rejected: 3, Reasons: map[string]int{"decode": 1, "not_original": 2}})
 	wantRecords(t, w.drained(w.source), []record{
 		{Time: epoch, Value: p.v2.encode(fields{"id": "a", "cents": 5})}, {Time: epoch, Value: p.v1.encode(fields{"id": "b", "euros": 1})},
 	})

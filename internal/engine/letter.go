@@ -35,8 +35,11 @@ const (
 	reasonWhere       = "where" // the upcaster's
 )
 
-// redacted is what Confluent's rule action leaves of a field that is tagged for encryption.
-var redacted = []byte(`"<REDACTED>"`)
+// redacted reports whether JSON has what Confluent's rule action leaves of a field that
+// is tagged for encryption. Protobuf's JSON has the same word in base64 for a field of bytes.
+func redacted(json []byte) bool {
+	return bytes.Contains(json, []byte(`"<REDACTED>"`)) || bytes.Contains(json, []byte(`"PFJFREFDVEVEPg=="`))
+}
 
 func because(reason, format string, args ...any) *upcast.Rejection {
 	return &upcast.Rejection{Reason: reason, Message: fmt.Sprintf(format, args...)}
@@ -99,7 +102,7 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 		return because(reasonInternal, "its headers name %s, which this drain reads or sets rejects aside in", to)
 	case len(only) > 0 && !topicset.Match(only, to):
 		return because(reasonNotAllowed, "%s is not among the topics allowed: %s", to, strings.Join(only, ", "))
-	case l.Dialect == dlq.Confluent && (bytes.Contains(l.view.Value, redacted) || bytes.Contains(l.view.Key, redacted)):
+	case l.Dialect == dlq.Confluent && (redacted(l.view.Value) || redacted(l.view.Key)):
 		return because(reasonNotOriginal, "the rule action has redacted its encrypted fields")
 	case l.Attempts >= d.plan.Source.MaxAttempts:
 		return because(reasonParked, "it has been drained %s and has failed again; raise --max-attempts to send it once more", units.Plural(int64(l.Attempts), "time"))
