@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
@@ -111,4 +112,60 @@ func FuzzBatch(f *testing.F) {
 func sameButForTime(ours, theirs record.Record) bool {
 	theirs.Timestamp, theirs.TimestampType = ours.Timestamp, ours.TimestampType
 	return reflect.DeepEqual(ours, theirs)
+}
+
+// FuzzTransactions reads a log of interleaved transactions from any offset, in responses that are cut anywhere,
+// and must get just the records that were not aborted. Each byte of the script is a step of one of four producers.
+func FuzzTransactions(f *testing.F) {
+	const producerBits, endsTransaction, outside = 0x03, 0x04, 0x08
+	in := inflaterWithin(f, 4<<20)
+	f.Add([]byte{0, 1, 0, 4, 2, 0, 5, 4, 8, 1, 6, 0}, uint64(1), uint16(0), uint16(0))
+	f.Add([]byte{3, 7, 3, 7, 3, 7, 3, 7, 3}, uint64(2), uint16(9), uint16(100))
+	f.Fuzz(func(t *testing.T, script []byte, seed uint64, from, limit uint16) {
+		l := &madeLog{Rand: rand.New(rand.NewPCG(seed, 0)), open: map[int64]int64{}}
+		type write struct{ producer, offset int64 }
+		var writes []write
+		for _, step := range script[:min(len(script), 200)] {
+			producer := int64(step & producerBits)
+			if step&endsTransaction != 0 {
+				l.endTransaction(producer)
+				continue
+			}
+			var attributes int16
+			if _, begun := l.open[producer]; begun || step&outside == 0 {
+				if attributes = batchTransactional; !begun {
+					l.open[producer] = l.end
+				}
+			}
+			writes = append(writes, write{producer, l.end}, write{producer, l.end + 1})
+			l.addBatch(encodeBatch(nil, record.Record{Offset: l.end}, record.Record{Offset: l.end + 1}), producer, attributes, 0)
+		}
+		for producer := range int64(producerBits + 1) {
+			l.endTransaction(producer)
+		}
+
+		offsets := record.Range{From: int64(from) % (l.end + 1), Until: l.end}
+		var got, want []int64
+		for _, w := range writes {
+			at := w.offset
+			aborted := func(a abortedSpan) bool { return a.producer == w.producer && a.first <= at && at < a.marker }
+			if offsets.Contains(at) && !slices.ContainsFunc(l.aborted, aborted) {
+				want = append(want, at)
+			}
+		}
+		for !offsets.Empty() {
+			d := decoder{inflater: in, into: new(record.Buffer), maxBatch: 4 << 20, limit: int(limit)}
+			records, next, err := d.decode(l.fetch(offsets.From), offsets)
+			if err != nil || next < offsets.From {
+				t.Fatalf("%v leads to %d: %v", offsets, next, err)
+			}
+			for _, r := range records {
+				got = append(got, r.Offset)
+			}
+			offsets.From = next
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got offsets %v, want %v; aborted: %v", got, want, l.aborted)
+		}
+	})
 }
