@@ -33,12 +33,18 @@ def json_schema(version):
 
 
 def message_class(version):
-    """Returns Ledger.Payment, which version 2 puts at another index."""
+    """Returns Ledger.Payment, which follows a map's entry, and which version 2 puts at another index."""
     file = text_format.Parse(f"""
         name: "payment.proto" package: "shop" syntax: "proto3"
         {'message_type { name: "Refund" }' if version == 2 else ''}
         message_type {{
           name: "Ledger"
+          field {{ name: "totals" number: 1 type: TYPE_MESSAGE label: LABEL_REPEATED type_name: ".shop.Ledger.TotalsEntry" }}
+          nested_type {{
+            name: "TotalsEntry" options {{ map_entry: true }}
+            field {{ name: "key" number: 1 type: TYPE_STRING label: LABEL_OPTIONAL }}
+            field {{ name: "value" number: 2 type: TYPE_SINT64 label: LABEL_OPTIONAL }}
+          }}
           nested_type {{ name: "Note" }}
           nested_type {{
             name: "Payment"
