@@ -26,6 +26,7 @@ func TestSecuredKafka(t *testing.T) {
 	kafka := testenv.StartSecuredKafka(t)
 	t.Run("permissions", func(t *testing.T) { testPermissions(t, kafka) })
 	t.Run("logins", func(t *testing.T) { testLogins(t, kafka) })
+	t.Run("older transactions", func(t *testing.T) { testOlderTransactions(t, kafka.Kafka) }) // last, as it downgrades the broker
 }
 
 // unsignedToken is what the broker takes as proof of being subject.
