@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -114,45 +115,45 @@ func sameButForTime(ours, theirs record.Record) bool {
 	return reflect.DeepEqual(ours, theirs)
 }
 
-// FuzzTransactions reads a log of interleaved transactions from any offset, in responses that are cut anywhere,
-// and must get just the records that were not aborted. Each byte of the script is a step of one of four producers.
-func FuzzTransactions(f *testing.F) {
+// play has each byte of a script be a step of one of four producers. It returns the offsets of the records that were not aborted.
+func (l *madeLog) play(script []byte) (committed []int64) {
 	const producerBits, endsTransaction, outside = 0x03, 0x04, 0x08
+	writers := map[int64]int64{} // by offset
+	for _, step := range script {
+		producer := int64(step & producerBits)
+		if step&endsTransaction != 0 {
+			l.endTransaction(producer)
+			continue
+		}
+		var attributes int16
+		if _, begun := l.open[producer]; begun || step&outside == 0 {
+			if attributes = batchTransactional; !begun {
+				l.open[producer] = l.end
+			}
+		}
+		writers[l.end], writers[l.end+1] = producer, producer
+		l.addBatch(encodeBatch(nil, record.Record{Offset: l.end}, record.Record{Offset: l.end + 1}), producer, attributes, 0)
+	}
+	for producer := range int64(producerBits + 1) {
+		l.endTransaction(producer)
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(writers)), func(at int64) bool {
+		return slices.ContainsFunc(l.aborted, func(a abortedSpan) bool { return a.producer == writers[at] && a.first <= at && at < a.marker })
+	})
+}
+
+// FuzzTransactions reads a log of interleaved transactions from any offset, in responses that are cut anywhere,
+// and must get just the records that were not aborted.
+func FuzzTransactions(f *testing.F) {
 	in := inflaterWithin(f, 4<<20)
 	f.Add([]byte{0, 1, 0, 4, 2, 0, 5, 4, 8, 1, 6, 0}, uint64(1), uint16(0), uint16(0))
 	f.Add([]byte{3, 7, 3, 7, 3, 7, 3, 7, 3}, uint64(2), uint16(9), uint16(100))
 	f.Fuzz(func(t *testing.T, script []byte, seed uint64, from, limit uint16) {
 		l := &madeLog{Rand: rand.New(rand.NewPCG(seed, 0)), open: map[int64]int64{}}
-		type write struct{ producer, offset int64 }
-		var writes []write
-		for _, step := range script[:min(len(script), 200)] {
-			producer := int64(step & producerBits)
-			if step&endsTransaction != 0 {
-				l.endTransaction(producer)
-				continue
-			}
-			var attributes int16
-			if _, begun := l.open[producer]; begun || step&outside == 0 {
-				if attributes = batchTransactional; !begun {
-					l.open[producer] = l.end
-				}
-			}
-			writes = append(writes, write{producer, l.end}, write{producer, l.end + 1})
-			l.addBatch(encodeBatch(nil, record.Record{Offset: l.end}, record.Record{Offset: l.end + 1}), producer, attributes, 0)
-		}
-		for producer := range int64(producerBits + 1) {
-			l.endTransaction(producer)
-		}
-
+		committed := l.play(script[:min(len(script), 200)])
 		offsets := record.Range{From: int64(from) % (l.end + 1), Until: l.end}
-		var got, want []int64
-		for _, w := range writes {
-			at := w.offset
-			aborted := func(a abortedSpan) bool { return a.producer == w.producer && a.first <= at && at < a.marker }
-			if offsets.Contains(at) && !slices.ContainsFunc(l.aborted, aborted) {
-				want = append(want, at)
-			}
-		}
+		want := slices.DeleteFunc(committed, func(at int64) bool { return at < offsets.From })
+		var got []int64
 		for !offsets.Empty() {
 			d := decoder{inflater: in, into: new(record.Buffer), maxBatch: 4 << 20, limit: int(limit)}
 			records, next, err := d.decode(l.fetch(offsets.From), offsets)
