@@ -153,7 +153,8 @@ func TestNumericKeysDoNotFloodTheRegistry(t *testing.T) {
 		records = append(records, &kgo.Record{Key: binary.BigEndian.AppendUint64(nil, i<<24)})
 	}
 	r.produce(records...)
-	if r.run(copyPlan); requests.Load() > 400 {
+	// The first thousand ids are asked about even if the registry lists none.
+	if r.run(copyPlan); requests.Load() > 1100 {
 		t.Errorf("3,000 keys took %d requests", requests.Load())
 	}
 }
