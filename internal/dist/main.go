@@ -101,7 +101,7 @@ func release(ctx context.Context, platform string, manual []file) (name string, 
 
 func compile(ctx context.Context, goos, goarch string) ([]byte, error) {
 	out := filepath.Join(folder, "binary")
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", out, "./cmd/reprise")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=auto", "-trimpath", "-ldflags=-s -w", "-o", out, "./cmd/reprise")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOAMD64=v1", "GOARM64=v8.0")
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {

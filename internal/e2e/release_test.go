@@ -47,7 +47,7 @@ func TestAReleaseAndAnInstallRunOutsideTheCheckout(t *testing.T) {
 		cmp first/dist/SHA256SUMS second/dist/SHA256SUMS
 		(cd first/dist && sha256sum --check SHA256SUMS)
 		tar -xzf "first/dist/$2.tar.gz"
-		(cd second && GOBIN=$PWD/../installed go install ./cmd/reprise)
+		(cd second && GOBIN=$PWD/../installed go install -buildvcs=auto ./cmd/reprise)
 		rm -rf origin first second`, platform, name)
 
 	unpacked := filepath.Join(dir, name)
