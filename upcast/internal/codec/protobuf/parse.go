@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"github.com/bufbuild/protocompile/walk"
@@ -141,7 +143,7 @@ func read(path, text string) (source, error) {
 	if depthOfText(text) > maxNesting {
 		return source{}, fmt.Errorf("%s: %w", path, errNesting)
 	}
-	tree, err := parser.Parse(path, strings.NewReader(text), reporter.NewHandler(nil))
+	tree, err := parseText(path, text)
 	if err != nil {
 		return source{}, err
 	}
@@ -160,6 +162,18 @@ func read(path, text string) (source, error) {
 		s.SearchResult = protocompile.SearchResult{ParseResult: parsed}
 	}
 	return s, nil
+}
+
+// parseText makes an error of the parser's panic, as at an escape of bytes that are not UTF-8.
+func parseText(path, text string) (_ *ast.FileNode, err error) {
+	defer func() {
+		if cause := recover(); cause != nil && utf8.ValidString(text) {
+			err = fmt.Errorf("%s: the parser fails on it: %v", path, cause)
+		} else if cause != nil {
+			err = fmt.Errorf("%s: it is not UTF-8", path)
+		}
+	}()
+	return parser.Parse(path, strings.NewReader(text), reporter.NewHandler(nil))
 }
 
 // nameForJSON gives fields their default JSON names, which Python's descriptors
