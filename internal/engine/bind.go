@@ -64,7 +64,7 @@ func (p *preparation) bindUpcast(ctx context.Context, part framing.Part, out *pr
 	if err != nil {
 		return nil, err
 	}
-	return b, errors.Join(p.planRegistration(ctx, b, newer), p.checkEvolution(ctx, b, p.contractOf(part, out)))
+	return b, p.planRegistration(ctx, b, newer, p.contractOf(part, out))
 }
 
 // bindPassing makes each id that is copied mean the same at the target. Schemas
@@ -140,7 +140,7 @@ func (p *preparation) bindRoute(ctx context.Context, r *route) (*binding, error)
 	if err != nil || (newer && idServes) {
 		return nil, err
 	}
-	return b, errors.Join(p.planRegistration(ctx, b, newer), p.checkEvolution(ctx, b, p.contractOf(r.Part, nil)))
+	return b, p.planRegistration(ctx, b, newer, p.contractOf(r.Part, nil))
 }
 
 // warnIfKeysChange is given the id that a route's records get.
@@ -188,29 +188,33 @@ func (p *preparation) newerAtTarget(ctx context.Context, b *binding, versions []
 	return own >= 0 && indexOfSchema(versions, latest.Schema) > own, nil
 }
 
-func (p *preparation) planRegistration(ctx context.Context, b *binding, newerAtTarget bool) error {
-	if slices.Contains(p.registrations, b) {
+// planRegistration notes that b is to be registered, and finds what stands against that.
+func (p *preparation) planRegistration(ctx context.Context, b *binding, newerAtTarget bool, c *plan.Contract) error {
+	var objections []Finding
+	if !slices.Contains(p.registrations, b) {
+		p.registrations = append(p.registrations, b)
+		var err error
+		if objections, err = p.subjectObjections(ctx, b, newerAtTarget); err != nil {
+			return err
+		}
+	}
+	more, err := p.contractObjections(ctx, b, c)
+	if objections = append(objections, more...); err != nil || objections == nil {
+		return err
+	}
+	// Since it was looked up, another shard may have registered it, and then the versions that object.
+	v, err := p.targetRegistry.Lookup(ctx, b.subject, b.schema)
+	if err == nil {
+		b.settle(v)
+		p.registrations = slices.DeleteFunc(p.registrations, func(other *binding) bool { return other == b })
 		return nil
+	} else if !errors.Is(err, registry.ErrNotFound) {
+		return err
 	}
-	p.registrations = append(p.registrations, b)
-	if newerAtTarget {
-		p.find(Finding{
-			Check:    checkOlderSchema,
-			Message:  fmt.Sprintf("registering %s would make it the latest version of subject %s, in place of a newer one", b.what, b.subject),
-			Hint:     "upcast to the newer version, or use another subject (target.subject)",
-			Override: "registers it; clients that use the latest version go back to it",
-		})
+	for _, f := range objections {
+		p.find(f)
 	}
-	compatible, reasons, err := p.targetRegistry.Compatible(ctx, b.subject, b.schema)
-	if err == nil && !compatible {
-		p.find(Finding{
-			Check:    checkMissingSchema,
-			Message:  fmt.Sprintf("%s is not compatible with what subject %s holds: %.500s", b.what, b.subject, strings.Join(reasons, "; ")),
-			Hint:     "use another subject (target.subject), or change the subject's compatibility level",
-			Override: "asks the registry to register it all the same",
-		})
-	}
-	return err
+	return nil
 }
 
 // targetSubject returns where the target keeps the schema of the type of that name.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -170,6 +171,32 @@ func TestAnOldSchemaDoesNotBecomeTheLatest(t *testing.T) {
 	r.wantValues("out", framed(1, 2))
 	if _, registered := r.registry.GetSchema("out-value", 2); registered {
 		t.Error("version 1 was registered after version 2")
+	}
+}
+
+func TestWhatAnotherShardRegistersDuringPreflightIsNoFinding(t *testing.T) {
+	for name, incompatible := range map[string]bool{"a newer version": false, "an incompatible one": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.seed(v1, v2)
+			r.produce(values(framed(1, 2))...)
+			var once sync.Once
+			r.registry.Intercept(func(w http.ResponseWriter, req *http.Request) bool {
+				if req.URL.Path == "/subjects/out-value/versions" { // it has looked for its own schema
+					once.Do(func() {
+						r.registry.SeedSchema("out-value", 1, 1, sr.Schema{Schema: v1})
+						r.registry.SeedSchema("out-value", 2, 2, sr.Schema{Schema: v2})
+					})
+				}
+				refuse := incompatible && strings.HasPrefix(req.URL.Path, "/compatibility/")
+				if refuse {
+					_, _ = io.WriteString(w, `{"is_compatible":false}`)
+				}
+				return refuse
+			})
+			r.run(registering + "upcast: {to: 1}\n")
+			r.wantValues("out", framed(1, 2))
+		})
 	}
 }
 
