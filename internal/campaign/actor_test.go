@@ -58,6 +58,7 @@ func (a *actor) act() {
 	const mostRuns = 40
 	defer a.runs.Wait()
 	var zombie *run
+	fenced := 0
 	for range mostRuns {
 		r := a.start()
 		if z := zombie; z != nil {
@@ -78,6 +79,10 @@ func (a *actor) act() {
 			zombie = r
 		} else if _, _, dead := r.fate(); r.err == nil && !dead || a.ctx.Err() != nil {
 			return
+		} else if errors.Is(r.err, reprisekafka.ErrFenced) {
+			// Rivals that both started again at once could fence each other for ever.
+			fenced++
+			time.Sleep(time.Duration(a.luck.IntN(20*fenced*fenced)) * time.Millisecond)
 		}
 	}
 	a.failf("never ends: %s has had %d runs", a.role, mostRuns)
