@@ -34,7 +34,7 @@ const (
 var (
 	orders = flag.Int("orders", 5_000_000, "how many orders the source topic holds")
 	rounds = flag.Int("rounds", 3, "how often each side of a comparison runs")
-	heap   = flag.String("heap", "256m", "the heap of Kafka Streams: the least that keeps its speed")
+	heap   = flag.String("heap", "1g", "the heap of Kafka Streams, which is slower with less")
 )
 
 // A rig is the servers, with the orders in a topic and in an archive, and the binary.
