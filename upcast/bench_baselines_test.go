@@ -15,7 +15,8 @@ import (
 	"github.com/twmb/avro"
 )
 
-var hambaAPI = hamba.Config{DisableBlockSizeHeader: true}.Freeze()
+// An array is one block with no size, as other codecs write it.
+var hambaAPI = hamba.Config{DisableBlockSizeHeader: true, BlockLength: math.MaxInt32}.Freeze()
 
 func hambaSchemas(tb testing.TB) (schemas []hamba.Schema) {
 	for _, text := range orderSchemas() {

@@ -54,7 +54,7 @@ func (r *rig) fromArchive(b *testing.B) {
 		return c
 	}, func() cost {
 		theirs, finished := r.newTopic(b, "bare", partitions), make([]*kgo.Record, 0, r.good)
-		for record := range r.read(b, ours, r.good) {
+		for record := range r.published(b, ours) {
 			finished = append(finished, copyTo(theirs, record))
 		}
 		defer r.wantRebuilt(b, theirs)

@@ -71,26 +71,42 @@ func (r *rig) read(b *testing.B, topic string, n int) iter.Seq[*kgo.Record] {
 	}
 }
 
+// lastKey is that of the record which seal puts at the end of each partition. Offsets count
+// transactions' markers too, so it takes that to show that a topic holds no more.
+const lastKey = "the last"
+
+func (r *rig) seal(b *testing.B, topic string) {
+	var ends []*kgo.Record
+	for p := range int32(partitions) {
+		ends = append(ends, &kgo.Record{Partition: p, Key: []byte(lastKey)})
+	}
+	r.fill(b, topic, slices.Values(ends))
+}
+
+// published yields the orders of a sealed topic, and fails unless they are as many as the good ones.
+func (r *rig) published(b *testing.B, topic string) iter.Seq[*kgo.Record] {
+	return func(yield func(*kgo.Record) bool) {
+		orders := 0
+		for record := range r.read(b, topic, r.good+partitions) {
+			if string(record.Key) == lastKey {
+				continue
+			}
+			if orders++; orders > r.good {
+				b.Fatalf("%s has more than %d orders", topic, r.good)
+			}
+			if !yield(record) {
+				return
+			}
+		}
+	}
+}
+
 // A digest stands for each partition's records, in order, but for reprise's own headers.
 type digest [partitions]uint32
 
 func (r *rig) digest(b *testing.B, topic string) (d digest) {
-	// Offsets count markers too, so it takes a last record in each partition to show that there are no more.
-	const last = "the last"
-	var ends []*kgo.Record
-	for p := range int32(partitions) {
-		ends = append(ends, &kgo.Record{Partition: p, Key: []byte(last)})
-	}
-	r.fill(b, topic, slices.Values(ends))
 	var text []byte
-	orders := 0
-	for record := range r.read(b, topic, r.good+partitions) {
-		if string(record.Key) == last {
-			continue
-		}
-		if orders++; orders > r.good {
-			b.Fatalf("%s has more than %d orders", topic, r.good)
-		}
+	for record := range r.published(b, topic) {
 		text = binary.AppendVarint(text[:0], record.Timestamp.UnixMilli())
 		text = append(append(text, record.Key...), record.Value...)
 		for _, h := range record.Headers {
@@ -103,9 +119,10 @@ func (r *rig) digest(b *testing.B, topic string) (d digest) {
 	return d
 }
 
-// wantRebuilt fails unless topic holds the good orders and no more, just as every other
+// wantRebuilt seals topic, and fails unless it holds the good orders just as every other
 // topic that was made from r's feed does, by whichever side.
 func (r *rig) wantRebuilt(b *testing.B, topic string) {
+	r.seal(b, topic)
 	got := r.digest(b, topic)
 	if *r.rebuilt == (digest{}) {
 		*r.rebuilt = got
