@@ -93,13 +93,17 @@ func (p *publisher) send(ctx context.Context, t *tally, steps *stream, loads cha
 func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool, stop error) {
 	const clockEvery = 256
 	l = &load{messages: make([]*kafka.Message, 0, room+room/8+1)}
+	steps.Cut()
 	maxWeight, maxCost := p.pacer.limits()
 	flatOut := p.pacer.rate == (plan.Rate{}) && p.governor == nil && p.drain == nil
 	if flatOut {
 		maxWeight = min(maxWeight, p.pacer.slice(p.output.Partitions, p.lease.RoundTrip()))
 	}
 	deadline, before, most := time.Now().Add(transactionSpan), t.Counts, p.governor.most(maxCost)
-	for n := 1; l.weight < maxWeight && l.cost < maxCost && len(l.messages) < most; n++ {
+	// Where many partitions advance together, their batches all end within a few loads.
+	pinned := int64(0)
+	full := func() bool { return l.weight >= maxWeight || l.weight+pinned >= p.pacer.ceiling }
+	for n := 1; !full() && l.cost < maxCost && len(l.messages) < most; n++ {
 		var s step
 		if s, more, stop = t.next(steps); stop == nil && more {
 			stop = t.objection(s)
@@ -118,7 +122,7 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 		if s.Recycle != nil && p.drain == nil { // a drain remembers keys
 			l.spent = append(l.spent, s.Recycle)
 		}
-		if l.weight += s.Weight; !flatOut {
+		if l.weight, pinned = l.weight+s.Weight, pinned+s.Pinned; !flatOut {
 			l.cost = p.pacer.rate.Duration(t.Counts.Written()-before.Written(), t.Counts.Bytes-before.Bytes)
 		}
 		if (s.Record == nil || n%clockEvery == 0) && time.Now().After(deadline) {
@@ -128,6 +132,6 @@ func (p *publisher) fill(steps *stream, t *tally, room int) (l *load, more bool,
 	if t.ledger != nil {
 		l.ledger = p.store.Changes(t.ledger)
 	}
-	l.checkpoint, l.joinable = t.Clone(), flatOut && l.weight >= maxWeight
+	l.checkpoint, l.joinable = t.Clone(), flatOut && full()
 	return l, more, stop
 }

@@ -31,6 +31,9 @@ type Step[T any] struct {
 	Record    *record.Record // nil when the step passes only offsets that hold nothing
 	Result    *T
 	Weight    int64 // the step's share of the memory that its batch keeps alive
+	// Pinned is set on the last step of a batch, which keeps all of it alive. It is
+	// the weight of the batch's steps before the stream's last Cut.
+	Pinned int64
 	// Recycle is set on the last step of a batch. It may be called, from any goroutine,
 	// once nothing refers to the record or the result of any of that batch's steps.
 	Recycle func()
@@ -99,6 +102,13 @@ func (st *Stream[T]) Next() (Step[T], bool, error) {
 	return step, true, nil
 }
 
+// Cut tells the stream that the steps so far will be let go before those to come.
+func (st *Stream[T]) Cut() {
+	for _, l := range st.ready {
+		l.hand.cutOff = int64(l.at) * l.hand.share
+	}
+}
+
 // Close stops the workers and waits for them.
 func (st *Stream[T]) Close() { st.loader.stop() }
 
@@ -130,6 +140,8 @@ func (l *lane[T]) take() Step[T] {
 	l.last = l.timeAt(l.at)
 	if l.at++; l.at < len(batch.Records) {
 		step.Next = step.Record.Offset + 1
+	} else {
+		step.Pinned = l.hand.cutOff
 	}
 	return step
 }
@@ -157,6 +169,7 @@ type chunk[T any] struct {
 	readAt  int64
 	weight  int64
 	share   int64 // of the weight, for each record
+	cutOff  int64 // of the weight, for the records before the stream's last Cut
 	results []T
 	done    bool
 	room    *room[T]

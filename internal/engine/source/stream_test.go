@@ -95,6 +95,25 @@ func TestStreamGivesEachRecordOnceWhateverTheSettings(t *testing.T) {
 	}
 }
 
+func TestTheLastStepOfABatchAnswersForWhatWasCutOff(t *testing.T) {
+	f := &fakeLog{times: [][]int64{{1, 3, 5, 7}, {2, 4, 6, 8}}, batchSize: 4}
+	st := f.open(t, 1<<20, 1, f.read)
+	pinned := make([][]int64, 2) // in steps, by partition
+	for n := range 8 {
+		if n == 3 {
+			st.Cut()
+		}
+		s, _, err := st.Next()
+		if err != nil {
+			t.Fatal(err)
+		}
+		pinned[s.Partition] = append(pinned[s.Partition], s.Pinned/s.Weight)
+	}
+	if want := [][]int64{{0, 0, 0, 2}, {0, 0, 0, 1}}; !slices.EqualFunc(pinned, want, slices.Equal) {
+		t.Errorf("the steps pin %v others, want %v", pinned, want)
+	}
+}
+
 func TestPartitionsAdvanceTogetherInEventTime(t *testing.T) {
 	const farFuture, ancient = 1 << 60, 0
 	f := &fakeLog{times: make([][]int64, 4), batchSize: 16}
