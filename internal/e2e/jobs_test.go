@@ -251,6 +251,24 @@ func TestLatestIsPinnedAndItsMeaningChecked(t *testing.T) {
 	w.wantTarget(p.upcast(sent))
 }
 
+func TestANewJobBehindAnOpenTransactionCanBePaused(t *testing.T) {
+	w := newFakeWorld(t)
+	w.createTopics(1)
+	w.kafka.produce(w.source, numbered(0, 5000, 1)...)
+	stall := w.kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ConcurrentTransactions, Count: -1})
+	p := w.start(copyJob + crawl)
+	p.await("it tries to commit", func() bool { return stall.Hits() > 0 })
+	other := w.kafka.begin("_reprise_jobs", numbered(0, 1, 1)...)
+	stall.Remove()
+	p.await("it committed records", func() bool { return w.kafka.stable(w.target) > 1 })
+
+	pause := w.start("job pause $JOB")
+	time.Sleep(time.Second) // for it to find no such job, if it would
+	other.abort()
+	pause.wait().wantExit(0)
+	p.signal(os.Interrupt).wait().wantExit(130)
+}
+
 func TestAnotherJobsOpenTransactionHidesNothing(t *testing.T) {
 	w := newFakeWorld(t)
 	w.createTopics(1)

@@ -20,7 +20,7 @@ type Listed struct {
 }
 
 // List returns the state of every job on a cluster that has started, by name.
-// It waits for no transaction, so progress may be a moment old.
+// It waits for a transaction only if that hides a whole job, so progress may be a moment old.
 func List(ctx context.Context, cluster *kafka.Client, log *slog.Logger) (map[string]Listed, error) {
 	all := map[string]records{}
 	s := NewStore(cluster, "", log)
@@ -39,7 +39,22 @@ func List(ctx context.Context, cluster *kafka.Client, log *slog.Logger) (map[str
 	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
+	hidden := int64(-1) // the offset of the last manifest of a job that seems not to have started
 	_, err := readUncommitted(ctx, cluster, s.topic, s.position, func(r *record.Record) error {
+		if name, ok := bytes.CutSuffix(r.Key, []byte("/"+manifestKey)); ok {
+			if state, err := all[string(name)].state(); err == nil && state.Manifest == nil {
+				hidden = r.Offset
+			}
+		}
+		return nil
+	})
+	if err == nil && hidden >= 0 {
+		err = s.readPast(ctx, hidden)
+	}
+	if err != nil {
+		return nil, err
+	}
+	_, err = readUncommitted(ctx, cluster, s.topic, s.position, func(r *record.Record) error {
 		if bytes.HasSuffix(r.Key, []byte("/"+pausedKey)) || bytes.HasSuffix(r.Key, []byte("/"+rateKey)) {
 			s.keep(r)
 		}
