@@ -34,21 +34,31 @@ func (c *Contract) Echoes(d *codec.Doc, event codec.Node, r *record.Record) (inK
 
 // eachText visits the strings and bytes at the end of the steps, and all inside what is there.
 func eachText(d *codec.Doc, t *schema.Type, n codec.Node, steps []string, visit func([]byte)) {
-	switch t, n = d.Unwrap(t, n); {
-	case t.Kind == schema.String, t.Kind == schema.Bytes:
+	t, n = d.Unwrap(t, n)
+	takes := func(name string) bool { return len(steps) == 0 || steps[0] == expr.Each || steps[0] == name }
+	inner := steps[min(1, len(steps)):]
+	switch t.Kind {
+	case schema.String, schema.Bytes:
 		if len(steps) == 0 {
 			visit(d.Text(n))
 		}
-	case t.Kind == schema.Record:
+	case schema.Record:
 		for i, f := range t.Fields {
-			if len(steps) == 0 || steps[0] == f.Name {
-				eachText(d, f.Type, d.Child(n, i), steps[min(1, len(steps)):], visit)
+			if takes(f.Name) {
+				eachText(d, f.Type, d.Child(n, i), inner, visit)
 			}
 		}
-	case t.Elem != nil && (len(steps) == 0 || steps[0] == expr.Each):
-		for i, part := range d.Children(n) {
-			if t.Kind == schema.Array || i%2 == 1 {
-				eachText(d, t.Elem, part, steps[min(1, len(steps)):], visit)
+		if t.Format == schema.JSON && n.Len() > len(t.Fields) {
+			eachText(d, t.Rest, d.Child(n, len(t.Fields)), steps, visit)
+		}
+	case schema.Array:
+		for i := 0; i < n.Len() && takes(expr.Each); i++ {
+			eachText(d, t.Elem, d.Child(n, i), inner, visit)
+		}
+	case schema.Map:
+		for entries := d.Children(n); len(entries) > 0; entries = entries[2:] {
+			if takes(expr.Each) || string(d.Text(entries[0])) == steps[0] {
+				eachText(d, t.Elem, entries[1], inner, visit)
 			}
 		}
 	}

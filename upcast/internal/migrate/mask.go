@@ -48,7 +48,7 @@ func into(t *schema.Type, step string) *schema.Type {
 type Mask func(d *codec.Doc, t *schema.Type, n codec.Node) (codec.Node, error)
 
 // Masking returns the Step within one type that masks whatever steps, which are from
-// Reach, lead to. All else is carried.
+// Reach, lead to: also in a branch of a union that does not declare it. All else is carried.
 func Masking(side Side, steps []string, mask Mask) *Step {
 	return &Step{From: side, To: side, root: masking(side.Type, steps, mask)}
 }
@@ -67,14 +67,67 @@ func masking(t *schema.Type, steps []string, mask Mask) op {
 		return convert(func(_ *codec.Doc, n codec.Node) (codec.Node, error) {
 			return n, fmt.Errorf("%s may hold what must be masked", t)
 		})
-	case into(t, steps[0]) == nil:
-		return carry{}
-	case steps[0] == expr.Each:
+	case t.Kind == schema.Record:
+		return maskingFields(t, steps, mask)
+	case t.Elem != nil && steps[0] == expr.Each:
 		return each{t, masking(t.Elem, steps[1:], mask)}
+	case t.Kind == schema.Map:
+		return entry{steps[0], masking(t.Elem, steps[1:], mask)}
 	default:
-		i := t.FieldIndex(steps[0])
-		return patch{t, i, masking(t.Fields[i].Type, steps[1:], mask)}
+		return carry{}
 	}
+}
+
+// maskingFields takes a JSON record for what it is, an object that may have any member.
+func maskingFields(t *schema.Type, steps []string, mask Mask) op {
+	if i := t.FieldIndex(steps[0]); i >= 0 {
+		return patch{t, i, masking(t.Fields[i].Type, steps[1:], mask)}
+	} else if t.Format != schema.JSON {
+		return carry{}
+	}
+	var o op = inRest{t, masking(t.Rest, steps, mask)}
+	for i := 0; i < len(t.Fields) && steps[0] == expr.Each; i++ {
+		o = chain{o, patch{t, i, masking(t.Fields[i].Type, steps[1:], mask)}}
+	}
+	return o
+}
+
+// entry changes the values that a map has under one key.
+type entry struct {
+	key string
+	op  op
+}
+
+func (e entry) run(x *Executor, in codec.Node) (codec.Node, error) {
+	entries := x.Doc.Group(x.Doc.Children(in)...)
+	for i := 0; i < in.Len(); i += 2 {
+		if string(x.Doc.Text(x.Doc.Child(in, i))) != e.key {
+			continue
+		}
+		n, err := e.op.run(x, x.Doc.Child(in, i+1))
+		if err != nil {
+			return n, codec.InField(err, e.key)
+		}
+		x.Doc.Children(entries)[i+1] = n
+	}
+	return entries, nil
+}
+
+// inRest changes the map of a record's undeclared fields.
+type inRest struct {
+	t  *schema.Type
+	op op
+}
+
+func (r inRest) run(x *Executor, in codec.Node) (codec.Node, error) {
+	last := len(r.t.Fields)
+	if in.Len() == last {
+		return in, nil
+	}
+	rest, err := r.op.run(x, x.Doc.Child(in, last))
+	record := x.Doc.Group(x.Doc.Children(in)...)
+	x.Doc.Children(record)[last] = rest
+	return record, err
 }
 
 // patch changes one field of a record, and leaves the others, declared or not, where they are.
