@@ -271,3 +271,25 @@ func TestMaskedTextIsNoticedInKeysAndHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsetProtobufKeyIsNoIdentity(t *testing.T) {
+	const schema = `syntax = "proto3"; import "google/protobuf/wrappers.proto";
+		message E { bytes raw = 1; int64 n = 2; google.protobuf.StringValue text = 3; google.protobuf.Int64Value boxed = 4; Id id = 5; optional int64 given = 6; }
+		message Id { int64 high = 1; string low = 2; }`
+	for _, c := range []struct{ key, unset, set string }{
+		{"raw", `{}`, `{"raw":"AA=="}`},
+		{"n", `{}`, `{"n":1}`},
+		{"text", `{"text":""}`, `{"text":"a"}`},
+		{"boxed", `{"boxed":0}`, `{"boxed":1}`},
+		{"id", `{"id":{}}`, `{"id":{"low":"a"}}`},
+		{"id.high", `{"id":{"low":"a"}}`, `{"id":{"high":1}}`},
+		{"given", `{}`, `{"given":0}`},
+	} {
+		u := compiled(t, under("PROTOBUF", schema, upcast.Contract{Identity: []string{c.key}}))
+		for event, want := range map[string]bool{c.unset: false, c.set: true} {
+			if result, err := applyJSON(u, event); err != nil || (result.Identity != [16]byte{}) != want {
+				t.Errorf("%s of %s gave %x and %v", c.key, event, result.Identity, err)
+			}
+		}
+	}
+}

@@ -57,7 +57,7 @@ type Result struct {
 
 	Violations []*Rejection // what only Observe let pass
 	// Identity is a digest of the Contract's Identity, and Time the value of its Time,
-	// before any mask. Each is zero if there is none, or if one of its fields is null.
+	// before any mask. Each is zero if there is none, or if one of its fields is null, unset or empty.
 	Identity [16]byte
 	Time     time.Time
 	// PIIInKey and PIIInHeader mean that text which a mask took out of the event is

@@ -71,12 +71,12 @@ func (c *Contract) single(path string) ([]string, []*schema.Type, error) {
 	return steps, types, err
 }
 
-// valueAt reports false if there is a null at the end of the steps, or on the way.
+// valueAt reports false if a field is null or unset at the end of the steps, or on the way.
 func (c *Contract) valueAt(d *codec.Doc, event codec.Node, steps []string) (*schema.Type, codec.Node, bool) {
 	t, n := d.Unwrap(c.side.Type, event)
 	for _, step := range steps {
 		i := t.FieldIndex(step)
-		if i < 0 {
+		if i < 0 || codec.IsImplicit(&t.Fields[i], d.Child(n, i)) {
 			return t, n, false
 		}
 		t, n = d.Unwrap(t.Fields[i].Type, d.Child(n, i))
@@ -91,8 +91,8 @@ func (c *Contract) AddIdentity(path string) error {
 	return err
 }
 
-// Identity returns a digest of an event's type and identity. It is zero if a field is null
-// or empty text, since events that lack an id are not thereby the same.
+// Identity returns a digest of an event's type and identity. It is zero if a field is unset
+// or blank, since events that lack an id are not thereby the same.
 func (c *Contract) Identity(d *codec.Doc, event codec.Node) (id [16]byte) {
 	if c.identity == nil {
 		return id
@@ -100,13 +100,30 @@ func (c *Contract) Identity(d *codec.Doc, event codec.Node) (id [16]byte) {
 	text := append(make([]byte, 0, 128), c.side.Type.ShortName()...)
 	for _, steps := range c.identity {
 		t, n, ok := c.valueAt(d, event, steps)
-		if !ok || (t.Kind == schema.String && n.Len() == 0) {
+		if !ok || blank(d, t, n) {
 			return id
 		}
 		text = d.Show(append(text, ','), t, n)
 	}
 	sum := sha256.Sum256(text)
 	return [16]byte(sum[:])
+}
+
+// blank reports whether a value is null or empty, or a record that has only such fields and unset ones.
+func blank(d *codec.Doc, t *schema.Type, n codec.Node) bool {
+	switch t, n = d.Unwrap(t, n); t.Kind {
+	case schema.String, schema.Bytes, schema.Array, schema.Map:
+		return n.Len() == 0
+	case schema.Record:
+		for i, part := range d.Children(n) {
+			if i == len(t.Fields) || (!codec.IsImplicit(&t.Fields[i], part) && !blank(d, t.Fields[i].Type, part)) {
+				return false
+			}
+		}
+		return true
+	default:
+		return t.Kind == schema.Null || t.Kind == schema.Absent
+	}
 }
 
 // SetTime names the field that says when an event happened.
