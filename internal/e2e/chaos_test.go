@@ -239,13 +239,17 @@ func testFrozenWhileTheSeedDies(t *testing.T, kafka testenv.Kafka) {
 	l.start().freeze()
 	l.archiving.signal(syscall.SIGSTOP)
 	c := l.replay.kafka
-	defer c.kill(seed)()
 	for _, job := range l.crawlers() {
 		job.await("the broker has aborted its transaction", func() bool {
 			time.Sleep(100 * time.Millisecond)
-			return c.transaction(job.id()).State == "CompleteAbort"
+			state := c.transaction(job.id()).State
+			if state == "CompleteCommit" {
+				t.Fatalf("%s committed while it was frozen", job.name)
+			}
+			return state == "CompleteAbort"
 		})
 	}
+	defer c.kill(seed)()
 	l.archiving.signal(syscall.SIGCONT)
 	l.thaw()
 	l.awaitProgress()
@@ -314,7 +318,7 @@ func testHundredKills(t *testing.T, kafka testenv.Kafka) {
 			dawdle(200 * time.Millisecond)
 		default:
 			job.await("it has fenced the last run", func() bool { return job.kafka.transaction(job.id()).ProducerEpoch > epoch })
-			job.await("it is in a transaction", func() bool { return job.publishing(1) })
+			job.await("it is in a transaction", func() bool { return job.publishing() })
 		}
 		job.signal(syscall.SIGKILL).wait().wantExit(killed)
 		if kill == 69 { // or the drain would wait for the timeout of the replay's last transaction

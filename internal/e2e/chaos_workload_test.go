@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/reprise-stream/reprise/internal/testenv"
 )
 
@@ -166,22 +168,28 @@ func (c *crawler) awaitProgress() {
 	})
 }
 
-// publishing reports whether a transaction is open that has so many partitions of the output.
-func (c *crawler) publishing(partitions int) bool {
+// publishing reports whether a transaction is open that has a partition of the output.
+func (c *crawler) publishing() bool {
 	x := c.kafka.transaction(c.id())
-	return x.State == "Ongoing" && len(x.Topics[c.output]) >= partitions
+	return x.State == "Ongoing" && len(x.Topics[c.output]) > 0
 }
 
-// freeze stops the process while its transaction is open in every partition of its output.
+// freeze stops the process while its transaction is open in every partition of its output,
+// and before it has asked for a commit, which a slow broker could carry out at any time.
+// It asks only once all writes are acknowledged, so not if a partition joins after the stop.
 func (c *crawler) freeze() {
+	joined := func(x kadm.DescribedTransaction) int { return len(x.Topics[c.output]) + len(x.Topics[jobTopic]) }
+	const all = 3 + 1
 	c.await("it is frozen in a transaction", func() bool {
-		if !c.publishing(1) {
+		if c.kafka.transaction(c.id()).State != "Ongoing" {
 			return false
 		}
 		c.signal(syscall.SIGSTOP)
-		time.Sleep(200 * time.Millisecond) // for what it had sent to take effect
-		if c.publishing(3) {
-			return true
+		if before := c.kafka.transaction(c.id()); before.State == "Ongoing" && joined(before) < all {
+			time.Sleep(200 * time.Millisecond) // for what it had sent to take effect
+			if after := c.kafka.transaction(c.id()); after.State == "Ongoing" && joined(after) == all {
+				return true
+			}
 		}
 		c.signal(syscall.SIGCONT)
 		return false
