@@ -38,6 +38,23 @@ func TestFinishedJobFollowsFromTheArchiveToTheTail(t *testing.T) {
 	w.wantTarget(sent)
 }
 
+func TestFollowerSaysHowFarItIsBehind(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(2)
+	w.kafka.produce(w.source, numbered(0, 10, 2)...)
+	p := w.start(copyJob + " --follow")
+	w.awaitPublished(p, 10)
+	w.run("job pause $JOB").wantExit(0)
+	p.awaitLog("paused")
+	w.kafka.produce(w.source, numbered(10, 60, 2)...)
+	w.awaitStatus("it knows what it has yet to read", func(s standing) bool { return s.State == "paused" && s.Behind == 50 })
+
+	p.signal(syscall.SIGTERM).wait().wantExit(130)
+	if s := w.status().Shards[0]; s.State != "interrupted" || s.Behind != 50 {
+		t.Errorf("once it is stopped, its status is %+v", s)
+	}
+}
+
 func TestFollowerMeetsSchemasThatItsRangeLacked(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(1)

@@ -13,10 +13,11 @@ import (
 
 // A move is one of those that job offsets --json prints.
 type move struct {
-	Group, To string
-	Old, New  map[int32]int64
-	Again     int `json:"read_again"`
-	Executed  bool
+	Group, To         string
+	Old, Current, New map[int32]int64
+	Again             int `json:"read_again"`
+	Warnings          []string
+	Executed          bool
 }
 
 func (r result) moves() []move {

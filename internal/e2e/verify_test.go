@@ -132,6 +132,12 @@ func TestVerifyKnowsRejectsDuplicatesAndTheirDrain(t *testing.T) {
 	if _, got := w.verify(planJob, want); !slices.Equal(got, []string{"extra " + w.origin(sent[4]), "extra " + w.origin(sent[10])}) {
 		t.Errorf("got %q", got)
 	}
+
+	forged := withProvenance(w, []record{{Offset: 9999, Time: epoch, Value: []byte("no reject of this job")}})[0]
+	forged.Headers = append(forged.Headers, header{Key: "reprise.attempts", Value: []byte("1")})
+	w.kafka.produce(w.target, forged)
+	want.Extra++
+	w.verify(planJob, want)
 }
 
 func TestVerifyAllowsForCompactionAtBothEnds(t *testing.T) {

@@ -24,8 +24,8 @@ import (
 // one is read: a schema that has none ends the stretch, and preflight runs for the rest.
 type tail struct {
 	*preparation
-	ends     atomic.Pointer[map[int32]int64]
-	surveyed map[int32]int64 // by partition: the routes are complete up to here
+	ends     atomic.Pointer[map[int32]int64] // the latest that are known, for the lag
+	surveyed map[int32]int64                 // by partition: the routes are complete up to here
 	// doubted has when each id was last found not to be framing. It may be registered yet.
 	doubted map[framedBy]time.Time
 	gaps    []source.Gap // allowed
@@ -35,7 +35,7 @@ var errNoRoute = errors.New("a record has a schema that the job has not met")
 
 func newTail(p *preparation) *tail {
 	t := &tail{preparation: p, surveyed: map[int32]int64{}, doubted: map[framedBy]time.Time{}}
-	t.noteEnds()
+	t.noteEnds(t.source.Topic.Partitions, t.source.End)
 	return t
 }
 
@@ -51,14 +51,27 @@ func (p *preparation) checkFollow() error {
 	return nil
 }
 
-func (t *tail) noteEnds() {
+// noteEnds returns the ends of those partitions that this run follows.
+func (t *tail) noteEnds(partitions int32, end func(partition int32) int64) map[int32]int64 {
 	ends := map[int32]int64{}
-	for p := range t.source.Topic.Partitions {
+	for p := range partitions {
 		if _, named := t.plan.Source.Offsets[p]; t.owns(p) && (named || t.plan.Source.Offsets == nil) {
-			ends[p] = t.source.End(p)
+			ends[p] = end(p)
 		}
 	}
 	t.ends.Store(&ends)
+	return ends
+}
+
+// watchEnds keeps the lag true during a pause or a long stretch. It bears with errors,
+// which the next stretch will meet too.
+func (t *tail) watchEnds(ctx context.Context) {
+	cluster, err := t.sourceCluster()
+	for err == nil && retry.Sleep(ctx, beatEvery/3) == nil {
+		if now, err := cluster.Status(ctx, t.plan.Source.Topic); err == nil {
+			t.noteEnds(now.Topic.Partitions, func(p int32) int64 { return now.Offsets[p].Until })
+		}
+	}
 }
 
 // start returns where a partition's tail begins. A manifest need not have Ends: its
@@ -98,9 +111,8 @@ func (t *tail) next(ctx context.Context, positions map[int32]int64, puzzled bool
 		if err := t.source.Refresh(ctx); err != nil {
 			return nil, err
 		}
-		t.noteEnds()
 		sel := source.Selection{Offsets: map[int32]record.Range{}, Times: t.manifest.Selection.Times, Gaps: t.gaps}
-		for p, end := range *t.ends.Load() {
+		for p, end := range t.noteEnds(t.source.Topic.Partitions, t.source.End) {
 			sel.Offsets[p] = record.Range{From: t.start(p), Until: end}
 		}
 		if sel = sel.After(positions); len(sel.Offsets) > 0 {

@@ -30,6 +30,8 @@ type Cutover struct {
 
 	// SkipOthers lets a position pass records of the target that the job did not write.
 	SkipOthers bool
+	// Rewind lets a position replace a later one that the group has in the target.
+	Rewind bool
 	// Execute commits the new positions. Without it, nothing is changed.
 	Execute bool
 }
@@ -52,6 +54,15 @@ type Move struct {
 	Again    int64    `json:"read_again"`
 	Warnings []string `json:"warnings"`
 	Executed bool     `json:"executed"`
+}
+
+func (m *Move) rewinds() bool {
+	for p, offset := range m.New {
+		if m.Current[p] > offset {
+			return true
+		}
+	}
+	return false
 }
 
 // CutOver finds where consumer groups must go on in the targets of jobs, so as to skip
@@ -146,6 +157,8 @@ func (t *translation) addPlanned(ctx context.Context, r *runner) error {
 	c := &crossing{translation: t, name: r.plan.Name, state: state}
 	if !r.plan.Target.Provenance {
 		c.bare = r
+	} else {
+		c.labelled = state.Manifest.Fingerprint == r.plan.Fingerprint()
 	}
 	return t.add(ctx, c)
 }
@@ -175,6 +188,10 @@ func (t *translation) checkFound() error {
 }
 
 func (t *translation) execute(ctx context.Context) error {
+	if i := slices.IndexFunc(t.moves, (*Move).rewinds); i >= 0 && !t.Rewind {
+		return fault.WithHint(fault.Refusedf("group %s is further on in %s already, so nothing was changed", t.moves[i].Group, t.moves[i].To),
+			"if it has been cut over, leave it out; if it must go back and read those records, pass --rewind")
+	}
 	for _, check := range t.unmoved {
 		if err := check(); err != nil {
 			return err

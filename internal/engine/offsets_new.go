@@ -23,8 +23,12 @@ type crossing struct {
 	trace
 	name  string
 	state job.State
-	bare  *runner // nil unless the job is known to have written no provenance
 	out   *output
+	// sourceOffsets is by partition, if the groups' positions are on the live source.
+	sourceOffsets []record.Range
+
+	bare     *runner // nil unless the job is known to have written no provenance
+	labelled bool    // it is known to have written some
 }
 
 func (c *crossing) translate(ctx context.Context) error {
@@ -44,10 +48,6 @@ func (c *crossing) translate(ctx context.Context) error {
 	if err := c.checkStopped(ctx, c.target); err != nil {
 		return err
 	}
-	c.skipOthers = c.SkipOthers
-	if err := c.follow(topic.Partitions, func() error { return c.traceTarget(ctx) }); err != nil {
-		return err
-	}
 	for _, r := range c.readers {
 		committed, err := c.target.StableOffsets(ctx, r.Group, topic.Name)
 		if err != nil {
@@ -55,6 +55,12 @@ func (c *crossing) translate(ctx context.Context) error {
 		}
 		r.Current = map[int32]int64{}
 		maps.Copy(r.Current, committed)
+	}
+	c.skipOthers = c.SkipOthers
+	if err := c.follow(topic.Partitions, func() error { return c.traceTarget(ctx) }); err != nil {
+		return err
+	}
+	for _, r := range c.readers {
 		c.place(r)
 		c.warn(r)
 	}
@@ -72,7 +78,6 @@ func (c *crossing) traceTarget(ctx context.Context) error {
 			offsets[p].Until = written.From
 		}
 	}
-	labelled := false
 	err = scan(ctx, c.target, c.options, c.out.Name, offsets, func(r *record.Record) {
 		from, ours := originOf(r, c.name, c.state.Manifest.Source.Name)
 		_, drained := r.Header(header.Attempts)
@@ -81,11 +86,11 @@ func (c *crossing) traceTarget(ctx context.Context) error {
 			c.other(r.Partition, r.Offset)
 		case !ours || (drained && c.fromOldTopic() && c.state.Checkpoint.Counts.Rejected > 0):
 			// An old topic may never have had this reject, and not even SkipOthers passes one that is unread.
-			labelled = labelled || ours
+			c.labelled = c.labelled || ours
 			c.other(r.Partition, r.Offset)
 			c.absent(from, r.Partition, r.Offset)
 		default:
-			labelled = true
+			c.labelled = true
 			c.own(from, r.Partition, r.Offset)
 		}
 	})
@@ -94,9 +99,9 @@ func (c *crossing) traceTarget(ctx context.Context) error {
 		return err
 	case c.bare != nil:
 		return c.traceContents(ctx)
-	case !labelled && c.others > 0 && c.state.Checkpoint.Counts.Published > 0 && c.Plan == nil:
+	case !c.labelled && c.others > 0 && c.state.Checkpoint.Counts.Published > 0:
 		return fault.WithHint(fault.Refusedf("no record of %s has its provenance", c.out.Name),
-			"if it ran with --no-provenance, give its plan or the replay's flags in place of its name")
+			"if it ran with --no-provenance, give its plan or all of the replay's flags in place of its name")
 	}
 	return nil
 }
@@ -133,48 +138,5 @@ func (c *crossing) place(r *reader) {
 			s.first = written.Until
 		}
 		r.New[int32(p)], r.Again = s.first, r.Again+s.again
-	}
-}
-
-// warn says what no offset can mend.
-func (c *crossing) warn(r *reader) {
-	m, checkpoint := c.state.Manifest, c.state.Checkpoint
-	var ahead, before, passed int64
-	for p, position := range r.positions {
-		selected := m.Selection.Offsets[p]
-		reached := checkpoint.Positions[p]
-		if reached >= selected.Until {
-			reached = max(reached, m.Ends[p])
-		}
-		ahead, before = ahead+max(position-max(reached, selected.From), 0), before+max(selected.From-position, 0)
-	}
-	for p, s := range r.spots {
-		if passed += s.passed; c.out.lost[p] && s.passed == 0 {
-			r.warnf("partition %d of %s has lost its first records, which the group may not have read", p, r.To)
-		}
-	}
-	if before > 0 && r.From == m.Source.Name {
-		r.warnf("the job's range begins %s after the group's position; %s has nothing of those", units.Plural(before, "offset"), r.To)
-	}
-	if ahead > 0 {
-		r.warnf("the group has read %s of %s that the job has not; it will read them again if the job publishes them", units.Plural(ahead, "offset"), m.Source.Name)
-	}
-	if !checkpoint.Done {
-		r.warnf("the job has not finished, and the group gets the rest only if it does")
-	}
-	if n := checkpoint.Counts.Rejected; n > 0 {
-		r.warnf("the job has rejected %s, and %s has only those that are drained", units.Plural(n, "record"), r.To)
-	}
-	if r.seen >= 0 && passed > r.seen {
-		r.warnf("it passes %s that %s has lost or never had", units.Plural(passed-r.seen, "record"), r.From)
-	}
-	if c.others > 0 && !c.SkipOthers && r.Again > 0 {
-		r.warnf("%s has %s that the job did not write, and the group starts before them; --skip-others would not", r.To, units.Plural(c.others, "record"))
-	}
-}
-
-func (m *Move) warnf(format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); !slices.Contains(m.Warnings, message) {
-		m.Warnings = append(m.Warnings, message)
 	}
 }

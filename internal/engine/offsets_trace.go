@@ -17,6 +17,7 @@ type trace struct {
 	readers    []*reader
 	skipOthers bool
 	others     int64
+	old        *match.Origins // of the records of an old topic, if the groups come from one
 	// disordered means that a spot has moved back past records that were counted as before it.
 	disordered bool
 }
@@ -26,7 +27,6 @@ type reader struct {
 	*Move
 	positions map[int32]int64 // in the source
 	spots     []spot          // by partition of the target
-	seen      int64           // of an old topic: the records before the positions, or -1
 }
 
 // A spot is where a group will go on in one partition.
@@ -34,6 +34,7 @@ type spot struct {
 	first         int64 // of what it has not read; math.MaxInt64 until one is met
 	after         int64 // the last that it has read
 	passed, again int64 // the records that it has read, before first and after it
+	unseen        int64 // of those passed, the ones that its old topic does not have
 }
 
 // own takes the place of a record of the job's.
@@ -45,11 +46,15 @@ func (t *trace) own(from match.Origin, partition int32, offset int64) {
 		s := &r.spots[partition]
 		switch {
 		case from.Offset >= r.positions[from.Partition]:
-			t.stop(s, offset)
+			if t.stop(s, offset); offset < r.Current[partition] {
+				s.again++
+			}
 		case offset >= s.first:
 			s.again++
 		default:
-			s.passed, s.after = s.passed+1, max(s.after, offset+1)
+			if s.passed, s.after = s.passed+1, max(s.after, offset+1); t.old != nil && !t.old.Has(from) {
+				s.unseen++
+			}
 		}
 	}
 }

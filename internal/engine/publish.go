@@ -211,6 +211,7 @@ func (p *publisher) signOff(ctx context.Context, err error) {
 		return
 	}
 	last := p.checkpoint
-	last.Pulse = job.Pulse{At: time.Now().UTC(), Ended: string(stateOf(ctx, err))}
+	last.Pulse = p.pulse(last)
+	last.Pulse.Ended = string(stateOf(ctx, err))
 	_ = p.lease.Commit(nil, nil, last)
 }

@@ -20,6 +20,8 @@ const (
 // silentAfter is how old the checkpoint of a run that is alive can be, clocks permitting.
 const silentAfter = 4 * beatEvery
 
+func isAlive(pulse job.Pulse) bool { return pulse.Ended == "" && time.Since(pulse.At) < silentAfter }
+
 // A Status is a job as its checkpoints describe it. Its JSON only gains fields.
 type Status struct {
 	Job      string    `json:"job"`
@@ -63,7 +65,7 @@ type Standing struct {
 	PerSecond   float64  `json:"per_second"`
 	SecondsLeft *float64 `json:"seconds_left"`
 	// Behind is the records of the range that are still to be read, or for a job that
-	// follows, the offsets that its source is ahead.
+	// follows, the offsets that its source was ahead when it was Seen.
 	Behind int64 `json:"behind"`
 	// ConsumerLag is that of the slowest group that the job protects, or nil.
 	ConsumerLag *int64 `json:"consumer_lag"`
@@ -99,19 +101,22 @@ func standingOf(c job.Checkpoint, total int64, paused bool) Standing {
 		Seen: pulse.At, Total: max(total, n.Read), Behind: max(total-n.Read, 0),
 		Read: n.Read, Published: n.Published, Filtered: n.Filtered, Duplicates: n.Duplicates, Rejected: n.Rejected,
 	}
-	switch alive := time.Since(pulse.At) < silentAfter; {
-	case pulse.Ended != "" && (!c.Done || State(pulse.Ended) != Interrupted):
+	if pulse.Following && c.Done {
+		s.Behind = pulse.Behind
+	}
+	switch {
+	case pulse.Ended != "" && (!c.Done || pulse.Following || State(pulse.Ended) != Interrupted):
 		s.State = State(pulse.Ended)
 	case c.Done && !pulse.Following:
 		s.State, s.Behind, s.SecondsLeft = Done, 0, new(0.0)
-	case !alive:
+	case !isAlive(pulse):
 		s.State = Silent
 	case paused:
 		s.State, s.ConsumerLag = Paused, pulse.Lag
 	default:
 		s.State, s.PerSecond, s.ConsumerLag = Running, pulse.PerSecond, pulse.Lag
 		if pulse.Following && c.Done {
-			s.State, s.Behind = Following, pulse.Behind
+			s.State = Following
 		}
 		if s.PerSecond > 0 || s.Behind == 0 {
 			s.SecondsLeft = new(float64(s.Behind) / cmp.Or(s.PerSecond, 1))

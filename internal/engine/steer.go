@@ -34,6 +34,9 @@ func (p *publisher) steer(ctx context.Context, watch *job.Watch) error {
 	defer stop(nil)
 	helpers.Go(func() { stop(poll(running, watch, changes)) })
 	helpers.Go(func() { p.governor.run(running) })
+	if p.tail != nil {
+		helpers.Go(func() { p.tail.watchEnds(running) })
+	}
 
 	for was := (job.Steering{}); ; {
 		p.obey(was, orders)

@@ -126,7 +126,8 @@ func (x *examination) later(from match.Origin) bool {
 		return false
 	}
 	shard := x.latest.Of(int(from.Partition) % max(x.manifest.Shards, 1))
-	return from.Offset < shard.Positions[from.Partition] || (x.manifest.AtLeastOnce && (!shard.Done || shard.Pulse.Following))
+	goesOn := !shard.Done || (shard.Pulse.Following && shard.Pulse.Ended == "")
+	return from.Offset < shard.Positions[from.Partition] || (x.manifest.AtLeastOnce && goesOn)
 }
 
 // Paired counts a record that is there.

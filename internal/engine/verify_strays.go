@@ -80,19 +80,19 @@ func (p *pass) judge(s stray) {
 	if s.copies && !s.labelled {
 		p.unlabelled--
 	}
-	switch {
+	switch covered := p.manifest.Selection.Offsets[s.From.Partition].Contains(s.From.Offset); {
 	case s.copies && p.manifest.AtLeastOnce:
 		p.Repeated++
 	case s.copies:
 		p.note(&p.Extra, extra("it is a duplicate"))
 	case !s.labelled:
-	case s.Drained && s.output == p.outputs[0] && (s.rejected || !s.read):
+	case s.Drained && s.output == p.outputs[0] && (s.rejected || (!s.read && covered && p.state.Checkpoint.Counts.Rejected > 0)):
 		if p.Drained++; s.twin {
 			p.twins++
 		}
 	case s.read:
 		p.note(&p.Extra, extra("the plan makes no such record of that one"))
-	case !p.manifest.Selection.Offsets[s.From.Partition].Contains(s.From.Offset):
+	case !covered:
 		p.note(&p.Extra, extra("it names the job, and no record that the job has read"))
 	default:
 		if p.orphans++; p.orphans <= p.listed {

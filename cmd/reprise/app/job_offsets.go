@@ -23,6 +23,7 @@ func (in *invocation) jobOffsetsCommand() *cli.Command {
 		&cli.StringFlag{Name: "old-topic", Usage: "take its position on this `TOPIC`, which an earlier job filled from the same source"},
 		toggle("recorded", "take the position that the archive records, even if the source is still there"),
 		toggle("skip-others", "let it pass records of the target that the job did not write"),
+		toggle("rewind", "take it back even if it is further on in the target already"),
 		toggle("execute", "commit the new offsets; without this, nothing is changed"),
 	}
 	return &cli.Command{
@@ -47,7 +48,7 @@ Examples:
 func (in *invocation) jobOffsets(c *cli.Context) error {
 	cutover := engine.Cutover{
 		Groups: c.StringSlice("group"), OldTopic: c.String("old-topic"), Recorded: c.Bool("recorded"),
-		SkipOthers: c.Bool("skip-others"), Execute: c.Bool("execute"),
+		SkipOthers: c.Bool("skip-others"), Rewind: c.Bool("rewind"), Execute: c.Bool("execute"),
 	}
 	options, err := in.lookBackOptions(c)
 	if operand := c.Args().First(); err == nil && (isPlanFile(operand) || (operand == "" && namesReplay(c))) {

@@ -1,0 +1,49 @@
+package match
+
+// Origins is a set that takes a bit for each offset, within a budget.
+type Origins struct {
+	pages map[Origin]*page // by partition and number
+	room  int64            // for more pages
+	full  bool
+}
+
+const (
+	pageBytes = 4096
+	perPage   = 8 * pageBytes
+)
+
+type page [pageBytes]byte
+
+// NewOrigins returns an empty set that may take about that many bytes.
+func NewOrigins(memory int64) *Origins {
+	return &Origins{pages: map[Origin]*page{}, room: memory / pageBytes}
+}
+
+func locate(o Origin) (key Origin, at int64, bit byte) {
+	return Origin{Partition: o.Partition, Offset: o.Offset / perPage}, o.Offset % perPage / 8, 1 << (o.Offset % 8)
+}
+
+// Add adds o, which is not Nowhere, if there is room.
+func (s *Origins) Add(o Origin) {
+	key, at, bit := locate(o)
+	p := s.pages[key]
+	if p == nil && s.room == 0 {
+		s.full = true
+		return
+	} else if p == nil {
+		p = new(page)
+		s.pages[key] = p
+		s.room--
+	}
+	p[at] |= bit
+}
+
+// Has reports whether o was added, and found room.
+func (s *Origins) Has(o Origin) bool {
+	key, at, bit := locate(o)
+	p := s.pages[key]
+	return p != nil && p[at]&bit != 0
+}
+
+// Full reports whether some origin found no room.
+func (s *Origins) Full() bool { return s.full }
