@@ -17,10 +17,7 @@ import (
 
 // What an operator sees of a cluster of several brokers, and does to it.
 
-const (
-	jobTopic       = "_reprise_jobs"
-	transactionLog = "__transaction_state"
-)
+const transactionLog = "__transaction_state"
 
 // kill ends a node, until revive puts it back in service.
 func (c *cluster) kill(node int32) (revive func()) {

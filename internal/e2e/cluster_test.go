@@ -15,6 +15,8 @@ import (
 	"github.com/reprise-stream/reprise/internal/testenv"
 )
 
+const jobTopic = "_reprise_jobs"
+
 // A cluster is the test's own access to Kafka, as producer, consumer and operator.
 type cluster struct {
 	testenv.Kafka
@@ -112,6 +114,14 @@ func (c *cluster) written(topic string) int64 { return c.sum(c.admin.ListEndOffs
 // stable is like written, but stops at the first open transaction.
 func (c *cluster) stable(topic string) int64 { return c.sum(c.admin.ListCommittedOffsets, topic) }
 
+// settle waits until the transactions that are open in a topic have their markers. Kafka writes
+// those after it has answered, and in the job topic, any test's transaction hides what follows it.
+func (c *cluster) settle(topic string) {
+	c.t.Helper()
+	written := c.written(topic)
+	eventually(c.t, "the transactions in "+topic+" have ended", func() bool { return c.stable(topic) >= written })
+}
+
 type offsetLister func(context.Context, ...string) (kadm.ListedOffsets, error)
 
 func (c *cluster) sum(list offsetLister, topic string) (sum int64) {
@@ -187,12 +197,15 @@ func (x transaction) commit() []record {
 
 func (x transaction) abort() { x.end(kgo.TryAbort) }
 
-// end waits for the marker, which Kafka writes after it has answered.
+// end waits for the markers, which Kafka writes after it has answered.
 func (x transaction) end(how kgo.TransactionEndTry) {
 	c := x.cluster
-	before := c.written(x.topic)
+	before := c.offsets(c.admin.ListEndOffsets, x.topic)
 	must(c.t, x.client.EndTransaction(c.t.Context(), how))
-	eventually(c.t, "the marker is written", func() bool { return c.written(x.topic) > before })
+	eventually(c.t, "the markers are written", func() bool {
+		ends := c.offsets(c.admin.ListEndOffsets, x.topic)
+		return !slices.ContainsFunc(x.records, func(r record) bool { return ends[r.Partition] <= before[r.Partition] })
+	})
 }
 
 // read returns what a read_committed consumer sees, partition by partition.

@@ -30,6 +30,13 @@ func (w *world) status() (s standing) {
 	return s
 }
 
+// lastStatus is the status after a run has ended, which another job's transaction could hide.
+func (w *world) lastStatus() standing {
+	w.t.Helper()
+	w.kafka.settle(jobTopic)
+	return w.status()
+}
+
 // awaitStatus polls until the job is as wanted.
 func (w *world) awaitStatus(what string, wanted func(standing) bool) (s standing) {
 	w.t.Helper()
@@ -72,7 +79,7 @@ func TestJobIsPausedResumedAndSpedUpFromOutside(t *testing.T) {
 	w.run("job rate $JOB unlimited").wantExit(0) // which ends an hour's wait
 	p.wait().wantDone(summary{Published: len(sent)})
 	w.wantTarget(sent)
-	if done := w.status(); done.State != "done" || done.Read != 5000 || !done.Steered {
+	if done := w.lastStatus(); done.State != "done" || done.Read != 5000 || !done.Steered {
 		t.Errorf("the status is %+v", done)
 	}
 	w.run("job pause " + w.job + "x").wantExit(2).wantMention("did you mean " + w.job)
@@ -102,7 +109,7 @@ func TestCanaryStopsAndTheNextRunGoesOn(t *testing.T) {
 		}
 		w.wantTarget(sent[:published])
 	}
-	if s := w.status(); s.State != "limited" {
+	if s := w.lastStatus(); s.State != "limited" {
 		t.Errorf("the status is %+v", s)
 	}
 	w.run(copyJob + " --limit 10").wantDone(summary{Published: 30})
@@ -119,6 +126,7 @@ func TestResetEndsTheRunsAndStartsOver(t *testing.T) {
 	w.run("job reset $JOB").wantExit(0).wantMention("reset")
 	running.wait().wantExit(1)
 	frozen.signal(syscall.SIGCONT).wait().wantExit(1)
+	w.kafka.settle(jobTopic)
 	w.run("job status $JOB").wantExit(2)
 
 	w.kafka.recreate(w.target, 2)
@@ -142,7 +150,7 @@ func TestShardsStartAtOnceAndShareTheWork(t *testing.T) {
 		p.wait().wantDone(summary{Published: []int{100, 100, 100, 0}[i]})
 	}
 	w.wantTarget(sent)
-	if s := w.status(); s.State != "done" || s.Published != 300 || len(s.Shards) != 4 || s.Shards[2].Total != 100 {
+	if s := w.lastStatus(); s.State != "done" || s.Published != 300 || len(s.Shards) != 4 || s.Shards[2].Total != 100 {
 		t.Errorf("the status is %+v", s)
 	}
 	w.wantNoWrites(func() {
@@ -164,7 +172,7 @@ func TestShardsShareTheErrorBudget(t *testing.T) {
 	if s := w.run(planJob + " --shard 0/2").wantExit(1).wantState("stopped"); s.Rejected != 1 {
 		t.Errorf("the first shard rejected %d", s.Rejected)
 	}
-	if s := w.status(); s.State != "stopped" || s.Shards[1].State != "done" {
+	if s := w.lastStatus(); s.State != "stopped" || s.Shards[1].State != "done" {
 		t.Errorf("the status is %+v", s)
 	}
 }

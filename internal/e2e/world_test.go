@@ -113,6 +113,11 @@ func (w *world) forgetSource() {
 // wantNoWrites fails if do creates a topic, adds a record or registers a schema.
 func (w *world) wantNoWrites(do func()) {
 	w.t.Helper()
+	for topic := range w.kafka.topics() {
+		if topic == jobTopic || w.owns(topic) {
+			w.kafka.settle(topic)
+		}
+	}
 	before := w.footprint()
 	do()
 	if after := w.footprint(); !maps.Equal(before, after) {
@@ -125,11 +130,15 @@ func (w *world) wantNoWrites(do func()) {
 func (w *world) footprint() map[string]int64 {
 	counts := w.registry.versionCounts()
 	for topic := range w.kafka.topics() {
-		if w.kafka.Fake != nil || strings.HasPrefix(topic, w.prefix) {
+		if w.owns(topic) {
 			counts[topic] = w.kafka.written(topic)
 		}
 	}
 	return counts
+}
+
+func (w *world) owns(topic string) bool {
+	return w.kafka.Fake != nil || strings.HasPrefix(topic, w.prefix)
 }
 
 func must(t *testing.T, err error) {
