@@ -139,8 +139,7 @@ func TestArchivalFollowsUntilItIsStopped(t *testing.T) {
 			w.awaitCounts(p, "=5")
 
 			w.addTopics(".new")
-			_, err := w.kafka.admin.UpdatePartitions(t.Context(), 2, w.source)
-			must(t, err)
+			w.kafka.grow(w.source, 2)
 			w.kafka.produce(w.source, numbered(5, 9, 2)...)
 			w.awaitCounts(p, "=9 .new=3")
 

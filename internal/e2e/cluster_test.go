@@ -55,12 +55,22 @@ func (c *cluster) create(topic string, partitions int32, settings ...string) {
 	must(c.t, err)
 	eventually(c.t, topic+" has leaders", func() bool {
 		details, err := c.admin.ListTopics(c.t.Context(), topic)
-		if err != nil || details[topic].ID != created.ID {
-			return false
-		}
-		ends, err := c.admin.ListEndOffsets(c.t.Context(), topic)
-		return err == nil && ends.Error() == nil && len(ends[topic]) == int(partitions)
+		return err == nil && details[topic].ID == created.ID && c.leads(topic, int(partitions))
 	})
+}
+
+// grow gives a topic more partitions, and waits until the broker has heard of them.
+func (c *cluster) grow(topic string, partitions int) {
+	c.t.Helper()
+	grown, err := c.admin.UpdatePartitions(c.t.Context(), partitions, topic)
+	must(c.t, errors.Join(err, grown.Error()))
+	eventually(c.t, topic+" has grown", func() bool { return c.leads(topic, partitions) })
+}
+
+// leads reports whether that many partitions of a topic have a leader that answers.
+func (c *cluster) leads(topic string, partitions int) bool {
+	ends, err := c.admin.ListEndOffsets(c.t.Context(), topic)
+	return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
 }
 
 func (c *cluster) topics() kadm.TopicDetails {

@@ -95,18 +95,10 @@ func TestFollowerTakesUpANewPartition(t *testing.T) {
 	w.kafka.create(w.target, 1)
 	p := w.start(copyJob + " --follow")
 	p.awaitLog("starting")
-	grow := func(topic string) {
-		_, err := w.kafka.admin.UpdatePartitions(t.Context(), 2, topic)
-		must(t, err)
-		eventually(t, "the partition is there", func() bool {
-			ends, err := w.kafka.admin.ListEndOffsets(t.Context(), topic)
-			return err == nil && ends.Error() == nil && len(ends[topic]) == 2
-		})
-	}
-	grow(w.source)
+	w.kafka.grow(w.source, 2)
 	sent := w.kafka.produce(w.source, numbered(1, 2, 2)...)
 	p.wait().wantExit(1).wantMention("[partition-count]")
-	grow(w.target)
+	w.kafka.grow(w.target, 2)
 	w.run(copyJob + " --follow --limit 1").wantExit(0)
 	w.wantTarget(sent)
 }
