@@ -181,7 +181,7 @@ func TestDuplicatesAreTheSameHoweverOftenAJobIsKilled(t *testing.T) {
 			w.run(command + " --dry-run --json").wantDone(whole)
 			for range 3 {
 				before := w.kafka.written(w.target)
-				running := w.start(command + " --rate 400/s")
+				running := w.start(command + " --rate 100/s")
 				running.await("it publishes", func() bool { return w.kafka.written(w.target) > before+90 })
 				running.signal(os.Kill).wait()
 			}

@@ -121,8 +121,8 @@ func TestRacingDrainsWithKillsPublishEachLetterOnce(t *testing.T) {
 	for round := range 4 {
 		before := w.kafka.written(w.source)
 		racers := []*process{
-			w.start(drainJob + " --rate 1000/s --name all"),
-			w.start(drainJob+" --rate 1000/s --name some --where", "dlq.partition != "+strconv.Itoa(round%3)),
+			w.start(drainJob + " --rate 200/s --name all"),
+			w.start(drainJob+" --rate 200/s --name some --where", "dlq.partition != "+strconv.Itoa(round%3)),
 		}
 		eventually(t, "one of them publishes", func() bool { return w.kafka.written(w.source) > before+100 })
 		for _, p := range racers {

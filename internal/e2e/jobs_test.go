@@ -85,10 +85,10 @@ func TestKillWithATransactionOpen(t *testing.T) {
 	stall := w.kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ConcurrentTransactions, Count: -1})
 	p.await("it tries to commit", func() bool { return stall.Hits() > 0 })
 	p.signal(syscall.SIGKILL).wait().wantExit(killed)
-	stall.Remove()
 	if w.kafka.stable(w.target) == w.kafka.written(w.target) {
 		t.Fatal("no transaction was left open")
 	}
+	stall.Remove() // only now, as its last request may still be on its way
 
 	w.run(copyJob).wantDone(summary{Published: len(sent)})
 	w.wantTarget(sent)

@@ -25,9 +25,8 @@ func TestSlowConsumersLagStaysUnderTwiceItsCeiling(t *testing.T) {
 		must(t, fetches.Err())
 		if taken += fetches.NumRecords(); taken > records/2 && !stalled {
 			time.Sleep(3 * time.Second)
-			if stalled = true; *w.status().ConsumerLag < ceiling/2 {
-				t.Errorf("the status is %+v", w.status())
-			}
+			w.awaitStatus("it shows the lag", func(s standing) bool { return s.ConsumerLag != nil && *s.ConsumerLag >= ceiling/2 })
+			stalled = true
 		}
 		lag := w.kafka.written(w.target)
 		for _, at := range consumer.CommittedOffsets()[w.target] {

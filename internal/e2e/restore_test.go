@@ -133,18 +133,19 @@ func (w *world) wantSettings(topic string, settings ...string) {
 func TestRestoreIsKilledAndGoesOn(t *testing.T) {
 	old := doomedWorld(t)
 	topics := []string{old.prefix + ".a", old.prefix + ".b", old.prefix + ".c"}
-	for _, topic := range topics {
+	sizes := []int{100, 10_000, 100} // the second lasts until the kill
+	for i, topic := range topics {
 		old.kafka.create(topic, 2)
-		old.kafka.produce(topic, numbered(0, 100, 2)...)
+		old.kafka.produce(topic, numbered(0, sizes[i], 2)...)
 	}
 	w := old.disaster()
 	p := w.start(restoreAll + " --rate 200/s")
 	p.await("the second topic is under way", func() bool { return w.footprint()[topics[1]] > 0 })
 	p.signal(syscall.SIGKILL).wait().wantExit(killed)
 
-	w.run(restoreAll).wantDone(summary{Published: 300})
-	for _, topic := range topics {
-		wantRecords(t, w.kafka.read(topic), numbered(0, 100, 2))
+	w.run(restoreAll).wantDone(summary{Published: 10_200})
+	for i, topic := range topics {
+		wantRecords(t, w.kafka.read(topic), numbered(0, sizes[i], 2))
 	}
 }
 
