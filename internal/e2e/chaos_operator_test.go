@@ -143,18 +143,28 @@ func (c *cluster) aborted(topic string) int {
 	return len(aborts)
 }
 
+// Who asks where a partition ends. Only its leader answers a consumer, but any replica a debugger.
+const asConsumer, asDebugger = -1, -2
+
 // endUnavailable reports whether a node leads partition 0, but will not say yet where that ends.
 func (c *cluster) endUnavailable(node int32, topic string) bool {
+	c.t.Helper()
+	return c.endOn(node, topic, asConsumer).ErrorCode == kerr.OffsetNotAvailable.Code
+}
+
+// endOn asks one node where partition 0 ends.
+func (c *cluster) endOn(node int32, topic string, as int32) kmsg.ListOffsetsResponseTopicPartition {
 	c.t.Helper()
 	client := c.client(kgo.SeedBrokers(c.Nodes[node].Addr()))
 	defer client.Close()
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
 	partition.Timestamp = -1
 	req := kmsg.NewPtrListOffsetsRequest()
+	req.ReplicaID = as
 	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
 	resp, err := req.RequestWith(c.t.Context(), client.SeedBrokers()[0])
 	must(c.t, err)
-	return resp.Topics[0].Partitions[0].ErrorCode == kerr.OffsetNotAvailable.Code
+	return resp.Topics[0].Partitions[0]
 }
 
 func wantReplicas(t *testing.T, c *cluster, want int, topics ...string) {

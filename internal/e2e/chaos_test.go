@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-stream/reprise/internal/testenv"
@@ -175,9 +176,11 @@ func testNewLeaderBehind(t *testing.T, kafka testenv.Kafka) {
 		hasty := alive.client(kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
 		defer c.kill(dead)()
 		sent = append(sent, c.send(hasty, w.source, numbered(len(sent), len(sent)+10, 1))...)
-		time.Sleep(500 * time.Millisecond) // for the living follower to copy them
+		eventually(t, "the living follower has copied them", func() bool { return c.endOn(next, w.source, asDebugger).Offset == int64(len(sent)) })
 		alive.lead(to(next), w.source)
-		time.Sleep(100 * time.Millisecond)
+		eventually(t, "it knows that it leads", func() bool {
+			return c.endOn(next, w.source, asConsumer).ErrorCode != kerr.NotLeaderForPartition.Code
+		})
 		if !c.endUnavailable(next, w.source) {
 			return false
 		}
