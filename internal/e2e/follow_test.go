@@ -50,7 +50,7 @@ func TestFollowerSaysHowFarItIsBehind(t *testing.T) {
 	w.awaitStatus("it knows what it has yet to read", func(s standing) bool { return s.State == "paused" && s.Behind == 50 })
 
 	p.signal(syscall.SIGTERM).wait().wantExit(130)
-	if s := w.status().Shards[0]; s.State != "interrupted" || s.Behind != 50 {
+	if s := w.lastStatus().Shards[0]; s.State != "interrupted" || s.Behind != 50 {
 		t.Errorf("once it is stopped, its status is %+v", s)
 	}
 }

@@ -72,6 +72,7 @@ func TestCutOverWarnsOfASourceThatNoRunFollows(t *testing.T) {
 	w.run("job offsets $JOB --json --group", group).moves()[0].wantWarnings(t)
 
 	p.signal(os.Interrupt).wait().wantExit(130)
+	w.kafka.settle(jobTopic)
 	w.run("job offsets $JOB --json --group", group).moves()[0].wantWarnings(t, "has 5 offsets past the job's end")
 }
 
