@@ -23,12 +23,12 @@ type Difference struct {
 type Conflict struct {
 	Field   string // empty for the schema as a whole
 	Message string
-	// Tolerated marks a change of meaning that the format's rules let through.
+	// Tolerated marks a change of meaning that the format's rules let through, or one that is not judged.
 	Tolerated bool
 }
 
 // Compare judges a change of schema by the rules that Confluent's registry has for the
-// format. Protobuf files are compared whole.
+// format, and by a JSON Schema's patternProperties too. Protobuf files are compared whole.
 //
 // It also takes the Format CONTRACT, which can be compared with any other. That is an Avro
 // schema whose types' names do not count, and in which the logical type "named:a|b" stands

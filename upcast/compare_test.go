@@ -104,6 +104,18 @@ func TestCompareJSON(t *testing.T) {
 		return `{"type":"object","additionalProperties":false,"required":[` + required + `],"properties":{` + properties + `}}`
 	}
 	const a = `"a":{"type":"string"}`
+	with := func(keywords string) string {
+		return `{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object",` + keywords + `}`
+	}
+	patterned := func(pattern, jsonType string) string {
+		return with(`"patternProperties":{"` + pattern + `":{"type":"` + jsonType + `"}}`)
+	}
+	conditional := func(given, needed string) string {
+		return `"if":{"required":["` + given + `"]},"then":{"required":["` + needed + `"]}`
+	}
+	referring := func(keywords string) string {
+		return `{"$schema":"https://json-schema.org/draft/2020-12/schema","$ref":"#/$defs/o","$defs":{"o":{"type":"object"}},` + keywords + `}`
+	}
 	wantEvolutions(t, func(text string) upcast.Schema { return upcast.Schema{Format: "JSON", Text: text} }, []evolution{
 		{"alike but for a description", open(a), open(`"a":{"type":"string","description":"x"}`), "", ""},
 		{"alike by reference", open(a), `{"type":"object","properties":{"a":{"$ref":"#/definitions/s"}},"definitions":{"s":{"type":"string"}}}`, "", ""},
@@ -129,6 +141,19 @@ func TestCompareJSON(t *testing.T) {
 		{"inside a choice", `{"oneOf":[{"type":"null"},` + closed(a, ``) + `]}`, `{"oneOf":[` + closed(a, `"a"`) + `,{"type":"null"}]}`, "a", ""},
 		{"choices that must swap", `{"anyOf":[{"type":"integer"},{"type":"number"}]}`, `{"anyOf":[{"type":"number"},{"type":"integer"},{"type":"null"}]}`, "", "."},
 		{"oneOf to anyOf", `{"oneOf":[{"type":"null"},{"type":"string"}]}`, `{"anyOf":[{"type":"null"},{"type":"string"}]}`, "", "."},
+		{"a new format", `{"type":"string"}`, `{"type":"string","format":"date"}`, "~.", ""},
+		{"under a pattern", patterned("^x", "number"), patterned("^x", "integer"), "/^x/", ""},
+		{"another pattern", patterned("^x", "number"), patterned("^y", "number"), "~/^y/", "~/^x/"},
+		{"added beside a pattern", patterned("^x", "null"), with(`"patternProperties":{"^x":{"type":"null"}},"properties":{` + a + `}`), "~a", ""},
+		{"a new condition", with(`"title":""`), with(conditional("a", "b")), "~.", ""},
+		{"another if", with(conditional("a", "b")), with(conditional("c", "b")), "~.", "~."},
+		{"another then", with(conditional("a", "b")), with(conditional("a", "c")), "~.", "~."},
+		{"a condition beside a reference", referring(conditional("a", "b")), referring(conditional("a", "c")), "~.", "~."},
+		{"a condition alone", open(`"a":{` + conditional("a", "b") + `}`), open(`"a":{` + conditional("a", "c") + `}`), "~a", "~a"},
+		{"alike but for a condition's title", with(`"if":{"title":"x"},"then":false`), with(`"if":{},"then":false`), "", ""},
+		{"names", with(`"propertyNames":{"maxLength":9}`), with(`"propertyNames":{"maxLength":5}`), "~.", "~."},
+		{"contains", `{"type":"array"}`, `{"type":"array","contains":{"type":"null"}}`, "~.", ""},
+		{"removed where the rest is unevaluated", with(`"unevaluatedProperties":false,"properties":{` + a + `}`), with(`"unevaluatedProperties":false`), "~a", "a"},
 		{"recursion", open(a + `,"n":{"$ref":"#"}`), open(`"a":{"type":"boolean"},"n":{"$ref":"#"}`), "a", "a"},
 	})
 }

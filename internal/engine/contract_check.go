@@ -34,6 +34,7 @@ type Compatibility struct {
 
 	Breaking []Conflict `json:"breaking"`
 	Warnings []Conflict `json:"warnings"` // changes of meaning that the format lets through
+	Unjudged []string   `json:"unjudged"` // what is left out of the verdict
 	Plan     *Coverage  `json:"plan,omitempty"`
 }
 
@@ -41,7 +42,7 @@ type Compatibility struct {
 type Conflict struct {
 	Against   string `json:"against"`
 	Direction string `json:"direction"` // backward, if the new version reads; or forward
-	Field     string `json:"field"`     // empty for the schema as a whole
+	Field     string `json:"field"`     // empty for the schema as a whole; after OBJECT# if several of ODCS are compared
 	Message   string `json:"message"`
 }
 
@@ -68,7 +69,13 @@ func CheckContract(ctx context.Context, change Change) (*Compatibility, error) {
 		}
 		olds = append(olds, old)
 	}
-	mode, from, err := change.mode(ctx, client, append(slices.Clip(olds), next))
+	all := append(slices.Clip(olds), next)
+	alignFormats(all)
+	if err := alignObjects(all); err != nil {
+		return nil, err
+	}
+	olds, next = all[:len(olds)], all[len(olds)]
+	mode, from, err := change.mode(ctx, client, all)
 	if err != nil {
 		return nil, err
 	}
@@ -107,25 +114,13 @@ func (c Change) mode(ctx context.Context, client *registry.Client, revisions []r
 
 // judge takes at least one old version.
 func judge(mode string, olds []revision, next revision) (*Compatibility, error) {
-	directions, transitive := strings.CutSuffix(mode, "_transitive")
-	if !transitive {
+	if !strings.HasSuffix(mode, "_transitive") {
 		olds = olds[len(olds)-1:]
 	}
-	v := &Compatibility{New: next.name, Mode: mode, Breaking: []Conflict{}, Warnings: []Conflict{}}
+	v := &Compatibility{New: next.name, Mode: mode, Breaking: []Conflict{}, Warnings: []Conflict{}, Unjudged: []string{}}
 	for _, old := range olds {
-		d, err := upcast.Compare(old.forCompare(), next.forCompare())
-		if err != nil {
-			return nil, fault.Refusedf("%s against %s: %w", next.name, old.name, err)
-		}
-		v.Against, v.Bump = append(v.Against, old.name), bump(old, next, d)
-		if old.contract != nil && next.contract != nil {
-			v.note(old.name, "forward", old.contract.Withdrawn(next.contract))
-		}
-		if directions != "forward" {
-			v.note(old.name, "backward", d.Backward)
-		}
-		if directions == "forward" || directions == "full" {
-			v.note(old.name, "forward", d.Forward)
+		if err := v.against(old, next); err != nil {
+			return nil, err
 		}
 	}
 	if len(v.Breaking)+len(v.Warnings) > 0 {
@@ -135,27 +130,90 @@ func judge(mode string, olds []revision, next revision) (*Compatibility, error) 
 	return v, nil
 }
 
+// against adds what is found against one old version, and sets the bump from that one.
+func (v *Compatibility) against(old, next revision) error {
+	p, err := pair(old, next)
+	if err != nil {
+		return err
+	}
+	v.Against = append(v.Against, old.name)
+	v.leaveOut("", p.left)
+	for _, name := range p.gone {
+		gone := []upcast.Conflict{{Message: "the new contract has no such object"}}
+		v.noteByMode(old.name, name+"#", upcast.Difference{Backward: gone, Forward: gone})
+	}
+	size := noBump
+	if p.grew {
+		size = minorBump
+	}
+	for _, pair := range p.pairs {
+		old, next, object := pair[0], pair[1], ""
+		if p.byObject {
+			object = old.contract.Object() + "#"
+		}
+		d, err := upcast.Compare(old.forCompare(), next.forCompare())
+		if err != nil {
+			return fault.Refusedf("%s%s against %s: %w", next.name, strings.TrimSuffix("#"+object, "#"), old.name, err)
+		}
+		if size = max(size, bumpFor(old, next, d)); old.contract != nil && next.contract != nil {
+			v.note(old.name, "forward", object, old.contract.Withdrawn(next.contract))
+			v.leaveOut("against "+old.name+strings.TrimSuffix("#"+object, "#")+", ", old.contract.Incomparable(next.contract))
+		}
+		v.noteByMode(old.name, object, d)
+	}
+	v.Bump = size.String()
+	return nil
+}
+
+func (v *Compatibility) leaveOut(prefix string, lines []string) {
+	for _, line := range lines {
+		if !slices.Contains(v.Unjudged, prefix+line) {
+			v.Unjudged = append(v.Unjudged, prefix+line)
+		}
+	}
+}
+
+func (v *Compatibility) noteByMode(against, object string, d upcast.Difference) {
+	directions := strings.TrimSuffix(v.Mode, "_transitive")
+	if directions != "forward" {
+		v.note(against, "backward", object, d.Backward)
+	}
+	if directions == "forward" || directions == "full" {
+		v.note(against, "forward", object, d.Forward)
+	}
+}
+
 // note says once what holds in both directions. With no mode, what would break is a warning.
-func (v *Compatibility) note(against, direction string, conflicts []upcast.Conflict) {
+func (v *Compatibility) note(against, direction, object string, conflicts []upcast.Conflict) {
 	for _, c := range conflicts {
 		list := &v.Breaking
 		if c.Tolerated || v.Mode == "none" {
 			list = &v.Warnings
 		}
-		if !slices.Contains(*list, Conflict{against, "backward", c.Field, c.Message}) {
-			*list = append(*list, Conflict{against, direction, c.Field, c.Message})
+		if !slices.Contains(*list, Conflict{against, "backward", object + c.Field, c.Message}) {
+			*list = append(*list, Conflict{against, direction, object + c.Field, c.Message})
 		}
 	}
 }
 
-// bump is for a change that breaks nothing.
-func bump(old, next revision, d upcast.Difference) string {
+// A bump is the size of a change that breaks nothing.
+type bump uint8
+
+const (
+	noBump bump = iota
+	patchBump
+	minorBump
+)
+
+func (b bump) String() string { return [...]string{"none", "patch", "minor"}[b] }
+
+func bumpFor(old, next revision, d upcast.Difference) bump {
 	contracts := old.contract != nil && next.contract != nil
 	switch {
 	case !d.Alike, contracts && !old.contract.PromisesAs(next.contract):
-		return "minor"
+		return minorBump
 	case contracts && old.contract.Markdown("") != next.contract.Markdown(""), !old.schema.Equivalent(next.schema):
-		return "patch"
+		return patchBump
 	}
-	return "none"
+	return noBump
 }

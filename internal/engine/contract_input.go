@@ -79,9 +79,30 @@ func (s Schemas) revision(path, schemaFile string) (r revision, err error) {
 	if len(r.contract.Schema.Fields) == 0 {
 		return r, fault.WithHint(fault.Refusedf("%s has no schema to compare", path), "name the schema's own file; for the new version, --schema FILE does that too")
 	}
-	text, _ := r.contract.Schema.Avro() // a type that only a real schema defines is compared by its name
-	r.schema, r.declared = registry.NewSchema(registry.Avro, text, nil), true
+	r.declared = true
+	r = r.with(r.contract)
 	return r, usable(path, r.schema)
+}
+
+// with returns r with c in force.
+func (r revision) with(c *contract.Contract) revision {
+	if r.contract = c; r.declared {
+		text, _ := c.Schema.Avro() // a type that only a real schema defines is compared by its name
+		r.schema = registry.NewSchema(registry.Avro, text, nil)
+	}
+	return r
+}
+
+// alignFormats takes a file that could be Avro or JSON Schema for the latter, if another revision is.
+func alignFormats(revisions []revision) {
+	if !slices.ContainsFunc(revisions, func(r revision) bool { return r.schema.Type == registry.JSON }) {
+		return
+	}
+	for i, r := range revisions {
+		if r.label == "" && r.contract == nil && schemafile.FitsEither(r.name, r.schema) {
+			revisions[i].schema = registry.NewSchema(registry.JSON, r.schema.Text, nil)
+		}
+	}
 }
 
 func (s Schemas) read(path string) (*registry.Schema, error) {

@@ -120,6 +120,9 @@ func printCompatibility(w io.Writer, v *engine.Compatibility) {
 	line("%s is %s", v.New, verdict)
 	line("  mode  %s%s", v.Mode, map[string]string{"contract": " (the contract's)", "subject": " (the subject's)", "default": " (the default)"}[v.ModeFrom])
 	line("  bump  %s", v.Bump)
+	for _, left := range v.Unjudged {
+		line("  not judged  %s", left)
+	}
 	if v.Plan != nil {
 		line("  plan  %s %s", v.Plan.File, map[bool]string{true: "covers the change", false: "does not cover the change:"}[v.Plan.Covered])
 		for _, gap := range v.Plan.Gaps {

@@ -32,9 +32,13 @@ type Contract struct {
 
 	// Unjudged lists what the file promises and no single record can show.
 	Unjudged []string `json:"-"`
+	// Chosen means that its object of an ODCS file was asked for, by name or by topic.
+	Chosen bool `json:"-"`
 
 	doc     *yamldoc.Node
 	rulePos []yamldoc.Pos
+	file    *odcsFile // nil for one of reprise's own form
+	skipped []demand
 }
 
 // The mask that needs a key, and the one that changes nothing.

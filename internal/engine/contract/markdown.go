@@ -39,7 +39,7 @@ func (c *Contract) Markdown(title string) string {
 // PromisesAs reports whether two contracts have the same rules, masks and guarantees.
 func (c *Contract) PromisesAs(other *Contract) bool {
 	sameRule := func(a, b []string) bool { return slices.Equal(a[:3], b[:3]) } // whatever its message
-	return slices.EqualFunc(c.ruleRows(), other.ruleRows(), sameRule) && maps.Equal(c.PII, other.PII) &&
+	return slices.EqualFunc(c.ruleRows(), other.ruleRows(), sameRule) && maps.Equal(c.PII, other.PII) && c.Incomparable(other) == nil &&
 		slices.EqualFunc(c.promiseRows(), other.promiseRows(), slices.Equal)
 }
 

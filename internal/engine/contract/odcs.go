@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,16 +52,22 @@ func (c *Contract) readODCS(doc *yamldoc.Node, object string, topics []string) y
 	if own := custom(doc, "reprise"); own != nil {
 		o.Mistakes = append(o.Mistakes, c.read(own)...)
 	}
-	if chosen := o.choose(doc, object, topics); chosen != nil {
-		c.Schema.object = chosen
-		o.keys(chosen, objectKeys)
-		o.properties(chosen, subject{value: "event"})
-		o.demands(chosen, subject{value: "event"})
+	c.file = &odcsFile{root: doc, bare: c.clone()}
+	o.object(o.choose(doc, object, topics))
+	return o.Mistakes
+}
+
+// object reads one, which may be nil, and the levels of service that hold for all.
+func (o *odcs) object(n *yamldoc.Node) {
+	if n != nil {
+		o.Schema.object = n
+		o.keys(n, objectKeys)
+		o.properties(n, subject{value: "event"})
+		o.demands(n, subject{value: "event"})
 	}
-	for _, level := range items(doc, "slaProperties") {
+	for _, level := range items(o.file.root, "slaProperties") {
 		o.skip(level, "%s of %s is a level of service", text(level, "property"), strings.TrimSpace(text(level, "value")+" "+text(level, "unit")))
 	}
-	return o.Mistakes
 }
 
 func (o *odcs) keys(n *yamldoc.Node, known []string) {
@@ -73,6 +80,16 @@ func (o *odcs) keys(n *yamldoc.Node, known []string) {
 
 // skip lists a demand that is not enforced.
 func (o *odcs) skip(n *yamldoc.Node, format string, args ...any) {
+	o.list(n, format, args...)
+	d := demand{summary: fmt.Sprintf(format, args...)}
+	if n.Child("properties") == nil { // which are judged
+		terms, _ := json.Marshal(literal(n)) // it holds only what JSON can
+		d.terms = string(terms)
+	}
+	o.skipped = append(o.skipped, d)
+}
+
+func (o *odcs) list(n *yamldoc.Node, format string, args ...any) {
 	o.Unjudged = append(o.Unjudged, n.Pos.String()+": "+fmt.Sprintf(format, args...))
 }
 
@@ -104,38 +121,6 @@ func custom(n *yamldoc.Node, name string) *yamldoc.Node {
 		}
 	}
 	return nil
-}
-
-// choose returns the object that is named, or is named after a topic, or is a topic, or is first.
-func (o *odcs) choose(doc *yamldoc.Node, name string, topics []string) *yamldoc.Node {
-	objects := items(doc, "schema")
-	called := func(names ...string) int {
-		return slices.IndexFunc(objects, func(n *yamldoc.Node) bool {
-			return slices.ContainsFunc(names, func(s string) bool { return s != "" && (s == text(n, "name") || s == text(n, "physicalName")) })
-		})
-	}
-	i := called(name)
-	if name != "" && i < 0 {
-		o.Addf(doc.Locate("schema"), "no object is named %q", name)
-		return nil
-	}
-	for _, topic := range topics {
-		if i < 0 {
-			i = called(topic)
-		}
-	}
-	if i < 0 {
-		i = max(slices.IndexFunc(objects, func(n *yamldoc.Node) bool { return strings.EqualFold(text(n, "physicalType"), "topic") }), 0)
-	}
-	for j, other := range objects {
-		if j != i {
-			o.skip(other, "object %s is not the one in force; #%[1]s after the file's name chooses it", text(other, "name"))
-		}
-	}
-	if len(objects) == 0 {
-		return nil
-	}
-	return objects[i]
 }
 
 // logicalTypes gives what a schema may have for each of the standard's types. Whether

@@ -11,7 +11,7 @@ import (
 )
 
 // Withdrawn lists what consumers could rely on under c, and cannot under next, though no
-// schema shows it. A rule whose check is reworded under its name is not judged.
+// schema shows it.
 func (c *Contract) Withdrawn(next *Contract) (losses []upcast.Conflict) {
 	lose := func(field, format string, args ...any) {
 		losses = append(losses, upcast.Conflict{Field: field, Message: fmt.Sprintf(format, args...), Tolerated: true})
@@ -35,4 +35,23 @@ func (c *Contract) Withdrawn(next *Contract) (losses []upcast.Conflict) {
 		lose("", "there is no identity any more, so duplicates are published")
 	}
 	return losses
+}
+
+// A demand is one of an ODCS file that is not enforced.
+type demand struct{ summary, terms string }
+
+// Incomparable lists what differs under next, and may promise either more or less.
+func (c *Contract) Incomparable(next *Contract) (changes []string) {
+	for _, old := range c.Rules {
+		kept := slices.ContainsFunc(next.Rules, func(r upcast.Rule) bool { return r.Check == old.Check })
+		if !kept && slices.ContainsFunc(next.Rules, func(r upcast.Rule) bool { return r.Name == old.Name }) {
+			changes = append(changes, "rule "+old.Name+" has another check")
+		}
+	}
+	for _, d := range slices.Concat(c.skipped, next.skipped) {
+		if !slices.Contains(c.skipped, d) || !slices.Contains(next.skipped, d) {
+			changes = append(changes, "a demand differs: "+d.summary)
+		}
+	}
+	return changes
 }

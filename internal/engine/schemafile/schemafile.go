@@ -2,6 +2,7 @@
 package schemafile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func (r *reader) referredTo(path, text string) (map[string]string, error) {
 		return nil, explainJSON(path, text, bad)
 	}
 	if r.format == "" {
-		r.format = formatOf(doc)
+		r.format = cmp.Or(formatOf(path, doc), registry.Avro)
 	}
 	if r.format == registry.JSON {
 		eachRef(doc, func(ref string) {
@@ -99,20 +100,6 @@ func find(paths map[string]string, name string, dirs []string) {
 			return
 		}
 	}
-}
-
-// formatOf takes what could be either, such as {"type": "string"}, for Avro.
-func formatOf(doc any) string {
-	top, _ := doc.(map[string]any)
-	for _, keyword := range []string{"$schema", "$id", "$ref", "properties", "allOf", "anyOf", "oneOf"} {
-		if _, has := top[keyword]; has && top["type"] != "record" {
-			return registry.JSON
-		}
-	}
-	if top["type"] == "object" {
-		return registry.JSON
-	}
-	return registry.Avro
 }
 
 func eachRef(value any, visit func(string)) {

@@ -32,11 +32,11 @@ type walk[T comparable] struct {
 
 	open     map[[2]T]bool
 	visits   map[[2]T]int
-	verdicts map[[2]T]bool // shared with trials
+	verdicts map[[2]T]verdict // shared with trials
 }
 
 func newWalk[T comparable](d Direction, rules func(*walk[T], string, T, T)) *walk[T] {
-	return &walk[T]{Direction: d, rules: rules, open: map[[2]T]bool{}, visits: map[[2]T]int{}, verdicts: map[[2]T]bool{}}
+	return &walk[T]{Direction: d, rules: rules, open: map[[2]T]bool{}, visits: map[[2]T]int{}, verdicts: map[[2]T]verdict{}}
 }
 
 // mostVisits bounds the places at which one type is reported, as they can double with each level.
@@ -51,18 +51,33 @@ func (w *walk[T]) compare(path string, reader, writer T) {
 	}
 }
 
-// fits reports whether compare would find nothing that breaks.
-func (w *walk[T]) fits(reader, writer T) bool {
+// A verdict is the worst that compare finds in a pair.
+type verdict uint8
+
+const (
+	clean verdict = iota
+	tolerated
+	broken
+)
+
+// trial compares a pair, and reports nothing.
+func (w *walk[T]) trial(reader, writer T) verdict {
 	pair := [2]T{reader, writer}
 	if _, known := w.verdicts[pair]; !known {
-		w.verdicts[pair] = true // where it leads back to itself
+		w.verdicts[pair] = clean // where it leads back to itself
 		trial := newWalk(w.Direction, w.rules)
 		trial.verdicts = w.verdicts
 		trial.compare("", reader, writer)
-		w.verdicts[pair] = !slices.ContainsFunc(trial.conflicts, func(c Conflict) bool { return !c.Tolerated })
+		if slices.ContainsFunc(trial.conflicts, func(c Conflict) bool { return !c.Tolerated }) {
+			w.verdicts[pair] = broken
+		} else if len(trial.conflicts) > 0 {
+			w.verdicts[pair] = tolerated
+		}
 	}
 	return w.verdicts[pair]
 }
+
+func (w *walk[T]) fits(reader, writer T) bool { return w.trial(reader, writer) != broken }
 
 // breaks takes a format in which READER and WRITER stand for the two schemas.
 func (w *walk[T]) breaks(path, format string, args ...any) {

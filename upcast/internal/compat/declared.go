@@ -51,6 +51,8 @@ func agree(reader, writer *schema.Type) bool {
 		return false
 	case writer.Kind == schema.Null:
 		return reader.Kind == schema.Null || reader.Kind == schema.Absent
+	case reader.Kind == schema.Null: // which an ODCS type takes in, and which holds nothing of one
+		return false
 	case isNamedOnly(reader) && isNamedOnly(writer):
 		return r == w || (r == "number" && w == "integer")
 	case w == "integer" && (reader.Kind == schema.Float || reader.Kind == schema.Double):

@@ -21,8 +21,11 @@ func JSON(d Direction, reader, writer *jsonschema.Schema) []Conflict {
 }
 
 func (known shapes) rules(w *shapeWalk, path string, reader, writer *shape) {
-	switch {
-	case reader.kind == anything || writer.kind == nothing:
+	if writer.kind == nothing {
+		return
+	}
+	switch known.riders(w, path, reader, writer); {
+	case reader.kind == anything:
 	case reader.combines() || writer.combines():
 		combinations(w, path, reader, writer)
 	case reader.kind != writer.kind && (reader.kind != "number" || writer.kind != "integer"):
@@ -40,8 +43,14 @@ func (known shapes) rules(w *shapeWalk, path string, reader, writer *shape) {
 		if missing := slices.DeleteFunc(valuesOf(writer), func(v string) bool { return slices.Contains(allowed, v) }); len(missing) > 0 {
 			w.breaks(path, "WRITER allows %s, and READER does not", strings.Join(missing, ", "))
 		}
-	case reader.kind == negated && !w.fits(known.of(writer.Not), known.of(reader.Not)):
-		w.breaks(path, "READER rules out more under not than WRITER does")
+	case reader.kind == negated:
+		switch w.trial(known.of(writer.Not), known.of(reader.Not)) {
+		case broken:
+			w.breaks(path, "READER rules out more under not than WRITER does")
+		case tolerated:
+			w.warns(path, "there is a change under not; "+notJudged)
+		case clean:
+		}
 	}
 }
 
@@ -139,7 +148,11 @@ func stringRules(w *shapeWalk, path string, reader, writer *shape) {
 	if reader.Pattern != nil && (writer.Pattern == nil || reader.Pattern.String() != writer.Pattern.String()) {
 		w.breaks(path, "READER demands the pattern %s, and WRITER does not", reader.Pattern)
 	}
-	if reader.Format != nil && writer.Format != nil && reader.Format.Name != writer.Format.Name {
+	switch {
+	case reader.Format == nil:
+	case writer.Format == nil:
+		w.warns(path, "READER demands the format %s, and WRITER does not; a registry lets that through", reader.Format.Name)
+	case reader.Format.Name != writer.Format.Name:
 		w.warns(path, "its format %s; a registry lets that through, and values may be misread", w.Change(reader.Format.Name, writer.Format.Name))
 	}
 }

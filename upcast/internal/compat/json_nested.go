@@ -16,6 +16,7 @@ func (known shapes) object(w *shapeWalk, path string, reader, writer *shape) {
 	for _, name := range slices.Compact(names) {
 		known.property(w, below(path, name), name, reader, writer)
 	}
+	known.patterns(w, path, reader, writer)
 	others(w, path, "additionalProperties", known.of(reader.AdditionalProperties), known.of(writer.AdditionalProperties))
 	limit(w, path, "minProperties", count(reader.MinProperties), count(writer.MinProperties))
 	limit(w, path, "maxProperties", count(reader.MaxProperties), count(writer.MaxProperties))
@@ -37,12 +38,15 @@ func (known shapes) property(w *shapeWalk, path, name string, reader, writer *sh
 	case read == nil && written == nil:
 	case written == nil && held.kind == anything && allowed.kind != anything:
 		if writer.PatternProperties != nil { // the registry takes that for closed
+			w.warns(path, "only READER declares it, and WRITER may hold anything under that name; a registry lets that through, as WRITER has patternProperties")
 			break
 		}
 		w.breaks(path, "only READER declares it, and WRITER is open, so may hold anything under that name; set additionalProperties to false there")
 		return
 	case read == nil && allowed.kind == nothing && held.kind != nothing:
 		w.breaks(path, "only WRITER declares it, and READER allows no other properties")
+	case read == nil && allowed.kind == anything && w.trial(known.of(reader.UnevaluatedProperties), held) != clean:
+		w.warns(path, "only WRITER declares it, and in READER it may fall under unevaluatedProperties; "+notJudged)
 	default:
 		w.compare(path, allowed, held)
 	}

@@ -64,7 +64,9 @@ func (known shapes) of(keyword any) *shape {
 	case 0:
 		whole.kind = anything
 	case 1:
-		known[s] = whole.parts[0]
+		if part := whole.parts[0]; part.Schema == s || !slices.ContainsFunc(ridersOf(s), rider.isGiven) {
+			known[s] = part
+		}
 	}
 	return known[s]
 }
