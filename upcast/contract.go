@@ -37,18 +37,21 @@ func (c *compiler) addContract(spec Spec) {
 		note(c.contract.SetTime(given.Time), "time", "field")
 	}
 	var private, kept []string
+	var masked [][]string
 	for _, path := range slices.Sorted(maps.Keys(given.PII)) {
 		steps, err := c.contract.AddMask(path, given.PII[path], given.HashKey)
 		if note(err, "pii", path); err != nil {
 			continue
 		}
-		steps = slices.DeleteFunc(steps, func(step string) bool { return step == expr.Each })
-		if private = append(private, steps[len(steps)-1]); given.PII[path] == "keep" {
-			kept = append(kept, steps[len(steps)-1])
+		names := slices.DeleteFunc(slices.Clone(steps), func(step string) bool { return step == expr.Each })
+		if private = append(private, names[len(names)-1]); given.PII[path] == "keep" {
+			kept = append(kept, path)
+		} else if !slices.Contains(kept, strings.TrimRight(path, expr.Each)) { // the keys of a map that is kept stay hidden
+			masked = append(masked, steps)
 		}
 	}
 	c.findSecrets(private, spec.Where)
-	c.unmasked = c.secrets.Except(slices.DeleteFunc(private, func(name string) bool { return slices.Contains(kept, name) }))
+	c.unmasked = c.secrets.After(c.target.root, masked)
 	c.addRules(given.Rules)
 }
 

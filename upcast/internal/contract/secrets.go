@@ -1,13 +1,9 @@
 package contract
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"io"
-	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprise-stream/reprise/upcast/internal/expr"
@@ -21,6 +17,8 @@ import (
 type Secrets struct {
 	names   map[string]bool
 	holders map[string]bool // fields that have a secret somewhere inside
+	all     bool            // a secret comes from a member that has no known name, so any may be one
+	masked  [][]string      // the steps to what is safe to show all the same
 }
 
 // FindSecrets follows the named fields back through the steps. Types are those of all versions.
@@ -45,8 +43,12 @@ func FindSecrets(names []string, types []*schema.Type, steps []*migrate.Step) *S
 			s.followBack(step)
 		}
 	}
+	s.all = s.names[expr.Each]
 	for _, f := range fields {
 		s.holders[f.Name] = s.holders[f.Name] || s.inside(f.Type)
+		if s.names[f.Name] && f.Tag.Number != 0 { // a version that lacks the field shows it by its number
+			s.names[strconv.Itoa(int(f.Tag.Number))] = true
+		}
 	}
 	return s
 }
@@ -76,22 +78,25 @@ func (s *Secrets) followBack(step *migrate.Step) {
 // inside reports whether a value of t may hold a secret field.
 func (s *Secrets) inside(t *schema.Type) bool {
 	return slices.ContainsFunc(t.Reachable(), func(t *schema.Type) bool {
-		return t.Dynamic() || t.Shapeless() || slices.ContainsFunc(t.FieldNames(), func(name string) bool { return s.names[name] })
+		anyName := t.Dynamic() || t.Shapeless() || (t.Kind == schema.Map && t.Format == schema.JSON)
+		return anyName || slices.ContainsFunc(t.FieldNames(), func(name string) bool { return s.names[name] })
 	})
 }
 
 // ReadBy reports whether an expression over an event of type t may come upon a secret.
 func (s *Secrets) ReadBy(source string, t *schema.Type) bool {
-	return s != nil && slices.ContainsFunc(expr.Reads(source), func(read expr.Read) bool {
-		read = read.In(t)
+	return s != nil && (s.all || expr.ReadsBeside(source) || slices.ContainsFunc(expr.Reads(source), func(read expr.Read) bool {
+		if read = read.In(t); !read.Reveals(t) {
+			return false
+		}
 		names := append([]string{""}, slices.DeleteFunc(read.Path, func(step string) bool { return step == expr.Each })...)
-		return read.Extent == expr.Whole && (s.holders[names[len(names)-1]] || slices.ContainsFunc(names, func(name string) bool { return s.names[name] }))
-	})
+		return s.holders[names[len(names)-1]] || slices.ContainsFunc(names, func(name string) bool { return s.names[name] })
+	}))
 }
 
 // ReadIn is ReadBy for the expressions of a step. A Go function is given the whole record.
 func (s *Secrets) ReadIn(step *migrate.Step) bool {
-	return s != nil && (step.Calls() || slices.ContainsFunc(step.Flows, func(f migrate.Flow) bool {
+	return s != nil && (s.all || step.Calls() || slices.ContainsFunc(step.Flows, func(f migrate.Flow) bool {
 		return f.Into != nil && (s.holders[f.From] || s.names[f.From])
 	}))
 }
@@ -104,6 +109,8 @@ var pathStep = regexp.MustCompile(`\[\d+\]|\["(?:[^"\\]|\\.)*"|[^.\[\]]+`)
 func (s *Secrets) At(path string) (cut string, secret bool) {
 	if s == nil {
 		return path, false
+	} else if s.all {
+		return "", true
 	}
 	last := ""
 	for _, at := range pathStep.FindAllStringIndex(path, -1) {
@@ -119,44 +126,3 @@ func (s *Secrets) At(path string) (cut string, secret bool) {
 
 // Withheld takes the place of a message that may quote a secret.
 const Withheld = "the details are withheld, as they may quote PII"
-
-// hidden stands for a secret in JSON.
-const hidden = `"<pii>"`
-
-// Hide returns valid JSON with hidden for the value of each secret member, null apart.
-func (s *Secrets) Hide(text []byte) []byte {
-	if s == nil {
-		return text
-	}
-	var out []byte
-	copied, in := 0, json.NewDecoder(bytes.NewReader(text))
-	for in.UseNumber(); ; {
-		token, err := in.Token()
-		if errors.Is(err, io.EOF) {
-			return append(out, text[copied:]...)
-		}
-		name, _ := token.(string)
-		if err == nil && (!s.names[name] || !bytes.HasPrefix(bytes.TrimLeft(text[in.InputOffset():], " \t\r\n"), []byte(":"))) {
-			continue
-		}
-		var value json.RawMessage
-		if err != nil || in.Decode(&value) != nil {
-			return []byte(hidden)
-		}
-		if end := int(in.InputOffset()); string(value) != "null" {
-			out, copied = append(append(out, text[copied:end-len(value)]...), hidden...), end
-		}
-	}
-}
-
-// Except returns the Secrets that are left once the fields of those names are masked.
-func (s *Secrets) Except(names []string) *Secrets {
-	if s == nil {
-		return nil
-	}
-	rest := &Secrets{names: maps.Clone(s.names), holders: s.holders}
-	for _, name := range names {
-		delete(rest.names, name)
-	}
-	return rest
-}

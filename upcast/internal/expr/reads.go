@@ -58,6 +58,30 @@ func (r Read) In(t *schema.Type) Read {
 	return r
 }
 
+// Reveals reports whether a Read, which is from In, may give an expression any of the content
+// of a variable of type t. A loop takes no more of a list than its Size, but sees a map's keys.
+func (r Read) Reveals(t *schema.Type) bool {
+	if r.Extent != Size {
+		return r.Extent == Whole
+	}
+	for _, step := range r.Path {
+		if t = t.Sole(); t.Elem != nil {
+			t = t.Elem
+		} else {
+			t = t.Fields[t.FieldIndex(step)].Type
+		}
+	}
+	return slices.ContainsFunc(t.Choices(), func(t *schema.Type) bool { return t.Kind == schema.Map || t.Kind == schema.Record })
+}
+
+// Member returns the name by which a Read, which is from Reads, leads into its variable, or "".
+func (r Read) Member() string {
+	if len(r.Path) == 0 || r.Path[0] == Each || r.Path[0] == looped {
+		return ""
+	}
+	return r.Path[0]
+}
+
 // Reads lists what source reads, each to be completed by Read.In. It finds
 // nothing in a source that does not parse.
 func Reads(source string) []Read { return readsOf(source, Event, Self) }
@@ -188,3 +212,11 @@ func isFilter(c ast.ComprehensionExpr) bool {
 
 // Uses reports whether source reads a variable: Event, Self or DLQ.
 func Uses(source, variable string) bool { return len(readsOf(source, variable)) > 0 }
+
+// ReadsBeside reports whether source reads text that comes with an event, and may repeat
+// a part of it: the record's key or headers, or a dead letter's message.
+func ReadsBeside(source string) bool {
+	return slices.ContainsFunc(readsOf(source, originVar, DLQ), func(r Read) bool {
+		return r.Extent != Presence && slices.Contains([]string{"key", "headers", "message"}, r.Member())
+	})
+}

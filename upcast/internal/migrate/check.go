@@ -54,7 +54,8 @@ type checker struct {
 	problems []Problem
 	ops      map[situation]*recur
 	visits   map[situation]visit
-	passed   map[*schema.Type]bool // the old types that expressions pass on whole
+	passed   map[*schema.Type]bool    // the old types that expressions pass on whole
+	paired   map[[2]*schema.Type]bool // those that flowsWithin has seen
 }
 
 type situation struct {
@@ -65,7 +66,10 @@ type situation struct {
 
 // Check makes the Step from one side to the other, or says all that prevents it.
 func Check(from, to Side, changes Changes) (*Step, []Problem) {
-	c := &checker{Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, visits: map[situation]visit{}, passed: map[*schema.Type]bool{}}
+	c := &checker{
+		Step: &Step{From: from, To: to}, top: &block{}, ops: map[situation]*recur{}, visits: map[situation]visit{},
+		passed: map[*schema.Type]bool{}, paired: map[[2]*schema.Type]bool{},
+	}
 	c.parse(c.withFunc(changes), nil, c.top)
 	p := c.open(place{}, c.top, from.Type, to.Type)
 	c.releaseMarker()
@@ -120,6 +124,7 @@ func (c *checker) value(old, target *schema.Type, p place) op {
 	c.flows(Flow{From: p.old.name(), To: p.new.name()})
 	p, key := p.narrowed()
 	if len(p.scopes) == 0 && !p.holdsNamed(old) && !p.holdsNamed(target) && schema.Same(old, target) {
+		c.flowsWithin(old, target)
 		return carry{}
 	}
 	here := situation{old: old, new: target, place: key}

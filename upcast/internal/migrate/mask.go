@@ -78,14 +78,15 @@ func masking(t *schema.Type, steps []string, mask Mask) op {
 	}
 }
 
-// maskingFields takes a JSON record for what it is, an object that may have any member.
+// maskingFields takes a record as it would a map: expr.Each is all of its fields, declared or not.
 func maskingFields(t *schema.Type, steps []string, mask Mask) op {
 	if i := t.FieldIndex(steps[0]); i >= 0 {
 		return patch{t, i, masking(t.Fields[i].Type, steps[1:], mask)}
-	} else if t.Format != schema.JSON {
-		return carry{}
 	}
-	var o op = inRest{t, masking(t.Rest, steps, mask)}
+	var o op = carry{}
+	if t.Format == schema.JSON {
+		o = inRest{t, masking(t.Rest, steps, mask)}
+	}
 	for i := 0; i < len(t.Fields) && steps[0] == expr.Each; i++ {
 		o = chain{o, patch{t, i, masking(t.Fields[i].Type, steps[1:], mask)}}
 	}
