@@ -114,6 +114,32 @@ rules: [{name: known, check: "event.id != 'rule' || {'a': true}[event.email]"}]`
 	wantRecords(t, w.published(), append(want, masked(records[3], "rule")))
 }
 
+func TestPIIOfOnePartIsNotQuotedFromTheOther(t *testing.T) {
+	t.Parallel()
+	const failing = `to: 1, repairs: [{name: r, version: 1, set: {id: "{'a': 'b'}[%s]"}}]`
+	for name, entries := range map[string]string{
+		"a key":           "[{to: 1, contract: pii.yaml}, {part: key, " + fmt.Sprintf(failing, "event.id") + "}]",
+		"an observed key": "[{to: 1, contract: pii.yaml}, {part: key, to: 1, contract: rule.yaml}]",
+		"a value":         "[{part: key, to: 1, contract: pii.yaml}, {" + fmt.Sprintf(failing, "record.key") + "}]",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.createTopics(1)
+			user := avroRecord("User", avroField("id", `"string"`))
+			key, value := w.registry.register(w.source+"-key", user), w.registry.register(w.source+"-value", user)
+			w.kafka.produce(w.source, record{Time: epoch, Key: key.encode(fields{"id": "canary"}), Value: value.encode(fields{"id": "a"})})
+			w.write("pii.yaml", "pii: {id: keep}")
+			w.write("rule.yaml", `rules: [{name: known, check: "{'a': true}[event.id]"}]`)
+			w.write("plan.yaml", upcastPlan(entries))
+			for _, command := range []string{planJob + " --dry-run --observe --partitioner crc32", "cat --plan plan.yaml"} {
+				if r := w.run(command).wantMention("details are withheld"); strings.Contains(r.String(), "canary") {
+					r.fatalf("PII is shown")
+				}
+			}
+		})
+	}
+}
+
 func TestValuesThatKeepTheirSchemaAreMaskedUnderOneKey(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(1)

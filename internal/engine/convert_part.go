@@ -252,10 +252,13 @@ func (c *converter) apply(u *upcast.Upcaster, dst []byte, p *payload, o *outcome
 		if !ok {
 			rejection = because(reasonUpcast, "%v", err)
 		}
-		if p.part == framing.Key {
+		if rejection = c.discreet(p, rejection); p.part == framing.Key {
 			rejection = &upcast.Rejection{Reason: rejection.Reason, Field: rejection.Field, Message: rejection.Message + ", in the key"}
 		}
 		return nil, rejection
+	}
+	for i, violation := range result.Violations {
+		result.Violations[i] = c.discreet(p, violation)
 	}
 	o.note(&result)
 	c.seen.note(&result)

@@ -48,6 +48,15 @@ func (p *preparation) termsOf(c *plan.Contract, subject string) *terms {
 // private reports whether there are terms, and they have pii.
 func (t *terms) private() bool { return t != nil && len(t.PII) > 0 }
 
+// discreet withholds what an upcaster that knows of no PII says of a payload, if the record's
+// other part has some. A key is often a field of the value, and a value's expressions see the key.
+func (c *converter) discreet(p *payload, why *upcast.Rejection) *upcast.Rejection {
+	if !c.plan.Private() || (p.route != nil && p.route.terms.private()) || (p.part == framing.Value && !c.plan.Hides(framing.Key)) {
+		return why
+	}
+	return because(why.Reason, "the details are withheld, as they may quote PII")
+}
+
 // terms returns those that an outcome's value is held to, or nil.
 func (o *outcome) terms() *terms {
 	if o.route == nil {
