@@ -204,3 +204,35 @@ func TestRulesThatCannotBeAppliedAreNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestRegistryRulesAreNotSkippedWithoutAnUpcast(t *testing.T) {
+	t.Parallel()
+	const (
+		positive = `{"domainRules": [{"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.cents > 0"}]}`
+		secret   = `{"domainRules": [{"name": "secret", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT", "tags": ["PII"]}]}`
+		contract = `{name: $JOB, source: {topic: $SOURCE}, contract: contract.yaml, target: {topic: $TARGET, register: true}}`
+		where    = `{name: $JOB, source: {topic: $SOURCE, where: "event.id == 'a'"}, target: {topic: $TARGET, register: true}}`
+	)
+	for name, c := range map[string]struct {
+		ruleSet, plan string
+		want          func(result)
+	}{
+		"a condition and a contract": {positive, contract, func(r result) {
+			r.wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"rule:positive": 1}})
+		}},
+		"a condition and where":     {positive, where, func(r result) { r.wantDone(summary{Published: 2}).wantMention("has conditions in the registry") }},
+		"encryption and a contract": {secret, contract, func(r result) { r.wantFindings("registry-rules") }},
+		"encryption and where":      {secret, where, func(r result) { r.wantFindings("registry-rules") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.createTopics(1)
+			w.registerRules(paymentV2, c.ruleSet)
+			v := w.registry.latest(w.source + "-value")
+			w.kafka.produce(w.source, withValues(v.encode(fields{"id": "a", "cents": 1}), v.encode(fields{"id": "a", "cents": -1}))...)
+			w.write("contract.yaml", "rules: [{name: any, check: 'true'}]")
+			w.write("plan.yaml", c.plan)
+			c.want(w.run(planJob + " --rejects $REJECTS --max-rejects 1"))
+		})
+	}
+}

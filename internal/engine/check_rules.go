@@ -71,11 +71,15 @@ func (p *preparation) rulesOf(schema *registry.Schema, label string) registry.Ru
 	return rules
 }
 
+var errEncrypts = errors.New("it encrypts, and reprise has no keys: it would see ciphertext, and write what it computes in the clear")
+
+func encrypts(r registry.Rule) bool { return strings.HasPrefix(r.Type, "ENCRYPT") }
+
 // condition turns one of Confluent's rules into one of a contract, or says why it cannot.
 func condition(r registry.Rule, spec upcast.Spec) (upcast.Rule, error) {
 	switch {
-	case strings.HasPrefix(r.Type, "ENCRYPT"):
-		return upcast.Rule{}, errors.New("it encrypts, and reprise has no keys: it would see ciphertext, and write what it computes in the clear")
+	case encrypts(r):
+		return upcast.Rule{}, errEncrypts
 	case r.Kind != "CONDITION":
 		return upcast.Rule{}, errors.New("it changes records as they are written")
 	case r.Type != "CEL":
@@ -118,18 +122,26 @@ func (e *entry) checkRulesBetween(from string) {
 				e.findRule(r, v.label, "it migrates for consumers, and the job migrates only as the plan declares")
 			}
 		}
-		for _, r := range slices.Concat(rules.Domain, rules.Encoding) {
-			if _, err := condition(r, upcast.Spec{}); i == a && strings.HasPrefix(r.Type, "ENCRYPT") {
-				e.findRule(r, v.label, err.Error())
-			}
+		if i == a {
+			e.checkEncryption(v)
 		}
 	}
 }
 
-// warnOfRules is for a route whose payloads keep their schema and are not held to its rules.
+// checkEncryption is for a version whose events the job reads.
+func (p *preparation) checkEncryption(v version) {
+	rules := p.rulesOf(v.schema, v.label)
+	for _, r := range slices.Concat(rules.Domain, rules.Encoding) {
+		if encrypts(r) {
+			p.findRule(r, v.label, errEncrypts.Error())
+		}
+	}
+}
+
+// warnOfRules is for a route whose payloads keep their schema. Only a contract holds them to its rules.
 func (p *preparation) warnOfRules(r *route) {
 	rules, _ := registry.RulesOf(r.schema)
-	if r.upcaster == nil && slices.ContainsFunc(rules.Domain, func(rule registry.Rule) bool { return rule.Kind == "CONDITION" }) {
-		p.warnf("schema id %s has conditions in the registry; its records are copied without being held to them, unless the plan upcasts them", r.ID)
+	if r.terms == nil && slices.ContainsFunc(rules.Domain, func(rule registry.Rule) bool { return rule.Kind == "CONDITION" }) {
+		p.warnf("schema id %s has conditions in the registry; its records are copied without being held to them, unless the plan upcasts them or has a contract", r.ID)
 	}
 }

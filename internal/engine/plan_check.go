@@ -217,7 +217,10 @@ func (p *preparation) checkUnchanged(ctx context.Context) error {
 	}
 	for i, v := range versions {
 		before := len(p.mistakes)
-		if p.routeChecked([]*route{{schema: v.schema, version: v.label}}); i < len(versions)-1 {
+		if err := p.routeChecked(ctx, []*route{{schema: v.schema, version: v.label}}); err != nil {
+			return err
+		}
+		if i < len(versions)-1 {
 			for _, m := range p.mistakes[before:] {
 				p.warnf("%s", m)
 			}

@@ -137,7 +137,7 @@ func (p *preparation) routeCensus(ctx context.Context) (passing []*route, err er
 		return nil, nil
 	}
 	if passing, err = p.routeUpcasts(ctx, p.published); err == nil {
-		p.routeChecked(slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
+		err = p.routeChecked(ctx, slices.DeleteFunc(slices.Clone(passing), func(r *route) bool { return r.Part != framing.Value }))
 	}
 	return passing, err
 }
@@ -213,7 +213,7 @@ func (p *preparation) whereNeedsEvent() bool {
 
 // routeChecked sets up `where` and the contract for values that are not upcast.
 // Each is judged in its own version, unless the record's metadata is all it takes.
-func (p *preparation) routeChecked(values []*route) {
+func (p *preparation) routeChecked(ctx context.Context, values []*route) error {
 	rt, spec := &p.routing, upcast.Spec{Where: p.plan.Source.Where, Drain: p.plan.Drains()}
 	if spec.Where != "" {
 		rt.plain, _ = upcast.Compile(upcast.Spec{Where: spec.Where, Drain: spec.Drain, Schemaless: true}) // a typed compilation says what is wrong
@@ -224,26 +224,41 @@ func (p *preparation) routeChecked(values []*route) {
 		rt.values.lenient = p.plan.Observe && spec.Contract != nil && !p.whereNeedsEvent() && !p.plan.Contract.Masks()
 	}
 	if !p.judgesValues() {
-		return
+		return nil
 	}
 	rt.values.decodes = true
 	for _, r := range values {
-		name := "version " + r.version
-		if r.in = r.version; r.version == "" {
-			name, r.in = "schema id "+r.ID, "id-"+r.ID
-		}
-		schema := source.ForUpcast(r.schema)
-		if schema.Message = p.messageOf(r); r.Message != "" && schema.Message == "" {
-			r.blocked = noSuchMessage(r)
-			continue
-		}
-		spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
-		spec.Where = p.whereFor(spec)
-		if r.upcaster = p.compileSpec(nil, spec, "for "+name+": "); spec.Contract != nil {
-			r.terms = p.termsOf(p.plan.Contract, "")
+		if err := p.judgeRoute(ctx, r, spec); err != nil {
+			return err
 		}
 	}
 	if len(values) == 0 && !rt.values.schemaless && !p.plan.Upcasts(framing.Value) && p.manifest.Census.Unasked(framing.Value) == 0 {
 		p.compileSpec(nil, upcast.Spec{Where: p.plan.Source.Where}, "no value in the range has a schema: ")
 	}
+	return nil
+}
+
+// judgeRoute compiles spec for the route's own version. A contract brings the registry's rules with it.
+func (p *preparation) judgeRoute(ctx context.Context, r *route, spec upcast.Spec) (err error) {
+	name := "version " + r.version
+	if r.in = r.version; r.version == "" {
+		name, r.in = "schema id "+r.ID, "id-"+r.ID
+	}
+	schema := source.ForUpcast(r.schema)
+	if schema.Message = p.messageOf(r); r.Message != "" && schema.Message == "" {
+		r.blocked = noSuchMessage(r)
+		return nil
+	}
+	spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
+	spec.Where = p.whereFor(spec)
+	own := version{label: r.in, schema: r.schema}
+	p.checkEncryption(own)
+	if spec.Contract != nil {
+		r.terms = p.termsOf(p.plan.Contract, "")
+		if spec.Contract, err = p.withRegistryRules(ctx, spec, spec.Contract, framing.Value, &program{target: own, name: p.typeOf(r)}); err != nil {
+			return err
+		}
+	}
+	r.upcaster = p.compileSpec(nil, spec, "for "+name+": ")
+	return nil
 }
