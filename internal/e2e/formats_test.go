@@ -114,6 +114,45 @@ func TestVersionInAHeaderIsRewritten(t *testing.T) {
 	w.wantTarget(sent[:1])
 }
 
+func TestASchemaIDWinsOverAVersionHeaderAndMendsIt(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	v1 := w.registry.register(w.source+"-value", paymentV1)
+	v2 := w.registry.register(w.source+"-value", paymentV2)
+	w.write("plan.yaml", upcastPlan("{version_from: {header: v}, to: 2, migrations: [{from: 1, to: 2, set: {cents: event.euros * 100}}]}"))
+	old, current := v1.encode(fields{"id": "a", "euros": 1}), v2.encode(fields{"id": "a", "cents": 100})
+	const prefix = 5
+	records := withValues(old, current, old[prefix:], old, old)
+	for i, label := range []string{"1", "1", "1", "2"} {
+		records[i].Headers = []header{textHeader("v", label)}
+	}
+	sent := w.kafka.produce(w.source, records...)
+	w.run(planJob).wantDone(summary{Published: 5})
+	for i := range sent {
+		if sent[i].Value = w.registry.latest(w.target + "-value").encode(fields{"id": "a", "cents": 100}); i < 4 {
+			sent[i].Headers = []header{textHeader("v", "2")}
+		}
+	}
+	w.wantTarget(sent)
+}
+
+func TestAVersionHeaderWinsOverWhatOnlyLooksLikeAnID(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	blob := avroField("blob", `{"type":"fixed","name":"Blob","size":5}`)
+	v1 := w.registry.register(w.source+"-value", avroRecord("E", blob))
+	v2 := w.registry.register(w.source+"-value", avroRecord("E", blob+`,{"name":"n","type":"int","default":0}`))
+	w.write("plan.yaml", upcastPlan("{version_from: {header: v}, to: 2}"))
+	framed := v2.encode(fields{"blob": [5]byte{}, "n": 0})
+	records := withValues(framed, framed[:5], v1.encode(fields{"blob": [5]byte{}}))
+	records[1].Headers = []header{textHeader("v", "1")}
+	w.kafka.produce(w.source, records...)
+	w.run(planJob).wantDone(summary{Published: 3})
+	if got := w.kafka.read(w.target)[1].Value; !slices.Equal(got[5:10], framed[:5]) {
+		t.Errorf("the event became %x", got)
+	}
+}
+
 func TestKeysAreUpcastAlsoOnTombstones(t *testing.T) {
 	w := newWorld(t)
 	w.createTopics(4)

@@ -75,7 +75,7 @@ func (p *payload) unreadable(err error) *upcast.Rejection {
 }
 
 // open finds a part's route. A marker in the event wins over what may only look like
-// an id, and a fixed version takes all else.
+// an id, the id of a version over a header, and a fixed version takes all else.
 func (c *converter) open(part framing.Part) payload {
 	r := c.in.Record
 	whole := payload{part: part, body: part.Of(r)}
@@ -86,7 +86,7 @@ func (c *converter) open(part framing.Part) payload {
 	for _, m := range c.routing.side(part).markers {
 		if m.Fixed != "" {
 			fixed = m.routes[m.Fixed]
-		} else if whole.route = m.find(r, whole.body); whole.route != nil && (m.Header == "" || !c.framedAs(part, whole.route)) {
+		} else if whole.route = m.find(r, whole.body); whole.route != nil && (m.Header == "" || !c.idWinsOver(&whole)) {
 			return whole
 		}
 	}
@@ -98,11 +98,23 @@ func (c *converter) open(part framing.Part) payload {
 	return p
 }
 
-// framedAs reports whether a part that has a version's header has that version's id as well.
-func (c *converter) framedAs(part framing.Part, marked *route) bool {
-	p := payload{part: part}
-	c.openFrame(&p)
-	return p.route != nil && p.route.version == marked.version
+// idWinsOver reports whether a part that has a version's header has the id of a version as
+// well. Its first bytes only look like another version's if the header's alone can read it.
+func (c *converter) idWinsOver(marked *payload) bool {
+	p := payload{part: marked.part}
+	if c.openFrame(&p); p.route == nil || p.route.program == nil {
+		return false
+	}
+	return p.route.version == marked.route.version || p.frame.InHeader || !marked.decodes() || p.decodes()
+}
+
+// decodes reports whether a payload is an event of its route's version.
+func (p *payload) decodes() bool {
+	if p.route.upcaster == nil || p.inflate() != nil {
+		return false
+	}
+	_, err := p.route.upcaster.JSON(p.route.in, p.body)
+	return err == nil
 }
 
 func (m *marker) find(r *record.Record, body []byte) *route {

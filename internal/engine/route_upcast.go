@@ -75,6 +75,9 @@ func (e *entry) take(ctx context.Context, r *route) (bool, error) {
 // lead sends a route's events, which are of that version, through a program.
 func (e *entry) lead(r *route, label string, out *program) {
 	r.version, r.in, r.counted, r.upcaster, r.program = label, label, e.countedAs(e.Subject, label), out.upcaster, out
+	if e.VersionFrom != nil {
+		r.rewrites = e.VersionFrom.Header
+	}
 	if r.terms = e.termsOf(e.Contract, e.Subject); out.upcaster == nil {
 		return
 	}
@@ -178,7 +181,7 @@ func (e *entry) routeUnframed(ctx context.Context) error {
 		if (from.Fixed != "" && v.label != from.Fixed) || (from.Field != "" && !isJSON && !from.JSON) {
 			continue
 		}
-		r := &route{SchemaUse: source.SchemaUse{Part: e.Part}, json: from.JSON && !isJSON, rewrites: from.Header}
+		r := &route{SchemaUse: source.SchemaUse{Part: e.Part}, json: from.JSON && !isJSON}
 		e.lead(r, v.label, out)
 		if !out.target.file || r.json || v.schema.Type != out.target.schema.Type {
 			if _, err := e.framedProgram(ctx, message); err != nil {
