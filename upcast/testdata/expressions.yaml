@@ -34,6 +34,21 @@
     - '{"p":90071992547409.93,"q":3,"d":19.99} => {"sum":270215977642229.89,"third":30023997515803.31,"cents":9007199254740993,"text":"-90071992547409.93","big":true,"d":19.99}'
     - '{"p":0.5} => {"sum":0.10,"third":0.17,"cents":50,"text":"-0.50","big":false,"d":0.00}'
     - '{"d":0.125} => !upcast d: 0.125 has more decimal places than decimal(5,2) holds (version 1 to version 2)'
+- name: a decimal is found among numbers, and they among decimals
+  versions: ['E{p: decimal(9,2), l: [decimal(9,2)]}', 'E{found: [boolean]}']
+  set: {found: "[event.p in [1.5], event.p in [2], dyn(event.p) in [1.5, 'a'], 2 in event.l, 1.5 in dyn(event.l), dyn('a') in dyn({'a': 1})]"}
+  events:
+    - '{"p":1.50,"l":[2.00]} => {"found":[true,false,true,true,false,true]}'
+    - '{"p":2.00,"l":[1.50]} => {"found":[false,true,false,false,true,true]}'
+- name: a search that could find nothing is refused
+  versions: ['E{n: int}', 'E{found: boolean}']
+  set: {found: "event.n in ['1']"}
+  problems: ['migrations.0.set.found: compares int with string, which are never equal; convert one side']
+- name: floats are read as they print only where that is asked for
+  not: [JSON] # which has no floats
+  versions: ['E{f: float, m: map<float>}', 'E{is: [boolean]}']
+  set: {is: "[event.m.a == 0.1, asPrinted(event.f == 0.1 && event.m.a == 0.1), event.f == 0.1, event.m.a == 0.1]"}
+  events: ['{"f":0.1,"m":{"a":0.1}} => {"is":[false,true,false,false]}']
 - name: a decimal never spills out of its fixed field
   versions: ['E{p: string, after: string}', 'E{p: F#2:decimal(4,2), after: string}']
   set: {p: decimal(event.p)}

@@ -126,11 +126,12 @@ schema:
 func TestODCSRulesJudgeRecords(t *testing.T) {
 	const (
 		text, whole, stamp = `"string"`, `"long"`, `{"type":"long","logicalType":"timestamp-millis"}`
+		money              = `{"type":"bytes","logicalType":"decimal","precision":30,"scale":2}`
 		object             = `{"type":"record","name":"O","fields":[{"name":"a-b","type":["null","long"],"default":null}]}`
 	)
 	inJSON := map[string]string{
 		text: `{"type":"string"}`, whole: `{"type":"integer"}`, stamp: `{"type":"string","format":"date-time"}`, `"double"`: `{"type":"number"}`,
-		object: `{"type":"object","properties":{"a-b":{"type":["null","integer"]}}}`,
+		object: `{"type":"object","properties":{"a-b":{"type":["null","integer"]}}}`, money: `{"type":"number"}`, `"float"`: `{"type":"number"}`,
 	}
 	list := func(items string) string {
 		inJSON[`{"type":"array","items":`+items+`}`] = `{"type":"array","items":` + inJSON[items] + `}`
@@ -154,6 +155,15 @@ func TestODCSRulesJudgeRecords(t *testing.T) {
 		{"quality: [{metric: nullValues, mustBe: 0}]", whole, `0`, `null`},
 		{"quality: [{metric: missingValues, mustBe: 0, arguments: {missingValues: [null, n/a]}}]", text, `""`, `null;"n/a"`},
 		{"quality: [{metric: invalidValues, mustBe: 0, arguments: {validValues: [1, 2.0]}}]", whole, `1;2`, `3`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: [1.5, 2, 12345678901234567890.25]}}]", money, `1.50;2.00;12345678901234567890.25`, `1.51;12345678901234567890.26`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: ['10', n/a]}}]", whole, `10`, `1`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: [10, 1.50, true]}}]", text, `"10";"1.50";"true"`, `"10.0";"1.5"`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: [0.1]}}]", `"float"`, `0.1`, `0.2`},
+		{"quality: [{metric: missingValues, arguments: {missingValues: ['-1', 0]}}]", money, `1.00`, `-1.00;0.00`},
+		{"logicalTypeOptions: {maximum: 0.1, multipleOf: 0.05}", `"float"`, `0.1;0.05`, `0.15;0.07`},
+		{"logicalTypeOptions: {maximum: 0.1}", `"double"`, `0.1`, `0.10000000149011612`},
+		{"items: {logicalTypeOptions: {exclusiveMinimum: 0.1, maximum: 0.3}}", list(`"float"`), `[0.3]`, `[0.1]`},
+		{"quality: [{type: custom, engine: cel, implementation: 'event.v in [1.5] || dyn(event.v) in [2, 3] || 4.0 in [event.v]'}]", money, `1.50;2.00;4.00`, `1.00`},
 		{"quality: [{metric: invalidValues, mustBeLessThan: 5, unit: percent, arguments: {validValues: [a]}}]", text, `"a";"b"`, ``},
 		{"quality: [{metric: nullValues, mustBe: 0, severity: warning}]", text, `null`, ``},
 		{"quality: [{type: custom, engine: CEL, implementation: event.v % 2 == 0}]", whole, `2`, `3`},

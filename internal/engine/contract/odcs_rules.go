@@ -55,6 +55,13 @@ func (s subject) holds(condition string) string {
 	return fmt.Sprintf("!(%s) || cel.bind(v, dyn(%s), %s)", s.present(), s.value, condition)
 }
 
+// numeric has a rule on s take a float for the number that it prints as, and not the
+// double that it holds.
+func (s subject) numeric() subject {
+	s.open, s.close = "asPrinted("+s.open, s.close+")"
+	return s
+}
+
 // rule adds a rule that is named after its place and its keyword.
 func (o *odcs) rule(n *yamldoc.Node, s subject, keyword, check, demand string) {
 	base := below(s.path, strings.ReplaceAll(strings.TrimSpace(keyword), ",", ""))
@@ -83,6 +90,9 @@ func (o *odcs) option(n, options *yamldoc.Node, s subject, logical string) {
 			comparison = comparisons[exclusive]
 		}
 		if condition, ok := bound(logical, comparison[0], n.Text, options); ok {
+			if isNumber(n.Text) {
+				s = s.numeric()
+			}
 			add(condition, "must be "+comparison[1]+" "+n.Text)
 		} else {
 			o.skip(n, "%s of %s: %q, or the format of its values, cannot be read", n.Key, s, n.Text)
@@ -96,6 +106,7 @@ func (o *odcs) option(n, options *yamldoc.Node, s subject, logical string) {
 			add(condition, "must match "+n.Text)
 		}
 	case n.Key == "multipleOf" && isNumber(n.Text):
+		s = s.numeric()
 		add(fmt.Sprintf("cel.bind(times, decimal(v) / decimal(%q), times == times.round(0))", n.Text), "must be a multiple of "+n.Text)
 	case n.Key == "uniqueItems":
 		if o.flag(options, n.Key) {
@@ -163,7 +174,8 @@ func (o *odcs) metric(n *yamldoc.Node, s subject, metric string) {
 	case metric == "missingValues" && missing == nil:
 		o.rule(n, s, metric, s.present()+" && dyn("+s.value+") != ''", "must not be null or empty")
 	case metric == "missingValues":
-		check := s.holds("!(v in " + list(missing) + ")")
+		s, condition := oneOf(s, missing)
+		check := s.holds("!(" + condition + ")")
 		if slices.ContainsFunc(missing.Items(), func(item *yamldoc.Node) bool { return item.Kind == yamldoc.Null }) {
 			check = s.present() + " && (" + check + ")"
 		}
@@ -172,7 +184,8 @@ func (o *odcs) metric(n *yamldoc.Node, s subject, metric string) {
 		o.skip(n, "%s of %s has neither validValues nor a pattern", metric, s)
 	default:
 		if valid != nil {
-			o.rule(n, s, metric, s.holds("v in "+list(valid)), "must be one of "+list(valid))
+			s, condition := oneOf(s, valid)
+			o.rule(n, s, metric, s.holds(condition), "must be one of "+list(valid))
 		}
 		if pattern == nil {
 			return
@@ -181,20 +194,4 @@ func (o *odcs) metric(n *yamldoc.Node, s subject, metric string) {
 			o.rule(n, s, metric, s.holds(condition), "must match "+pattern.Text)
 		}
 	}
-}
-
-// list writes scalars as a list in CEL.
-func list(n *yamldoc.Node) string {
-	var literals []string
-	for _, item := range n.Items() {
-		switch {
-		case item.Kind == yamldoc.Null:
-			literals = append(literals, "null")
-		case item.Kind == yamldoc.Bool, item.Kind == yamldoc.Number && isNumber(item.Text):
-			literals = append(literals, strings.ToLower(item.Text))
-		default:
-			literals = append(literals, strconv.Quote(item.Text))
-		}
-	}
-	return "[" + strings.Join(literals, ", ") + "]"
 }

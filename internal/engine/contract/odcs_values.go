@@ -3,6 +3,7 @@ package contract
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,53 @@ var formats = map[string]string{
 func isNumber(s string) bool {
 	return strings.IndexAny(s, "-0123456789") == 0 && json.Valid([]byte(s))
 }
+
+// oneOf returns the condition that v is among values, and the subject for its rule. Quotes
+// count for nothing: text is compared with what is written, and a number with its value.
+func oneOf(s subject, values *yamldoc.Node) (_ subject, condition string) {
+	var texts, others []string
+	for _, item := range values.Items() {
+		if item.Kind != yamldoc.Null {
+			texts = append(texts, strconv.Quote(item.Text))
+		}
+		if word := strings.ToLower(item.Text); word == "true" || word == "false" {
+			others = append(others, word)
+		} else if isNumber(item.Text) {
+			others = append(others, exactly(item.Text))
+		}
+	}
+	if others == nil {
+		return s, "v in " + bracketed(texts)
+	}
+	return s.numeric(), "type(v) == string ? v in " + bracketed(texts) + " : v in " + bracketed(others)
+}
+
+// exactly writes a number in CEL, as a decimal if an int or a double could change it.
+func exactly(number string) string {
+	const digitsOfDouble = 15
+	if _, err := strconv.ParseInt(number, 10, 64); err == nil || len(number) <= digitsOfDouble && !strings.ContainsAny(number, "eE") {
+		return number
+	}
+	return fmt.Sprintf("decimal(%q)", number)
+}
+
+// list writes values for a message.
+func list(values *yamldoc.Node) string {
+	var shown []string
+	for _, item := range values.Items() {
+		switch item.Kind {
+		case yamldoc.Null:
+			shown = append(shown, "null")
+		case yamldoc.Bool, yamldoc.Number:
+			shown = append(shown, item.Text)
+		default:
+			shown = append(shown, strconv.Quote(item.Text))
+		}
+	}
+	return bracketed(shown)
+}
+
+func bracketed(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 
 // instantOfV reads v as a timestamp, from epoch milliseconds or ISO 8601 as well.
 const instantOfV = `(type(v) == int ? timestampMillis(v) : type(v) != string ? timestamp(v) : timestamp(size(v) == 10 ? v + 'T00:00:00Z' : ` +

@@ -91,9 +91,9 @@ func priceOf(checked *ast.AST, e ast.Expr) (ast.Expr, func(ref.Val) int) {
 		if !appends && (kind == types.StringKind || kind == types.BytesKind || kind == types.ListKind || kind == types.DynKind) {
 			return e, lengthOf
 		}
-	case operators.In:
-		if among := call.Args()[1]; among.Kind() != ast.ListKind && checked.GetType(among.ID()).Kind() == types.ListKind {
-			return among, lengthOf
+	case operators.In, among:
+		if list := call.Args()[1]; list.Kind() != ast.ListKind && checked.GetType(list.ID()).Kind() == types.ListKind {
+			return list, lengthOf
 		}
 	case rangeFn:
 		return call.Args()[0], func(v ref.Val) int {

@@ -63,6 +63,7 @@ func decimalFunctions() []cel.EnvOption {
 			return decimalOrErr(asDecimal(v))
 		}))),
 	}
+	options = append(options, cel.Function(among, cel.Overload("among", []*cel.Type{cel.DynType, cel.DynType}, cel.BoolType, cel.BinaryBinding(isAmong))))
 	// CEL's operators dispatch on the traits of their left side, so they need only declaring.
 	for operator, result := range map[string]*cel.Type{
 		operators.Add: decimalType, operators.Subtract: decimalType, operators.Multiply: decimalType, operators.Divide: decimalType,
@@ -79,6 +80,26 @@ func decimalFunctions() []cel.EnvOption {
 		}
 	}
 	return options
+}
+
+// isAmong is the operator in, for where a decimal may meet another kind of number.
+func isAmong(v, all ref.Val) ref.Val {
+	switch all := all.(type) {
+	case traits.Lister:
+		for items := all.Iterator(); items.HasNext() == types.True; {
+			a, b := v, items.Next()
+			if _, knows := b.(decimal); knows {
+				a, b = b, a
+			}
+			if types.Equal(a, b) == types.True {
+				return types.True
+			}
+		}
+		return types.False
+	case traits.Container:
+		return all.Contains(v)
+	}
+	return types.MaybeNoSuchOverloadErr(all)
 }
 
 func round(v, places ref.Val) ref.Val {

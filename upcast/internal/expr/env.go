@@ -15,6 +15,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/env"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 
@@ -32,13 +33,16 @@ const (
 )
 
 var base = sync.OnceValues(func() (*cel.Env, error) {
-	// Equality is declared anew for any two types, and judged by checkEquality.
-	without := &env.LibrarySubset{ExcludeFunctions: []*env.Function{{Name: operators.Equals}, {Name: operators.NotEquals}}}
+	// Equality and the search of a list are declared anew for any two types, and judged by checkEquality.
+	without := &env.LibrarySubset{ExcludeFunctions: []*env.Function{
+		{Name: operators.Equals}, {Name: operators.NotEquals}, {Name: operators.In, Overloads: []*env.Overload{{ID: overloads.InList}}},
+	}}
 	anyTwo := []*cel.Type{cel.TypeParamType("A"), cel.TypeParamType("B")}
 	options := []cel.EnvOption{
 		cel.StdLib(cel.StdLibSubset(without)),
 		cel.Function(operators.Equals, cel.Overload("equals", anyTwo, cel.BoolType)),
 		cel.Function(operators.NotEquals, cel.Overload("not_equals", anyTwo, cel.BoolType)),
+		cel.Function(operators.In, cel.Overload(overloads.InList, []*cel.Type{anyTwo[0], cel.ListType(anyTwo[1])}, cel.BoolType)),
 		cel.OptionalTypes(), ext.Strings(), ext.Math(), ext.Lists(), ext.Encoders(),
 		ext.Bindings(), ext.TwoVarComprehensions(),
 		cel.CrossTypeNumericComparisons(true), cel.EnableIdentifierEscapeSyntax(),
@@ -134,7 +138,7 @@ func (e *Env) compile(source string) (*Program, error) {
 		}
 	}
 	program, err := e.cel.Program(checked, cel.EvalOptions(cel.OptOptimize),
-		cel.CustomDecoratorV2(e.types.direct(checked.NativeRep())), cel.CustomDecoratorV2(meter(checked.NativeRep())))
+		cel.CustomDecoratorV2(e.types.direct(checked.NativeRep())), cel.CustomDecoratorV2(meter(checked.NativeRep())), cel.CustomDecoratorV2(printFloats))
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type Frame struct {
 	lists       slab[listView]
 	// maps keeps a loop that looks up each key from building the map each time.
 	maps map[mapKey]ref.Val
+	// printsFloats is set within asPrinted.
+	printsFloats bool
 
 	attempt
 }

@@ -19,6 +19,7 @@ import (
 const (
 	inOrder = "@inOrder"
 	asPlain = "@asPlain"
+	among   = "@among"
 )
 
 const typeName = "typeName"
@@ -31,6 +32,7 @@ func functions() []cel.EnvOption {
 	options := []cel.EnvOption{
 		unary(inOrder, same, same, ordered),
 		unary(asPlain, cel.DynType, cel.DynType, plain),
+		unary(asPrinted, cel.BoolType, cel.BoolType, func(v ref.Val) ref.Val { return v }),
 		unary("float", cel.DoubleType, cel.DoubleType, toFloat),
 		unary(typeName, cel.DynType, cel.StringType, func(v ref.Val) ref.Val {
 			if r, ok := v.(*recordView); ok {

@@ -87,6 +87,9 @@ func settle(a *ast.AST, numerals bool) (changed bool) {
 		case (function == operators.Equals || function == operators.NotEquals) && knowsBetter(a.GetType(right.ID()), a.GetType(left.ID())):
 			e.SetKindCase(r.NewCall(e.ID(), function, right, left))
 			r.changed = true
+		case function == operators.In && mayMixDecimals(a.GetType(left.ID()), a.GetType(right.ID())):
+			e.SetKindCase(r.NewCall(e.ID(), among, left, right))
+			r.changed = true
 		case isBinary && isNumber(a.GetType(left.ID())) && isDecimal(a.GetType(right.ID())):
 			r.wrap(left, toDecimal)
 		case numerals && slices.Contains(conversions, function) && isNumber(a.GetType(e.AsCall().Args()[0].ID())):
@@ -101,6 +104,21 @@ var conversions = []string{overloads.TypeConvertInt, overloads.TypeConvertDouble
 // left side whether it is equal, and only a decimal knows of decimals.
 func knowsBetter(a, b *types.Type) bool {
 	return isDecimal(a) && !isDecimal(b) || a.IsDyn() && isNumber(b)
+}
+
+// mayMixDecimals reports whether the operator in could compare a decimal with a number.
+func mayMixDecimals(v, all *types.Type) bool {
+	item := sought(all)
+	numeric := func(t *types.Type) bool { return isNumber(t) || isDecimal(t) || t.IsDyn() }
+	return numeric(v) && numeric(item) && (!isNumber(v) || !isNumber(item))
+}
+
+// sought returns the type of what the operator in looks at: a list's items, or a map's keys.
+func sought(all *types.Type) *types.Type {
+	if all.Kind() == types.ListKind || all.Kind() == types.MapKind {
+		return all.Parameters()[0]
+	}
+	return types.DynType
 }
 
 // operands gives the function of any call, and the two sides of an operator that has two.
@@ -125,7 +143,11 @@ func (p *provider) checkEquality(a *ast.AST) (err error) {
 		if err != nil || function != operators.Equals && function != operators.NotEquals && function != operators.In {
 			return
 		}
-		if l, r := a.GetType(left.ID()), a.GetType(right.ID()); function != operators.In && !canEqual(l, r) {
+		l, r := a.GetType(left.ID()), a.GetType(right.ID())
+		if function == operators.In {
+			r = sought(r)
+		}
+		if !canEqual(l, r) {
 			err = fmt.Errorf("compares %s with %s, which are never equal; convert one side", typeLabel(l), typeLabel(r))
 		} else if err = p.checkSymbols(a, left, right); err == nil && function != operators.In {
 			err = p.checkSymbols(a, right, left)

@@ -25,7 +25,9 @@ func (f *Frame) value(t *schema.Type, n codec.Node) ref.Val {
 		return types.Bool(n.Bool())
 	case schema.Int, schema.Long:
 		return types.Int(n.Int())
-	case schema.Float, schema.Double:
+	case schema.Float:
+		return types.Double(f.float(n.Float()))
+	case schema.Double:
 		return types.Double(n.Float())
 	case schema.String:
 		return types.String(f.Doc.Text(n))
