@@ -23,6 +23,7 @@ type drain struct {
 	*preparation
 	reader  *dlq.Reader
 	origins *source.Origins
+	past    past
 	// screen rules letters out before they are decoded.
 	screen *upcast.Upcaster
 	// ledger is as this run last read it, and does not change while a stream is open.
@@ -87,9 +88,11 @@ func (r *runner) openDrain(ctx context.Context) (_ *drain, err error) {
 	if r.plan.Quarantine { // that is where a replay puts its rejects
 		config.Cluster = r.target
 	}
-	if p.source, err = source.OpenEither(ctx, config); err != nil {
+	lives, err := source.Lives(ctx, config)
+	if err != nil {
 		return nil, err
 	}
+	p.source = lives[len(lives)-1]
 	p.checkSourceID()
 	d.ledger, err = r.store.Ledger(p.source.Topic)
 	return d, err
@@ -104,6 +107,9 @@ func (d *drain) preflight(ctx context.Context) error {
 		return err
 	}
 	d.skipDrained()
+	if err := d.readPast(ctx); err != nil {
+		return err
+	}
 	if err := d.survey(ctx); err != nil {
 		return err
 	}

@@ -48,7 +48,8 @@ func because(reason, format string, args ...any) *upcast.Rejection {
 // A letter is a record of a dead-letter topic, made ready for its way back.
 type letter struct {
 	dlq.Letter
-	at header.Place // on the dead-letter topic
+	at      header.Place // on the dead-letter topic
+	written int64        // its own timestamp
 
 	// view is what expressions see as `record`, and topic as its topic: the letter, with
 	// its original's time and content. A reject of reprise's own is its original outright.
@@ -72,7 +73,7 @@ type way struct {
 
 // read makes a letter of a record, from its headers alone.
 func (d *drain) read(r *record.Record, batch *source.Batch) *letter {
-	l := &letter{Letter: d.reader.Read(r), at: header.Place{Topic: d.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}, view: *r, schemas: batch.Schemas}
+	l := &letter{Letter: d.reader.Read(r), at: header.Place{Topic: d.plan.Source.Topic, Partition: r.Partition, Offset: r.Offset}, written: r.Timestamp, view: *r, schemas: batch.Schemas}
 	l.view.Timestamp, l.topic = l.Timestamp, l.at.Topic
 	if l.Dialect == dlq.Reprise && l.Flaw == nil {
 		l.topic, l.view.Partition, l.view.Offset = l.Topic, l.Partition, l.Offset

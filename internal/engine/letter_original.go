@@ -1,19 +1,14 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/reprise-stream/reprise/internal/engine/source"
-	"github.com/reprise-stream/reprise/internal/record"
 )
 
 // fetchOriginal fills a hollow letter, or gives it an obstacle.
 func (d *drain) fetchOriginal(ctx context.Context, fetcher *source.Fetcher, l *letter) error {
-	const clockSkew = time.Minute
 	origin, known := l.Origin()
 	switch {
 	case !known:
@@ -23,19 +18,15 @@ func (d *drain) fetchOriginal(ctx context.Context, fetcher *source.Fetcher, l *l
 		l.obstacle = because(reasonInternal, "its original would be in %s, which is an internal topic", origin.Topic)
 		return nil
 	}
-	original, via, schemas, err := fetcher.Original(ctx, origin)
+	original, err := d.findOriginal(ctx, fetcher, l, origin)
 	switch {
 	case errors.Is(err, source.ErrNoOriginal):
 		l.obstacle = because(reasonNoOriginal, "it has no payload, and %v", err)
 	case err != nil:
 		return err
-	case l.view.Key != nil && !bytes.Equal(l.view.Key, original.Key):
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and the record now at %s has another key", origin)
-	case original.Timestamp > l.view.Timestamp+clockSkew.Milliseconds() && !slices.Contains(d.options.Allow, checkSourceRecreated):
-		l.obstacle = because(reasonNoOriginal, "it has no payload, and the record now at %s is stamped after it, as if the topic had been recreated; --allow %s takes that record", origin, checkSourceRecreated)
 	default:
 		// No census has what the survey did not find.
-		if d.fill(l, &original, via, schemas); l.obstacle == nil && d.unfetched.Has(l.at.Partition, l.at.Offset) {
+		if d.fill(l, original); l.obstacle == nil && d.unfetched.Has(l.at.Partition, l.at.Offset) {
 			l.obstacle = because(reasonNoOriginal, "it has no payload, and %s could not be read when this drain began; run it again", origin)
 		}
 	}
@@ -49,20 +40,20 @@ func (d *drain) completeCopy(ctx context.Context, fetcher *source.Fetcher, l *le
 	if !known || internal(origin.Topic) {
 		return nil
 	}
-	original, via, schemas, err := fetcher.Original(ctx, origin)
+	original, err := d.findOriginal(ctx, fetcher, l, origin)
 	if errors.Is(err, source.ErrNoOriginal) {
 		return nil
 	}
-	if err == nil && bytes.Equal(l.view.Key, original.Key) && bytes.Equal(l.view.Value, original.Value) {
+	if err == nil {
 		l.Bare = false
-		d.fill(l, &original, via, schemas)
+		d.fill(l, original)
 	}
 	return err
 }
 
-func (d *drain) fill(l *letter, original *record.Record, via *source.Source, schemas map[string]string) {
-	attempts := d.reader.Read(original).Attempts // the letter may have none of the original's headers
+func (d *drain) fill(l *letter, original *source.Original) {
+	attempts := d.reader.Read(&original.Record).Attempts // the letter may have none of the original's headers
 	l.view.Key, l.view.Value, l.view.Headers, l.view.Timestamp = original.Key, original.Value, original.Headers, original.Timestamp
-	l.Attempts, l.way.via, l.schemas = max(l.Attempts, attempts), via, schemas
+	l.Attempts, l.way.via, l.schemas = max(l.Attempts, attempts), original.Source, original.Schemas
 	l.obstacle = d.obstacle(l)
 }

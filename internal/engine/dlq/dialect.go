@@ -36,6 +36,8 @@ type Dialect struct {
 	lost []string
 	// bare means that a letter never has its original's headers or timestamp.
 	bare bool
+	// backdated means that a letter is stamped with its original's time.
+	backdated bool
 }
 
 // The values of Dialect.Numbers and Dialect.Newest.
@@ -71,11 +73,11 @@ var builtIn = []Dialect{
 		Strip: []string{"x-original-timestamp-type"},
 	},
 	under("__connect.errors.", Dialect{
-		Name: "kafka-connect", Group: "connector.name",
+		Name: "kafka-connect", Group: "connector.name", backdated: true,
 		Exception: []string{"exception.class.name"}, Message: []string{"exception.message"}, Stacktrace: []string{"exception.stacktrace"},
 	}),
 	under("__streams.errors.", Dialect{ // the second names are those of bakdata's error handler
-		Name:      Streams,
+		Name: Streams, backdated: true,
 		Exception: []string{"exception", "exception.class.name"}, Message: []string{"message", "exception.message"},
 		Stacktrace: []string{"stacktrace", "exception.stack_trace"},
 	}),

@@ -30,6 +30,10 @@ type Letter struct {
 	Partitioner string
 	// Timestamp is the original's, if the headers have it, and else the letter's own.
 	Timestamp int64
+	// Stamped means that the headers have the original's timestamp.
+	Stamped bool
+	// Backdated means that the letter's own timestamp is the original's, so nothing says when it failed.
+	Backdated bool
 	// Undated means that the record was read from Topic, and nothing says where or when it was written there.
 	Undated bool
 	// Hollow means that the value is null because it was left out.
@@ -133,7 +137,7 @@ type parser struct {
 
 func (p *parser) read(rec *record.Record) {
 	d, l := &p.dialect, p.Letter
-	l.Dialect = d.Name
+	l.Dialect, l.Backdated = d.Name, d.backdated
 	newest, origin := rec.Headers, rec.Headers // each with the header that counts last
 	if d.Newest == First {
 		newest = slices.Clone(rec.Headers)
@@ -144,7 +148,7 @@ func (p *parser) read(rec *record.Record) {
 	l.Topic = p.topic(origin, d.Topic)
 	l.Home, l.Partition, l.Offset = l.Topic, int32(p.number(origin, d.Partition, 4)), p.number(origin, d.Offset, 8)
 	if ms := p.number(origin, d.Timestamp, 8); ms >= 0 {
-		l.Timestamp = ms
+		l.Timestamp, l.Stamped = ms, true
 	} else if _, placed := l.Origin(); !placed {
 		l.Undated = l.Topic != ""
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/reprise-stream/reprise/archive"
 	"github.com/reprise-stream/reprise/internal/engine/header"
 	"github.com/reprise-stream/reprise/internal/fault"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -16,6 +15,9 @@ import (
 
 // ErrNoOriginal means that a record cannot be had from where it once was.
 var ErrNoOriginal = errors.New("the original cannot be fetched")
+
+// ErrNotReached means that a live topic has never had a record at a place.
+var ErrNotReached = errors.New("the topic ends before that offset")
 
 // maxOrigins bounds what headers can make one run look up and keep.
 const maxOrigins = 1000
@@ -35,7 +37,8 @@ type (
 		live  bool
 	}
 	opened struct {
-		source *Source
+		lives  []*Source
+		ends   []int64 // of the live topic, open transactions included
 		absent error
 	}
 )
@@ -58,25 +61,17 @@ func (o *Origins) open(ctx context.Context, key originKey) (opened, error) {
 	if c.Topic = key.topic; !key.live {
 		c.Cluster = nil
 	}
-	s, err := OpenEither(ctx, c)
-	if errors.Is(err, fault.ErrRefused) || errors.Is(err, kafka.ErrDenied) {
-		found.absent, err = err, nil
+	lives, err := Lives(ctx, c)
+	if err == nil && lives[len(lives)-1].Live() {
+		found.ends, err = c.Cluster.Ends(ctx, lives[len(lives)-1].Topic)
 	}
-	if found.source = s; err == nil {
+	if errors.Is(err, fault.ErrRefused) || errors.Is(err, kafka.ErrDenied) {
+		found.absent, lives, err = err, nil, nil
+	}
+	if found.lives = lives; err == nil {
 		o.opened[key] = found
 	}
 	return found, err
-}
-
-// OpenEither is Open for a topic that the archive need not have. Where the archive
-// cannot be continued by the live topic, it takes the live one.
-func OpenEither(ctx context.Context, c Config) (*Source, error) {
-	s, err := Open(ctx, c)
-	if c.Cluster != nil && (errors.Is(err, archive.ErrNoTable) || (err == nil && (s.Stranger != nil || s.Cut != nil))) {
-		c.Archive = nil
-		return Open(ctx, c)
-	}
-	return s, err
 }
 
 // Archived returns the archive's table of a record's topic, or nil, and what the
@@ -86,65 +81,75 @@ func (o *Origins) Archived(ctx context.Context, at header.Place, timestamp int64
 		return nil, nil, nil
 	}
 	found, err := o.open(ctx, originKey{topic: at.Topic})
-	if found.source == nil {
+	if len(found.lives) == 0 {
 		return nil, nil, err
 	}
-	files := found.source.table.Load().Files(at.Partition, record.Range{From: at.Offset, Until: at.Offset + 1})
-	if len(files) == 0 || !files[0].Times.Contains(timestamp) {
-		return found.source, nil, nil
-	}
-	if files[0].Unasked {
-		return found.source, nil, nil
+	newest := found.lives[len(found.lives)-1]
+	files := newest.table.Load().Files(at.Partition, record.Range{From: at.Offset, Until: at.Offset + 1})
+	if len(files) == 0 || !files[0].Times.Contains(timestamp) || files[0].Unasked {
+		return newest, nil, nil
 	}
 	schemas := map[string]string{}
 	for _, count := range slices.Concat(files[0].Keys, files[0].Values) {
 		schemas[count.ID] = count.Hash
 	}
-	return found.source, schemas, nil
+	return newest, schemas, nil
+}
+
+// An Original is a fetched record, with its source and the Schemas of its batch.
+type Original struct {
+	record.Record
+	Source  *Source
+	Schemas map[string]string
 }
 
 // A Fetcher fetches originals, and keeps the last batch, since neighbours tend to
 // fail together. It belongs to one goroutine.
 type Fetcher struct {
 	*Origins
-	from *Source
-	last *Batch
+	topic opened
+	last  map[*Source]*Batch // of each of its lives
 }
 
-// Original returns the record at a place, its source, and the Schemas of its batch.
-func (f *Fetcher) Original(ctx context.Context, at header.Place) (record.Record, *Source, map[string]string, error) {
+// Lives turns to a topic, and returns the topics that have had its name, oldest first.
+func (f *Fetcher) Lives(ctx context.Context, topic string) ([]*Source, error) {
+	found, err := f.open(ctx, originKey{topic: topic, live: true})
+	if err == nil && found.absent != nil {
+		err = fmt.Errorf("%w: %s", ErrNoOriginal, found.absent.Error())
+	}
+	if err == nil && !slices.Equal(found.lives, f.topic.lives) {
+		f.topic, f.last = found, map[*Source]*Batch{}
+	}
+	return found.lives, err
+}
+
+// Fetch returns the record at a place in one of the last call's Lives.
+func (f *Fetcher) Fetch(ctx context.Context, s *Source, at header.Place) (*Original, error) {
 	const readAhead = 64 << 10
-	found, err := f.open(ctx, originKey{topic: at.Topic, live: true})
-	if err != nil {
-		return record.Record{}, nil, nil, err
-	}
-	s, cause := found.source, found.absent
 	switch {
-	case cause != nil:
-	case at.Partition >= s.Topic.Partitions || !s.extent(at.Partition).Contains(at.Offset):
-	case f.from == s && f.index(at) >= 0:
-	default:
+	case s.Live() && (int(at.Partition) >= len(f.topic.ends) || at.Offset >= f.topic.ends[at.Partition]):
+		return nil, ErrNotReached
+	case at.Partition < s.Topic.Partitions && s.extent(at.Partition).Contains(at.Offset) && indexIn(f.last[s], at) < 0:
 		sel := Selection{Offsets: map[int32]record.Range{at.Partition: s.extent(at.Partition)}, Times: record.All()}
-		f.from = s
-		f.last, cause = s.Read(ctx, sel, at.Partition, at.Offset, readAhead)
-		if cause != nil && !errors.Is(cause, fault.ErrHistory) && !errors.Is(cause, kafka.ErrDenied) {
-			return record.Record{}, nil, nil, cause
+		batch, err := s.Read(ctx, sel, at.Partition, at.Offset, readAhead)
+		if errors.Is(err, fault.ErrHistory) || errors.Is(err, kafka.ErrDenied) {
+			return nil, fmt.Errorf("%w: %s", ErrNoOriginal, err.Error())
+		} else if err != nil {
+			return nil, err
 		}
+		f.last[s] = batch
 	}
-	if cause != nil {
-		return record.Record{}, nil, nil, fmt.Errorf("%w: %s", ErrNoOriginal, cause.Error())
+	if i := indexIn(f.last[s], at); i >= 0 {
+		return &Original{detach(f.last[s].Records[i]), s, f.last[s].Schemas}, nil
 	}
-	if i := f.index(at); f.from == s && i >= 0 {
-		return detach(f.last.Records[i]), s, f.last.Schemas, nil
-	}
-	return record.Record{}, nil, nil, fmt.Errorf("%w: %s is gone; name an archive that has it (--archive)", ErrNoOriginal, at)
+	return nil, fmt.Errorf("%w: %s is gone; name an archive that has it (--archive)", ErrNoOriginal, at)
 }
 
-func (f *Fetcher) index(at header.Place) int {
-	if f.last == nil || f.last.Partition != at.Partition {
+func indexIn(b *Batch, at header.Place) int {
+	if b == nil || b.Partition != at.Partition {
 		return -1
 	}
-	return slices.IndexFunc(f.last.Records, func(r record.Record) bool { return r.Offset == at.Offset })
+	return slices.IndexFunc(b.Records, func(r record.Record) bool { return r.Offset == at.Offset })
 }
 
 // detach keeps one record from holding on to its whole batch.

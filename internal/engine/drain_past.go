@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reprise-stream/reprise/internal/engine/header"
+	"github.com/reprise-stream/reprise/internal/engine/job"
+	"github.com/reprise-stream/reprise/internal/kafka"
+	"github.com/reprise-stream/reprise/internal/record"
+)
+
+// A past has the replays that have written to each topic. A replay keeps timestamps, so
+// only its start tells that a record came to its offset after a letter was written.
+type past map[topicLife][]*job.Manifest
+
+type topicLife struct{ name, id string }
+
+// readPast does without the jobs of a source cluster that it may not read.
+func (d *drain) readPast(ctx context.Context) error {
+	from, err := d.sourceCluster()
+	if err != nil {
+		return err
+	}
+	d.past = past{}
+	for _, cluster := range slices.Compact([]*kafka.Client{d.target, from}) {
+		if cluster == nil {
+			continue
+		}
+		jobs, err := job.List(ctx, cluster, d.log)
+		if err != nil && !errors.Is(err, kafka.ErrDenied) {
+			return err
+		}
+		for name, state := range jobs {
+			if m := state.Manifest; m != nil && !job.IsDrain(name) {
+				target := topicLife{m.Target.Name, m.Target.ID}
+				d.past[target] = append(d.past[target], m)
+			}
+		}
+	}
+	return nil
+}
+
+// lastBefore returns the last replay to start on a topic before it had reached an offset, or nil.
+func (p past) lastBefore(t kafka.Topic, at header.Place) (last *job.Manifest) {
+	for _, m := range p[topicLife{t.Name, t.ID}] {
+		marks := m.Marks[t.Name]
+		if (int(at.Partition) >= len(marks) || marks[at.Partition] <= at.Offset) && (last == nil || m.Started.After(last.Started)) {
+			last = m
+		}
+	}
+	return last
+}
+
+// restored reports whether a record says that a replay brought it from another topic of the name.
+func restored(r *record.Record, topic string) bool {
+	text, _ := r.Header(header.Source)
+	from, _ := header.ParsePlace(text)
+	_, drained := r.Header(header.Attempts)
+	return from.Topic == topic && !drained
+}
