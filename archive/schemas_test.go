@@ -90,8 +90,39 @@ func TestVersionsAreFollowedWithoutNewRecords(t *testing.T) {
 
 	w.registry.Reset()
 	w.produce(0, Record{Value: framed(id, "from a producer that remembers the id")})
-	same(t, "after the registry lost all", deleted(), []bool{true, true})
+	same(t, "after the registry lost all", deleted(), []bool{false, true})
 	same(t, "the id's schema", must(w.table().Schema(t.Context(), w.firstBatch().Schemas[strconv.Itoa(id)])).Text, `"int"`)
+}
+
+func TestAnotherRegistryDeletesNoVersion(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1)
+	archived := func() []string {
+		w.run()
+		var versions []string
+		for _, v := range w.table().Subjects()["orders-value"] {
+			versions = append(versions, fmt.Sprint(v.ID, " ", v.Deleted))
+		}
+		return versions
+	}
+	w.registry.SeedSchema("orders-value", 1, 1, sr.Schema{Schema: `"int"`})
+	w.registry.SeedSchema("orders-value", 2, 2, sr.Schema{Schema: `"long"`})
+	want := archived()
+
+	w.registry.Reset()
+	same(t, "with an empty registry", archived(), want)
+	same(t, "warned", strings.Contains(w.log.String(), "does not know an archived subject"), true)
+	w.registry.SeedSchema("orders-value", 1, 70, sr.Schema{Schema: `"string"`})
+	same(t, "with another registry", archived(), want)
+
+	w.registry.Reset()
+	w.registry.SeedSchema("orders-value", 1, 1, sr.Schema{Schema: `"int"`})
+	same(t, "after a version was deleted for good", archived(), []string{"1 false", "2 true"})
+
+	w.registry.Reset()
+	w.registry.SeedSchema("orders-value", 1, 80, sr.Schema{Schema: `"bytes"`})
+	w.produce(0, Record{Value: framed(80, "a")})
+	same(t, "once producers use a rebuilt registry", archived(), []string{"80 false", "2 true"})
 }
 
 func TestIDThatChangesItsMeaningStopsTheRun(t *testing.T) {

@@ -30,6 +30,7 @@ type catalog struct {
 	kept     map[string]bool          // ids that the registry has vouched for in this pass
 	rebound  map[string]table.Meaning // what ids meant before it, where that was allowed to change
 	visited  map[string]bool          // subjects read in this pass
+	inUse    bool                     // the registry has explained a record's id in this pass
 	bindings map[framing.ID]binding
 	missed   map[framing.Part]map[framing.ID]bool // at most maxMisses each
 }
@@ -127,6 +128,7 @@ func (c *catalog) adopt(ctx context.Context, id framing.ID, schema *registry.Sch
 	if err := c.keep(ctx, id, schema); err != nil {
 		return err
 	}
+	c.inUse = true
 	return c.visitAll(ctx, subjects)
 }
 
@@ -172,23 +174,47 @@ func (c *catalog) visitAll(ctx context.Context, subjects []string) error {
 	// Nothing counts as visited until all is, so that a retry misses no reference.
 	seen := map[string]bool{}
 	for ; len(subjects) > 0; subjects = subjects[1:] {
-		if subject := subjects[0]; !c.visited[subject] && !seen[subject] {
-			referred, err := c.visit(ctx, subject)
-			if err != nil {
-				return err
-			}
-			seen[subject], subjects = true, append(subjects, referred...)
+		subject := subjects[0]
+		if c.visited[subject] || seen[subject] {
+			continue
 		}
+		versions, err := c.job.Registry.Versions(ctx, subject)
+		if err != nil {
+			return err
+		}
+		if !c.continues(c.known.Subjects[subject], versions) {
+			c.job.warn(ctx, "the registry does not know an archived subject, which is kept as it was; check --registry", "subject", subject)
+			continue
+		}
+		referred, err := c.visit(ctx, subject, versions)
+		if err != nil {
+			return err
+		}
+		seen[subject], subjects = true, append(subjects, referred...)
 	}
 	maps.Copy(c.visited, seen)
 	return nil
 }
 
-func (c *catalog) visit(ctx context.Context, subject string) (referred []string, err error) {
-	versions, err := c.job.Registry.Versions(ctx, subject)
+// continues reports whether the registry's versions are a later state of an archived subject.
+// An empty registry or the wrong one lacks versions too, and that does not make them deleted.
+func (c *catalog) continues(before table.Subject, versions []registry.Version) bool {
+	if len(versions) == 0 {
+		return !slices.ContainsFunc(before.Versions, func(v table.Version) bool { return !v.Deleted })
+	}
+	return len(before.Versions) == 0 || c.inUse || c.job.Allow.ChangedIDs || slices.ContainsFunc(versions, func(v registry.Version) bool {
+		if v.Foreign {
+			return c.stored[v.Schema.Hash]
+		}
+		_, known := c.known.IDs[v.ID.String()] // with another meaning, it stops the run
+		return known
+	})
+}
+
+func (c *catalog) visit(ctx context.Context, subject string, versions []registry.Version) (referred []string, err error) {
 	before := c.known.Subjects[subject]
-	if err != nil || len(versions)+len(before.Versions) == 0 {
-		return nil, err
+	if len(versions) == 0 {
+		return nil, nil
 	}
 	// A version is deleted unless the registry still has it.
 	entries := slices.Clone(before.Versions)
