@@ -51,6 +51,7 @@ type converter struct {
 	job       []byte // its name
 	partition partitioner
 	keepTime  bool
+	restores  bool // the target has the source's name
 	compacted bool
 	maxBytes  int
 
@@ -75,6 +76,7 @@ func (p *preparation) converter() *converter {
 		job:       []byte(p.plan.Name),
 		partition: newPartitioner(p.plan.Target.Partitioner, p.output.Partitions),
 		keepTime:  p.plan.Target.Timestamps == plan.KeepTimestamps && !p.output.stampsOnAppend(),
+		restores:  !p.plan.Drains() && p.output.Name == p.plan.Source.Topic,
 		compacted: p.output.settings.Policy("compact"),
 		maxBytes:  p.output.maxBytes(),
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprise-stream/reprise/internal/engine/dlq"
 	"github.com/reprise-stream/reprise/internal/engine/header"
 	"github.com/reprise-stream/reprise/internal/engine/plan"
 	"github.com/reprise-stream/reprise/internal/kafka"
@@ -13,9 +14,13 @@ import (
 )
 
 // withProvenance returns headers with the job and the record's place at the source. The
-// headers of a rejection are dropped, since the record is now fit to publish.
+// headers of a rejection are dropped, since the record is now fit to publish, unless it
+// only returns to its rejects topic.
 func (c *converter) withProvenance(headers []record.Header, repairs []string) []record.Header {
 	first, r := c.carry(headers, c.in.place), c.in.Record
+	if c.restores {
+		c.keepRejection(r)
+	}
 	if !c.keepTime {
 		c.addTimestamp(first, r)
 	}
@@ -28,6 +33,20 @@ func (c *converter) withProvenance(headers []record.Header, repairs []string) []
 		c.add(header.Attempts, strconv.Itoa(l.Attempts+1))
 	}
 	return slices.Clip(c.headers[first:])
+}
+
+// keepRejection adds the headers that make r a reject, if it is one.
+func (c *converter) keepRejection(r *record.Record) {
+	if _, reject := r.Header(header.Target); !reject {
+		return
+	}
+	for _, key := range []string{header.Target, header.Partitioner, header.Reason, header.Message} {
+		if value, has := r.Header(key); has {
+			c.headers = append(c.headers, record.Header{Key: key, Value: value})
+		}
+	}
+	_, origin := dlq.RejectedAt(r)
+	c.headers = append(c.headers, record.Header{Key: header.Origin, Value: origin})
 }
 
 // rejectMessage returns the record as it was, with the reason. It is stamped now, so that
@@ -61,7 +80,7 @@ func (c *converter) carry(headers []record.Header, place header.Place) (first in
 	first = len(c.headers)
 	for _, h := range headers {
 		switch h.Key {
-		case header.Job, header.Source, header.Target, header.Partitioner, header.Reason, header.Message:
+		case header.Job, header.Source, header.Target, header.Partitioner, header.Reason, header.Message, header.Origin:
 		default:
 			c.headers = append(c.headers, h)
 		}

@@ -60,7 +60,7 @@ var builtIn = []Dialect{
 	{
 		Name: Reprise, Topic: header.Target, Timestamp: header.Timestamp,
 		Exception: []string{header.Reason}, Message: []string{header.Message},
-		Strip: []string{header.Job, header.Source, header.Partitioner},
+		Strip: []string{header.Job, header.Source, header.Origin, header.Partitioner},
 		// A record that was published has some of these too.
 		ambiguous: true,
 	},

@@ -192,11 +192,19 @@ func (p *parser) exception(headers []record.Header) string {
 	return text(headers, names...)
 }
 
+// RejectedAt returns the header that says where a reject of reprise's own was read.
+func RejectedAt(rec *record.Record) (name string, value []byte) {
+	if value, restored := rec.Header(header.Origin); restored {
+		return header.Origin, value
+	}
+	return header.Source, last(rec.Headers, header.Source)
+}
+
 func (p *parser) readReject(rec *record.Record) {
-	value, _ := rec.Header(header.Source)
+	name, value := RejectedAt(rec)
 	source, ok := header.ParsePlace(value)
 	if !ok || kafka.CheckTopicName(source.Topic) != nil {
-		p.flaw(header.Source, value, "topic/partition/offset")
+		p.flaw(name, value, "topic/partition/offset")
 		source = header.Place{Partition: -1, Offset: -1}
 	}
 	p.Topic, p.Partition, p.Offset = source.Topic, source.Partition, source.Offset

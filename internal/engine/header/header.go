@@ -22,6 +22,7 @@ const (
 	Partitioner = "reprise.partitioner" // left out if the record keeps its source's partition
 	Reason      = "reprise.error.reason"
 	Message     = "reprise.error.message"
+	Origin      = "reprise.error.source" // its Source, once a restore has written another
 )
 
 // A Place is where a record was read. A number that is not known is -1.
