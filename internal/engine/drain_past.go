@@ -3,12 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/engine/header"
 	"github.com/reprise-stream/reprise/internal/engine/job"
 	"github.com/reprise-stream/reprise/internal/kafka"
 	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // A past has the replays that have written to each topic. A replay keeps timestamps, so
@@ -53,10 +55,38 @@ func (p past) lastBefore(t kafka.Topic, at header.Place) (last *job.Manifest) {
 	return last
 }
 
+// restoredSince reports whether a replay has brought a topic from another of its name since a time.
+func (p past) restoredSince(t kafka.Topic, timestamp int64) bool {
+	return slices.ContainsFunc(p[topicLife{t.Name, t.ID}], func(m *job.Manifest) bool {
+		return m.Source.Name == t.Name && m.Started.UnixMilli() > timestamp
+	})
+}
+
 // restored reports whether a record says that a replay brought it from another topic of the name.
 func restored(r *record.Record, topic string) bool {
 	text, _ := r.Header(header.Source)
 	from, _ := header.ParsePlace(text)
-	_, drained := r.Header(header.Attempts)
+	_, drained := r.Header(header.Attempts) // a drain writes such a place too
 	return from.Topic == topic && !drained
+}
+
+// outlivedLedger reports whether a letter may have been drained under a ledger that is not this
+// one: it was restored, or it has stayed behind while its destination was restored elsewhere.
+func (d *drain) outlivedLedger(r *record.Record, l *letter) bool {
+	if restored(r, l.at.Topic) || d.past.restoredSince(d.source.Topic, l.written) {
+		return true
+	}
+	to := d.topics[l.way.destination]
+	return to != nil && to.Cluster != d.source.Topic.Cluster && d.past.restoredSince(to.Topic, l.written)
+}
+
+func (d *drain) checkLostLedger(letters int64) {
+	if letters > 0 {
+		d.find(Finding{
+			Check:    checkLedgerLost,
+			Message:  fmt.Sprintf("%s of %s may have been drained already: a restore has come since, and a ledger is not restored", units.Plural(letters, "letter"), d.plan.Source.Topic),
+			Hint:     "leave out those that were, with --from the time of the last drain, or with --where",
+			Override: "sends them, perhaps a second time",
+		})
+	}
 }

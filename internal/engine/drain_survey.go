@@ -14,7 +14,7 @@ import (
 // survey sorts the pending letters into legs, and takes each leg's census.
 func (d *drain) survey(ctx context.Context) error {
 	unfetched, astray, chosen := job.NewLedger(), 0, 0
-	asTheyAre := !d.plan.Quarantine && len(d.plan.Upcast) == 0 && len(d.plan.Contracts()) == 0
+	var outlived int64
 	err := d.pass(ctx, d.newSorter, func(s step) error {
 		d.manifest.Census.Records++
 		l := s.Result.letter
@@ -25,15 +25,12 @@ func (d *drain) survey(ctx context.Context) error {
 			return nil
 		}
 		if chosen++; l.obstacle == nil {
-			if l.Bare {
-				d.warnf("a share group's copies lack their originals' headers and timestamps, and some originals cannot be read; " +
-					"those letters go as they are, unless --archive names an archive that has them")
+			d.warnOf(l)
+			err := d.enlist(ctx, l)
+			if d.outlivedLedger(s.Record, l) {
+				outlived++
 			}
-			if l.Dialect == dlq.Reprise && asTheyAre {
-				d.warnf("%s holds a replay's rejects, and this drain has no upcast and no contract, so they go to their target just as they were rejected; "+
-					"to mend and check them, give the replay's plan: reprise dlq drain PLAN", d.plan.Source.Topic)
-			}
-			return d.enlist(ctx, l)
+			return err
 		}
 		if l.obstacle.Reason == reasonNoOrigin {
 			astray++
@@ -41,11 +38,24 @@ func (d *drain) survey(ctx context.Context) error {
 		return nil
 	})
 	d.unfetched = unfetched
+	d.checkLostLedger(outlived)
 	if err == nil && astray > 0 && astray == chosen {
 		return fault.WithHint(fault.Refusedf("no header says where the %s of %s came from", units.Plural(int64(astray), "letter"), d.plan.Source.Topic),
 			"name the topic to send them to with --to, or their headers under source.dialect in a plan")
 	}
 	return err
+}
+
+// warnOf says how a letter will be less than the user may expect.
+func (d *drain) warnOf(l *letter) {
+	if l.Bare {
+		d.warnf("a share group's copies lack their originals' headers and timestamps, and some originals cannot be read; " +
+			"those letters go as they are, unless --archive names an archive that has them")
+	}
+	if l.Dialect == dlq.Reprise && !d.plan.Quarantine && len(d.plan.Upcast) == 0 && len(d.plan.Contracts()) == 0 {
+		d.warnf("%s holds a replay's rejects, and this drain has no upcast and no contract, so they go to their target just as they were rejected; "+
+			"to mend and check them, give the replay's plan: reprise dlq drain PLAN", d.plan.Source.Topic)
+	}
 }
 
 // pass gives each pending letter to visit, in order.

@@ -32,6 +32,7 @@ const (
 	checkHashKey         = "hash-key"
 	checkJobTopic        = "job-topic"
 	checkKeysChange      = "keys-change"
+	checkLedgerLost      = "ledger-lost"
 	checkLogAppendTime   = "log-append-time"
 	checkMissingSchema   = "missing-schema"
 	checkMissingTarget   = "missing-target"
@@ -62,7 +63,7 @@ var checks = []string{
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkShardCount, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
-	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory,
+	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory, checkLedgerLost,
 }
 
 func checkAllowed(names []string) error {
