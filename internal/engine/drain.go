@@ -94,8 +94,10 @@ func (r *runner) openDrain(ctx context.Context) (_ *drain, err error) {
 	}
 	p.source = lives[len(lives)-1]
 	p.checkSourceID()
-	d.ledger, err = r.store.Ledger(p.source.Topic)
-	return d, err
+	if d.ledger, err = r.store.Ledger(p.source.Topic); err != nil {
+		return nil, err
+	}
+	return d, d.noteEarlier(lives[:len(lives)-1])
 }
 
 func (d *drain) preflight(ctx context.Context) error {
@@ -194,7 +196,7 @@ func (d *drain) fixRange(ctx context.Context) error {
 		d.warnf("%s no longer has %s, and not all of them were drained", d.plan.Source.Topic, listGaps(m.Missing))
 	}
 	d.warnOfShortfall(source.Shortfall{Undecided: short.Undecided, Beyond: short.Beyond}, times)
-	m.Selection = sel
+	m.Selection, d.report.Partial = sel, d.report.Partial || offsets != nil || times != record.All()
 	settings, err := d.source.Settings(ctx)
 	d.dense = err == nil && times == record.All() && settings["cleanup.policy"] == "delete"
 	d.checkLedger()

@@ -14,12 +14,15 @@ import (
 // survey sorts the pending letters into legs, and takes each leg's census.
 func (d *drain) survey(ctx context.Context) error {
 	unfetched, astray, chosen := job.NewLedger(), 0, 0
-	var outlived int64
+	var concerned, outlived int64
 	err := d.pass(ctx, d.newSorter, func(s step) error {
 		d.manifest.Census.Records++
 		l := s.Result.letter
 		if l.Hollow && l.obstacle != nil {
 			unfetched.Add(s.Partition, record.Range{From: l.at.Offset, Until: l.at.Offset + 1})
+		}
+		if d.plan.Concerns(&l.Letter) {
+			concerned++
 		}
 		if s.Result.filtered {
 			return nil
@@ -39,6 +42,7 @@ func (d *drain) survey(ctx context.Context) error {
 	})
 	d.unfetched = unfetched
 	d.checkLostLedger(outlived)
+	d.warnIfNoneConcerns(d.manifest.Census.Records, concerned)
 	if err == nil && astray > 0 && astray == chosen {
 		return fault.WithHint(fault.Refusedf("no header says where the %s of %s came from", units.Plural(int64(astray), "letter"), d.plan.Source.Topic),
 			"name the topic to send them to with --to, or their headers under source.dialect in a plan")

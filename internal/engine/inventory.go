@@ -21,6 +21,9 @@ type Inventory struct {
 	Topic   string `json:"topic"`
 	Pending int64  `json:"pending"`
 	Drained int64  `json:"drained"`
+	// Partial means that a range or a choice of origins has left letters uncounted, or may
+	// have; or that the archive has more in an earlier table.
+	Partial bool `json:"partial"`
 
 	ByCause   []Group `json:"by_cause"`
 	ByOrigin  []Group `json:"by_origin"`
@@ -115,6 +118,7 @@ type stock struct {
 	Inventory
 	causes, origins, versions, ages, obstacles groups
 	meanings                                   map[meaningKey]meaning
+	skipped                                    int64 // of other origins
 }
 
 func (d *drain) takeStock(ctx context.Context) (*Inventory, error) {
@@ -136,7 +140,8 @@ func (d *drain) takeStock(ctx context.Context) (*Inventory, error) {
 		return nil, err
 	}
 	s.ByCause, s.ByOrigin, s.ByVersion, s.ByObstacle = s.causes.sorted(), s.origins.sorted(), s.versions.sorted(), s.obstacles.sorted()
-	s.ByAge, s.Warnings = []Group{}, d.report.Warnings
+	d.warnIfNoneConcerns(s.skipped+s.Pending+s.Drained, s.Pending+s.Drained)
+	s.ByAge, s.Warnings, s.Partial = []Group{}, d.report.Warnings, d.report.Partial || s.skipped > 0
 	for _, age := range ages {
 		if g := s.ages[groupKey{name: age.name}]; g != nil {
 			s.ByAge = append(s.ByAge, *g)
@@ -147,6 +152,7 @@ func (d *drain) takeStock(ctx context.Context) (*Inventory, error) {
 
 func (s *stock) add(ctx context.Context, r *record.Record, l *letter) error {
 	if !s.plan.Concerns(&l.Letter) {
+		s.skipped++
 		return nil
 	}
 	if err := s.findSchemas(ctx, l); err != nil {

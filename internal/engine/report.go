@@ -74,6 +74,9 @@ type Report struct {
 	// Destinations has every topic that a selected letter was bound for.
 	Pending      *int64        `json:"pending,omitempty"`
 	Destinations []Destination `json:"destinations,omitzero"`
+	// Partial, in a drain, means that letters may be pending where it did not look: outside
+	// its range, or in an earlier table of the archive.
+	Partial bool `json:"partial,omitempty"`
 
 	// Fingerprint identifies what the plan writes, and Started is when the job first did.
 	Fingerprint string     `json:"plan_fingerprint"`

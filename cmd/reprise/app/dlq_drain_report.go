@@ -17,6 +17,8 @@ func drainHeadline(r *engine.Report) string {
 		return fmt.Sprintf("The drain of %s is not finished: %s after %s. So far:", r.Source, r.State, took)
 	case r.Read == 0 && (r.From != nil || r.Until != nil):
 		return fmt.Sprintf("Nothing is pending in that range of %s.", r.Source)
+	case r.Read == 0 && r.Partial:
+		return fmt.Sprintf("Nothing is pending in the part of %s that was read.", r.Source)
 	case r.Read == 0:
 		return fmt.Sprintf("Nothing is pending in %s.", r.Source)
 	default:

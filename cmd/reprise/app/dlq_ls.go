@@ -52,7 +52,11 @@ func (in *invocation) dlqLs(c *cli.Context) error {
 }
 
 func printInventory(w io.Writer, v *engine.Inventory) {
-	fmt.Fprintf(w, "%s has %s pending, and %s drained.\n", v.Topic, units.Plural(v.Pending, "letter"), units.Count(v.Drained))
+	counted := v.Topic
+	if v.Partial {
+		counted = "The part of " + v.Topic + " that was counted"
+	}
+	fmt.Fprintf(w, "%s has %s pending, and %s drained.\n", counted, units.Plural(v.Pending, "letter"), units.Count(v.Drained))
 	printGroups(w, "CAUSE", v.ByCause, true)
 	printGroups(w, "ORIGIN", v.ByOrigin, false)
 	printGroups(w, "SCHEMA", v.ByVersion, false)
