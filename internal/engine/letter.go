@@ -82,8 +82,8 @@ func (d *drain) read(r *record.Record, batch *source.Batch) *letter {
 	if l.way.partitioner == plan.SamePartition && (l.Partitioner != "" || l.Partition < 0) {
 		l.way.partitioner = cmp.Or(l.Partitioner, plan.Murmur2)
 	}
-	if l.Dialect == dlq.Confluent && l.Home != "" {
-		l.way.keySubject, l.way.valueSubject = standsInFor(r, framing.Key, l.Home), standsInFor(r, framing.Value, l.Home)
+	if l.Writer == dlq.Confluent && l.Topic != "" {
+		l.way.keySubject, l.way.valueSubject = standsInFor(r, framing.Key, l.Topic), standsInFor(r, framing.Value, l.Topic)
 	}
 	l.obstacle = d.obstacle(l)
 	return l
@@ -103,7 +103,7 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 		return because(reasonInternal, "its headers name %s, which this drain reads or sets rejects aside in", to)
 	case len(only) > 0 && !topicset.Match(only, to):
 		return because(reasonNotAllowed, "%s is not among the topics allowed: %s", to, strings.Join(only, ", "))
-	case l.Dialect == dlq.Confluent && (redacted(l.view.Value) || redacted(l.view.Key)):
+	case l.Writer == dlq.Confluent && (redacted(l.view.Value) || redacted(l.view.Key)):
 		return because(reasonNotOriginal, "the rule action has redacted its encrypted fields")
 	case l.Attempts >= d.plan.Source.MaxAttempts:
 		return because(reasonParked, "it has been drained %s and has failed again; raise --max-attempts to send it once more", units.Plural(int64(l.Attempts), "time"))

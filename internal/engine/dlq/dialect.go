@@ -167,5 +167,5 @@ func (s *nameSet) add(d *Dialect) {
 }
 
 func (s *nameSet) has(name string) bool {
-	return s.exact[name] || slices.ContainsFunc(s.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return s != nil && (s.exact[name] || slices.ContainsFunc(s.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }))
 }

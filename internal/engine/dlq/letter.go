@@ -28,6 +28,9 @@ type Letter struct {
 	Home string
 	// Partitioner is the hash that placed such a reject, if one did.
 	Partitioner string
+	// Writer is the dialect of the framework that wrote the letter: Dialect, unless a drain
+	// has since set it aside as a reject.
+	Writer string
 	// Timestamp is the original's, if the headers have it, and else the letter's own.
 	Timestamp int64
 	// Stamped means that the headers have the original's timestamp.
@@ -43,7 +46,7 @@ type Letter struct {
 	// Flaw says which header is malformed, if one is.
 	Flaw error
 
-	own *nameSet // the headers of its dialect
+	own, writers *nameSet // the headers of Dialect, and of Writer
 }
 
 // Origin returns where the record was when it failed, if the headers say all of it.
@@ -102,11 +105,24 @@ func NewReader(inHouse *Dialect) *Reader {
 // Read never fails: a record with no dialect's headers is a letter that says nothing.
 // Of several dialects, the one that wrote last is that of the latest failure.
 func (r *Reader) Read(rec *record.Record) Letter {
+	l := r.read(rec, "")
+	if l.Dialect != Reprise {
+		return l
+	}
+	// A drain's reject has its letter's origin. Under a replay's, such headers are the record's own.
+	if was := r.read(rec, Reprise); was.Topic == l.Topic && was.Partition == l.Partition && was.Offset == l.Offset && was.own != nil {
+		l.Writer, l.writers, l.Undated = was.Dialect, was.own, was.Undated
+	}
+	return l
+}
+
+// read takes no notice of one dialect.
+func (r *Reader) read(rec *record.Record, except string) Letter {
 	l := Letter{DeadLetter: upcast.DeadLetter{Partition: -1, Offset: -1}, Timestamp: rec.Timestamp}
 	var best mark
 	for _, h := range rec.Headers {
 		for _, m := range r.marks[h.Key] {
-			if m.weight >= best.weight && (m.weight != byCommonName || r.dialects[m.dialect].placesIn(rec)) {
+			if d := &r.dialects[m.dialect]; m.weight >= best.weight && d.Name != except && (m.weight != byCommonName || d.placesIn(rec)) {
 				best = m
 			}
 		}
@@ -123,7 +139,7 @@ func (r *Reader) Read(rec *record.Record) Letter {
 // Clean appends to dst the headers that the record had before it failed.
 func (r *Reader) Clean(dst []record.Header, l *Letter, headers []record.Header) []record.Header {
 	for _, h := range headers {
-		if !r.telling.has(h.Key) && (l.own == nil || !l.own.has(h.Key)) {
+		if !r.telling.has(h.Key) && !l.own.has(h.Key) && !l.writers.has(h.Key) {
 			dst = append(dst, h)
 		}
 	}
@@ -137,7 +153,7 @@ type parser struct {
 
 func (p *parser) read(rec *record.Record) {
 	d, l := &p.dialect, p.Letter
-	l.Dialect, l.Backdated = d.Name, d.backdated
+	l.Dialect, l.Writer, l.Backdated = d.Name, d.Name, d.backdated
 	newest, origin := rec.Headers, rec.Headers // each with the header that counts last
 	if d.Newest == First {
 		newest = slices.Clone(rec.Headers)

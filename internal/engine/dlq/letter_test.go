@@ -97,6 +97,14 @@ func TestDialects(t *testing.T) {
 		"a reject": {headers: []string{
 			"reprise.repairs=r", "reprise.job=j", "reprise.source=raw/2/40", "reprise.timestamp=1000", "reprise.target=orders", "reprise.error.reason=decode", "reprise.error.message=m",
 		}, want: "reprise orders raw/2/40 1000 decode|m", kept: "reprise.repairs"},
+		"a letter of Karafka's that a drain set aside": {
+			headers: []string{"source_topic=orders", "source_partition=2", "source_offset=40", "reprise.source=orders/2/40", "reprise.target=orders"},
+			want:    "reprise orders orders/2/40 5000 |",
+		},
+		"a replay's reject whose own headers have Karafka's names": {
+			headers: []string{"source_topic=legacy", "source_partition=2", "source_offset=40", "reprise.source=raw/2/40", "reprise.target=orders"},
+			want:    "reprise orders raw/2/40 5000 |", kept: "source_topic source_partition source_offset",
+		},
 		"a user's header with Karafka's name": {
 			headers: []string{"__connect.errors.topic=orders", "source_topic=legacy"},
 			want:    "kafka-connect orders orders/-1/-1 5000 |", kept: "source_topic",
