@@ -232,3 +232,41 @@ func TestExpiredLettersAreNamedAndCanComeFromAnArchive(t *testing.T) {
 	w.run(drainJob + " --archive $ARCHIVE").wantDone(summary{Published: 1})
 	wantRecords(t, w.drained(w.source), slices.Concat(sent[4:], sent[:4], numbered(6, 7, 1)))
 }
+
+func TestLetterThatWasSetAsideStillGoesHomeAsItsDialectHasIt(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	p := w.payments()
+	value := p.v2.encode(fields{"id": "b", "cents": 6})
+	w.kafka.produce(w.rejects,
+		record{Time: epoch, Value: []byte(`{"id":"a","cents":5}`), Headers: []header{textHeader("__rule.name", "paid"), textHeader("__rule.topic", w.source)}},
+		record{Time: epoch, Value: value, Headers: []header{textHeader("source_topic", w.source), textHeader("source_partition", "0"), textHeader("source_offset", "7")}})
+	w.write("strict.yaml", "rules: [{name: never, check: size(event.id) == 0}]")
+	w.write("drain.yaml", "name: $JOB\nsource: {dlq: $REJECTS}\ncontract: strict.yaml\nrejects: {topic: $TARGET, max: 9}\n")
+	w.run("dlq drain drain.yaml --json").wantDone(summary{Rejected: 2, Reasons: map[string]int{"rule:never": 2}})
+	w.run("dlq drain --topic $TARGET --json").wantDone(summary{Published: 2})
+	wantRecords(t, w.drained(w.source), []record{{Time: epoch, Value: p.v2.encode(fields{"id": "a", "cents": 5})}, {Time: epoch, Value: value}})
+}
+
+func TestHeaderAloneNeverLeadsToAnApplicationsOwnState(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	changelog := w.prefix + "-store-changelog"
+	w.kafka.create(changelog, 1)
+	for _, topic := range []string{changelog, "app-by-key-repartition", "app-join-subscription-response-topic", "kafkasql-journal", "_dek_registry_keys"} {
+		w.kafka.produce(w.rejects, springLetter(topic, keyed("k", "v", 0), "E", "m"))
+	}
+	w.run(drainJob + " --only-to *").wantDone(summary{Rejected: 5, Reasons: map[string]int{"internal_topic": 5}})
+	w.run(drainJob + " --only-to kafkasql-journal," + changelog).wantDone(summary{Published: 1, Rejected: 4, Reasons: map[string]int{"internal_topic": 4}})
+}
+
+func TestASelectionOfNothingDoesNotPassForAnEmptyTopic(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(2)
+	w.kafka.produce(w.rejects, springLetters(w.source, numbered(0, 2, 1))...)
+	w.run("dlq drain --topic $REJECTS --offsets 1:0..").wantExit(0).wantMention("Nothing is pending in the part of")
+	w.run("dlq ls --topic $REJECTS --offsets 1:0..").wantExit(0).wantMention("The part of")
+	w.run("dlq ls --topic $REJECTS --until 2001-01-01").wantExit(0).wantMention("The part of")
+	w.run("dlq ls --topic $REJECTS --origin typo").wantExit(0).wantMention("The part of", "none of the 2 letters")
+	w.run("dlq drain --topic $REJECTS --origin typo").wantExit(0).wantMention("none of the 2 letters")
+}

@@ -97,8 +97,10 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 		return because(reasonMalformed, "header %s is %.40q, not a partitioner", header.Partitioner, l.Partitioner)
 	case to == "":
 		return because(reasonNoOrigin, "no header names its origin; send it somewhere with --to")
-	case internal(to) || (l.Dialect == dlq.Streams && to == l.Home && ownedByStreams(to)):
+	case internal(to) || (l.Writer == dlq.Streams && to == l.Topic && ownedByStreams(to)):
 		return because(reasonInternal, "its headers name %s, which is an internal topic", to)
+	case !d.plan.FixedTarget() && seemsInternal(to) && !slices.Contains(only, to):
+		return because(reasonInternal, "its headers name %s, which by its name is an application's own state; if it is not, name it in full with --only-to", to)
 	case to == d.plan.Source.Topic || to == d.plan.Rejects.Topic:
 		return because(reasonInternal, "its headers name %s, which this drain reads or sets rejects aside in", to)
 	case len(only) > 0 && !topicset.Match(only, to):
@@ -109,18 +111,6 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 		return because(reasonParked, "it has been drained %s and has failed again; raise --max-attempts to send it once more", units.Plural(int64(l.Attempts), "time"))
 	}
 	return nil
-}
-
-// internal also knows the topics of Kafka Connect and MirrorMaker by their usual names.
-func internal(topic string) bool {
-	return topicset.Internal(topic) || topicset.Match([]string{
-		"*connect-configs", "*connect-offsets", "*connect-status", "*connect-cluster-configs", "*connect-cluster-offsets", "*connect-cluster-status",
-		"mm2-*.internal", "*.checkpoints.internal", "_connect-*",
-	}, topic)
-}
-
-func ownedByStreams(topic string) bool {
-	return strings.HasSuffix(topic, "-changelog") || strings.HasSuffix(topic, "-repartition")
 }
 
 // standsInFor returns the subject of a key or value that Confluent's rule action
