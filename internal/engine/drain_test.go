@@ -131,3 +131,20 @@ func TestALedgerAheadOfItsTopicIsAFinding(t *testing.T) {
 		t.Errorf("published %d of the 3 letters at offsets that were used before", report.Published)
 	}
 }
+
+func TestADestinationThatMayBeCompactedIsAFinding(t *testing.T) {
+	r := newRig(t)
+	r.produce(&kgo.Record{Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: "__connect.errors.topic", Value: []byte("out")}}})
+	r.cluster.ControlKey(kmsg.DescribeConfigs.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.cluster.KeepControl()
+		return &kmsg.DescribeConfigsResponse{Version: request.GetVersion(), Resources: []kmsg.DescribeConfigsResponseResource{{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ErrorCode: kerr.TopicAuthorizationFailed.Code,
+			ResourceName: request.(*kmsg.DescribeConfigsRequest).Resources[0].ResourceName,
+		}}}, nil, true
+	})
+	r.refused(drainPlan, "newer-data")
+	r.options.Allow = []string{"newer-data"}
+	if report := r.run(drainPlan); report.Published != 1 {
+		t.Errorf("published %d", report.Published)
+	}
+}

@@ -27,6 +27,7 @@ const (
 	checkColdStorage     = "cold-storage"
 	checkCompatibility   = "compatibility"
 	checkDamaged         = "damaged"
+	checkDeletedKey      = "deleted-key"
 	checkFraming         = "framing"
 	checkGap             = "gap"
 	checkHashKey         = "hash-key"
@@ -63,7 +64,7 @@ var checks = []string{
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkShardCount, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
-	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory, checkLedgerLost,
+	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory, checkLedgerLost, checkDeletedKey,
 }
 
 func checkAllowed(names []string) error {

@@ -149,6 +149,7 @@ func (g *leg) preflight(ctx context.Context, oneOfSeveral bool) error {
 	}
 	g.checkStamping()
 	g.checkSplits()
+	g.checkKnownPolicy()
 	return g.checkIdleRetention(ctx)
 }
 

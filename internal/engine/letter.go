@@ -31,6 +31,7 @@ const (
 	reasonNoOriginal  = "no_original"
 	reasonNotOriginal = "not_original"
 	reasonNewerValue  = "newer_value"
+	reasonDeletedKey  = "deleted_key"
 	reasonLater       = "later"
 	reasonWhere       = "where" // the upcaster's
 )

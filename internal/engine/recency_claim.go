@@ -37,6 +37,9 @@ type claim struct {
 	home    bool // its origin has the name of its destination
 	undated bool // it was in its destination, and only its value can tell where
 	reject  bool // of reprise's own
+
+	wasThere bool  // its key has had a value in its destination
+	exposed  int64 // the time since which a tombstone for its key may have been written
 }
 
 var valueSeed = maphash.MakeSeed()
@@ -50,6 +53,9 @@ func claimOf(o *outcome) claim {
 	}
 	if origin, known := l.Origin(); known {
 		c.origin, c.home = origin, origin.Topic == o.message.Topic
+	}
+	if c.wasThere, c.exposed = c.home || c.undated, c.timestamp; l.Writer == dlq.Reprise {
+		c.wasThere, c.exposed = false, l.written // its replay published what followed it after that
 	}
 	return c
 }
