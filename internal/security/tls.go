@@ -126,8 +126,8 @@ func (t *TLS) relax(s settings) error {
 	if err != nil {
 		return err
 	}
-	verify, err := s.first("enable.ssl.certificate.verification").choice("true", "false")
-	t.anyName, t.anyIssuer = algorithm == "none", verify == "false"
+	verify, err := s.first("enable.ssl.certificate.verification").choice("true", "t", "1", "false", "f", "0") // as librdkafka has them
+	t.anyName, t.anyIssuer = algorithm == "none", slices.Contains([]string{"false", "f", "0"}, verify)
 	return err
 }
 
