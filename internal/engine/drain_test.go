@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -147,4 +148,16 @@ func TestADestinationThatMayBeCompactedIsAFinding(t *testing.T) {
 	if report := r.run(drainPlan); report.Published != 1 {
 		t.Errorf("published %d", report.Published)
 	}
+}
+
+func TestLettersLeftBehindByARestoreAreAFinding(t *testing.T) {
+	r := newRig(t)
+	r.produce(&kgo.Record{Value: []byte("v"), Timestamp: time.Now().Add(-time.Minute), Headers: []kgo.RecordHeader{{Key: "__connect.errors.topic", Value: []byte("out")}}})
+	r.run(drainPlan)
+	elsewhere, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("elsewhere"))
+	r.must(err)
+	t.Cleanup(elsewhere.Close)
+	r.options.Target.Brokers = elsewhere.ListenAddrs()
+	r.run("name: j\nsource: {topic: out}\ntarget: {topic: out, create: true}\n")
+	r.refused(drainPlan, "ledger-lost")
 }
