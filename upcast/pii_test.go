@@ -50,12 +50,13 @@ func showAll(t *testing.T, spec upcast.Spec, event string) string {
 
 func TestPIIIsFollowedWhereNoDeclarationNamesIt(t *testing.T) {
 	const (
-		email  = `{"type":"object","properties":{"email":{"type":"string"},"n":{"type":"integer"}}}`
-		open   = `{"type":"object","properties":{"n":{"type":"integer"}}}`
-		keyed  = `{"type":"object","properties":{"n":{"type":"integer"},"seen":{"type":"object","additionalProperties":{"type":"integer"}}}}`
-		loose  = `{"type":"object","properties":{"seen":{}}}`
-		either = `{"oneOf":[{"type":"object","required":["mail"],"properties":{"mail":{"type":"string"}}},{"type":"object","required":["n"],"properties":{"n":{}}}]}`
-		mailed = `{"mail":"canary"}`
+		email   = `{"type":"object","properties":{"email":{"type":"string"},"n":{"type":"integer"}}}`
+		open    = `{"type":"object","properties":{"n":{"type":"integer"}}}`
+		keyed   = `{"type":"object","properties":{"n":{"type":"integer"},"seen":{"type":"object","additionalProperties":{"type":"integer"}}}}`
+		loose   = `{"type":"object","properties":{"seen":{}}}`
+		either  = `{"oneOf":[{"type":"object","required":["mail"],"properties":{"mail":{"type":"string"}}},{"type":"object","required":["n"],"properties":{"n":{}}}]}`
+		wrapped = `import "google/protobuf/wrappers.proto"; message E { google.protobuf.StringValue email = 1; }`
+		mailed  = `{"mail":"canary"}`
 	)
 	type m = map[string]string
 	for name, c := range map[string]struct {
@@ -67,6 +68,7 @@ func TestPIIIsFollowedWhereNoDeclarationNamesIt(t *testing.T) {
 			v1: "message E { map<string, C> old = 1; } message C { C next = 1; repeated string mail = 2; }", pii: "all[].next.email",
 			v2: "message E { map<string, C> all = 1; } message C { C next = 1; repeated string email = 2; }", event: `{"old":{"k":{"next":{"mail":["canary"]}}}}`,
 		},
+		"inside a wrapper":  {v1: wrapped, v2: wrapped, pii: "email.value", event: `{"email":"canary"}`},
 		"undeclared":        {v1: open, set: m{"email": "dyn(event).mail"}, event: mailed},
 		"member of a map":   {v1: `{"type":"object"}`, set: m{"email": "event.mail"}, event: mailed},
 		"index of a map":    {v1: `{"type":"object"}`, set: m{"email": "event['ma' + 'il']"}, event: mailed},

@@ -36,6 +36,7 @@ func FindSecrets(names []string, types []*schema.Type, steps []*migrate.Step) *S
 			fields = append(fields, t.Fields...)
 		}
 	}
+	s.addWholes(fields, names)
 	for known := 0; known < len(s.names); {
 		known = len(s.names)
 		s.addParts(fields)
@@ -51,6 +52,22 @@ func FindSecrets(names []string, types []*schema.Type, steps []*migrate.Step) *S
 		}
 	}
 	return s
+}
+
+// addWholes makes a field secret that is shown as one value, as a wrapper is, if a part of it is named.
+func (s *Secrets) addWholes(fields []schema.Field, named []string) {
+	shownWhole := func(t *schema.Type) bool {
+		return t.Logical != schema.Plain && slices.ContainsFunc(named, func(name string) bool { return t.FieldIndex(name) >= 0 })
+	}
+	for _, f := range fields {
+		t := f.Type.Sole()
+		if t.Elem != nil {
+			t = t.Elem
+		}
+		if shownWhole(t.Sole()) {
+			s.names[f.Name] = true
+		}
+	}
 }
 
 // addParts makes the fields of a secret record secret, since another version may have them outside of it.
