@@ -22,7 +22,7 @@ func FuzzQuantity(f *testing.F) {
 			if !ok || !near(got, exact.Mul(exact, new(big.Rat).SetFloat64(unit))) {
 				t.Fatalf("%q is read as %d bytes, and is %v", text, got, exact)
 			}
-		} else if !strings.Contains(err.Error(), "256MiB") {
+		} else if CheckDot(text) == nil && !strings.Contains(err.Error(), "256MiB") {
 			t.Fatalf("%q: %v shows no example", text, err)
 		}
 

@@ -22,6 +22,22 @@ func Split(s string) (n float64, unit string, ok bool) {
 	return n, m[2], err == nil
 }
 
+var dotted = regexp.MustCompile(`^([1-9]\d{0,2})\.(\d{3})\s*[bBs]?$`)
+
+// CheckDot refuses a quantity such as 5.000, which is five to some and five thousand to others.
+// Before a unit that scales it, as in 1.500GiB, or in a share, the dot is a decimal one.
+func CheckDot(s string) error {
+	m := dotted.FindStringSubmatch(strings.TrimSpace(s))
+	if m == nil {
+		return nil
+	}
+	decimal := strings.TrimSuffix(strings.TrimRight(m[1]+"."+m[2], "0"), ".")
+	if strings.HasSuffix(decimal, "."+m[2]) {
+		decimal += "0" // a fourth place leaves no doubt
+	}
+	return fmt.Errorf("%q could be %s or %s; write the one that you mean", strings.TrimSpace(s), m[1]+m[2], decimal)
+}
+
 // ByteUnit returns the size of a unit such as "kB" or "MiB", in any letter case.
 func ByteUnit(unit string) (float64, bool) {
 	size, ok := map[string]float64{
@@ -42,6 +58,9 @@ func ParseBytes(s string) (int64, error) {
 	size, ok := ByteUnit(unit)
 	if !ok || n*size >= math.MaxInt64 {
 		return 0, fmt.Errorf("%q is not a size: write it like 256MiB or 2GB", s)
+	}
+	if err := CheckDot(s); err != nil {
+		return 0, err
 	}
 	return int64(n * size), nil
 }

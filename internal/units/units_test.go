@@ -1,20 +1,32 @@
 package units
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
 
 func TestParseBytes(t *testing.T) {
-	for text, want := range map[string]int64{"256MiB": 256 << 20, "1.5 GB": 1_500_000_000, "10kib": 10 << 10, "7B": 7} {
+	for text, want := range map[string]int64{"256MiB": 256 << 20, "1.5 GB": 1_500_000_000, "10kib": 10 << 10, "7B": 7, "1.500GiB": 3 << 29} {
 		if got, err := ParseBytes(text); got != want || err != nil {
 			t.Errorf("ParseBytes(%q) = %d, %v; want %d", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "256", "-1MiB", "1M", "MiB", "1,5GB", "99999999999GiB"} {
+	for _, text := range []string{"", "256", "-1MiB", "1M", "MiB", "1,5GB", "10.240B", "99999999999GiB"} {
 		if got, err := ParseBytes(text); err == nil {
 			t.Errorf("ParseBytes(%q) = %d; want an error", text, got)
 		}
+	}
+}
+
+func TestADotThatCouldSeparateThousandsIsRefused(t *testing.T) {
+	for text, want := range map[string]string{"5.000": "5000 or 5;", "100.000": "100000 or 100;", "1.500 B": "1500 or 1.5;", "1.125": "1125 or 1.1250;"} {
+		if err := CheckDot(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("CheckDot(%q) = %v; want %s", text, err, want)
+		}
+	}
+	if err := CheckDot("1.1250"); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -13,6 +14,9 @@ type Count int64
 
 // UnmarshalText reads 100000, 100_000, 100k or 2M.
 func (c *Count) UnmarshalText(text []byte) error {
+	if err := units.CheckDot(string(text)); err != nil {
+		return err
+	}
 	n, ok := parseCount(string(text))
 	if !ok || n == 0 {
 		return fmt.Errorf("%q is not a count of 1 or more; write it like 100000 or 100k", text)
@@ -35,6 +39,9 @@ type Volume struct{ Least, Most int64 }
 func (v *Volume) UnmarshalText(text []byte) error {
 	*v = Volume{Most: math.MaxInt64}
 	least, most, ok := strings.Cut(string(text), "..")
+	if err := cmp.Or(units.CheckDot(least), units.CheckDot(most)); err != nil {
+		return err
+	}
 	for end, s := range map[*int64]string{&v.Least: least, &v.Most: most} {
 		if ok && strings.TrimSpace(s) != "" {
 			*end, ok = parseCount(s)
@@ -58,6 +65,9 @@ type Size int64
 
 // UnmarshalText reads 10KiB or 10240.
 func (s *Size) UnmarshalText(text []byte) error {
+	if err := units.CheckDot(string(text)); err != nil {
+		return err
+	}
 	n, err := units.ParseBytes(string(text))
 	if err != nil {
 		n, err = units.ParseBytes(string(text) + "B")
@@ -87,6 +97,9 @@ type Seconds float64
 
 // UnmarshalText reads 5 or 0.5.
 func (s *Seconds) UnmarshalText(text []byte) error {
+	if err := units.CheckDot(string(text)); err != nil {
+		return err
+	}
 	n, unit, ok := units.Split(string(text))
 	if !ok || (unit != "" && unit != "s") {
 		return fmt.Errorf("%q is not a number of seconds; write it like 5 or 0.5", text)

@@ -44,13 +44,14 @@ func TestRates(t *testing.T) {
 		"5000": {Records: 5000}, "5000/s": {Records: 5000}, "5,000/s": {Records: 5000}, "5k/s": {Records: 5000}, "300000/min": {Records: 5000}, "5_000 / sec": {Records: 5000},
 		"5\u202f000 /s": {Records: 5000},
 		"30/m":          {Records: 0.5}, "20MiB/s": {Bytes: 20 << 20}, "20MB/s": {Bytes: 20e6}, "3.6 GB/h": {Bytes: 1e6},
+		"0.125/s": {Records: 0.125}, "2.5/s": {Records: 2.5}, "1.500k/s": {Records: 1500}, "1.500GiB/s": {Bytes: 1.5 * (1 << 30)}, "1000.125/s": {Records: 1000.125},
 	} {
 		var got Rate
 		if err := got.add(text); err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9", "20Mb/s", "1 Gib/s"} {
+	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9", "20Mb/s", "1 Gib/s", "5.000/s", "300.000 / min", "1.000.000", "5.000B/s"} {
 		if err := new(Rate).add(text); err == nil {
 			t.Errorf("%q was taken for a rate", text)
 		}
@@ -73,6 +74,7 @@ func TestBudget(t *testing.T) {
 		{"1%", 51, 5000, 1e6, false},
 		{"5%", 5, 5, 100, true}, // and in a short range, against all of it
 		{"5%", 6, 6, 100, false},
+		{"1.000%", 10, 1000, 1000, true},
 		{"0.7%", 7, 1000, 1000, true},
 		{"100%", 1e6, 1e6, 1e6, true},
 		{"0%", 1, 1e6, 1e6, false},
@@ -84,7 +86,7 @@ func TestBudget(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	for _, text := range []string{"", "0.05", "101%", "-1", "some"} {
+	for _, text := range []string{"", "0.05", "101%", "-1", "some", "1.000"} {
 		if err := new(Budget).UnmarshalText([]byte(text)); err == nil {
 			t.Errorf("%q was taken for a budget", text)
 		}
