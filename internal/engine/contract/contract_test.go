@@ -70,6 +70,10 @@ func TestMistakesHaveTheirPlaces(t *testing.T) {
 		"time: {max_lateness: 1h}":              "time needs a field",
 		"time: {field: at, max_lateness: 24}":   `"24" is not a span of time`,
 		"sla: {rows_per_day: 9..1}":             `"9..1" is not a range`,
+		"identity: {key: id, window: 100.000}":  `"100.000" could be 100000 or 100;`,
+		"sla: {rows_per_day: 10.000..500000}":   `"10.000" could be 10000 or 10;`,
+		"sla: {max_event_bytes: 10.240}":        `"10.240" could be 10240 or 10.24;`,
+		"sla: {freshness_seconds: 3.600}":       `"3.600" could be 3600 or 3.6;`,
 		"sla: {availability: 101}":              "is not a percentage",
 		"sla: {max_event_bytes: 10 parsecs}":    "is not a size",
 		"schema: order.avsc":                    "schema needs fields",
@@ -85,6 +89,37 @@ func TestMistakesHaveTheirPlaces(t *testing.T) {
 	} {
 		if _, err := load(t, text, ""); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s\ngot %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestODCSPassesOverNoSlip(t *testing.T) {
+	for property, want := range map[string]string{
+		"logicalTypeOptions: 5":                                                        "6:34: this must be a mapping",
+		"logicalTypeOptions: [{minimum: 1}]":                                           "6:34: this must be a mapping",
+		"logicalTypeOptions: {pattern: [a]}":                                           `"pattern" must be`,
+		"logicalTypeOptions: {maxLength: true}":                                        `"maxLength" must be`,
+		"logicalTypeOptions: {minimum: true}":                                          `minimum of a: "true"`,
+		"logicalTypeOptions: {minimum: 1, exclusiveMinimum: true, maxmum: 2}":          "maxmum 2 of a is not checked",
+		"quality: [nullValues]":                                                        "this must be a mapping",
+		"quality: [{metric: nullValues, severty: warning}]":                            `unknown key "severty"; did you mean "severity"?`,
+		"quality: [{metric: nullValues, severity: warnign}]":                           `did you mean "warning"?`,
+		"quality: [{metric: nulValues}]":                                               `did you mean "nullValues"?`,
+		"quality: [{type: libary, metric: nullValues}]":                                `did you mean "library"?`,
+		"quality: [{metric: nullValues, arguments: {missingValues: [a]}}]":             "nullValues takes no arguments",
+		"quality: [{metric: missingValues, arguments: {missingValue: [a]}}]":           `did you mean "missingValues"?`,
+		"quality: [{metric: missingValues, arguments: [a]}]":                           "this must be a mapping",
+		"quality: [{metric: invalidValues, arguments: {validValues: [a], patern: b}}]": `did you mean "pattern"?`,
+		"quality: [{metric: invalidValues, arguments: {validValues: {a: b}}}]":         `"validValues" must be a single value`,
+		"logicalTypeOptions: {maxLength: null}":                                        "maxLength has no value",
+	} {
+		c, err := load(t, odcsHead+"schema: [{properties: [{name: a, "+property+"}]}]", "")
+		said := fmt.Sprint(err)
+		if err == nil {
+			said = fmt.Sprint(c.Unjudged)
+		}
+		if !strings.Contains(said, want) {
+			t.Errorf("%s\ngot %s, want %s", property, said, want)
 		}
 	}
 }

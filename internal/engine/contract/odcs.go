@@ -71,11 +71,16 @@ func (o *odcs) object(n *yamldoc.Node) {
 }
 
 func (o *odcs) keys(n *yamldoc.Node, known []string) {
+	if o.wantMapping(n) {
+		o.CheckKeys(n, known)
+	}
+}
+
+func (o *odcs) wantMapping(n *yamldoc.Node) bool {
 	if n.Kind != yamldoc.Map {
 		o.Addf(n.Pos, "this must be a mapping of keys to values, not %s", n.Kind)
-		return
 	}
-	o.CheckKeys(n, known)
+	return n.Kind == yamldoc.Map
 }
 
 // skip lists a demand that is not enforced.
@@ -177,7 +182,7 @@ func (o *odcs) property(n *yamldoc.Node, s subject) {
 	if o.flag(n, "unique") {
 		o.skip(n.Child("unique"), "that %s is unique is true of the whole data set or not at all", s.path)
 	}
-	if options := n.Child("logicalTypeOptions"); options != nil {
+	if options := n.Child("logicalTypeOptions"); options != nil && options.Kind != yamldoc.Null && o.wantMapping(options) {
 		for _, option := range options.Children {
 			o.option(option, options, s, logical)
 		}

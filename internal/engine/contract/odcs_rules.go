@@ -84,7 +84,9 @@ func (o *odcs) option(n, options *yamldoc.Node, s subject, logical string) {
 	add := func(condition, demand string) { o.rule(n, s, n.Key, s.holds(condition), demand) }
 	comparison, compares := comparisons[n.Key]
 	switch {
-	case compares && n.Kind == yamldoc.Bool: // before v3.1, it makes the bound beside it exclusive
+	case n.Kind == yamldoc.Null:
+		o.Addf(n.Pos, "%s has no value; give it one, or remove it", n.Key)
+	case compares && n.Kind == yamldoc.Bool && strings.HasPrefix(n.Key, "exclusive"): // before v3.1, it makes the bound beside it exclusive
 	case compares && strings.HasSuffix(n.Key, "imum"):
 		if exclusive := "exclusiveM" + n.Key[1:]; strings.EqualFold(text(options, exclusive), "true") {
 			comparison = comparisons[exclusive]
@@ -126,72 +128,10 @@ func (o *odcs) option(n, options *yamldoc.Node, s subject, logical string) {
 }
 
 func (o *odcs) matches(pattern *yamldoc.Node, s subject) (condition string, ok bool) {
+	o.Mistakes = append(o.Mistakes, yamldoc.Decode(pattern, new(string))...)
 	if _, err := regexp.Compile(pattern.Text); err != nil {
 		o.skip(pattern, "the pattern of %s is not one of RE2: %v", s, err)
 		return "", false
 	}
 	return fmt.Sprintf("v.matches(%q)", pattern.Text), true
-}
-
-// quality reads a check. Only one that allows no failure says anything of a single record.
-func (o *odcs) quality(n *yamldoc.Node, s subject) {
-	metric := cmp.Or(text(n, "metric"), text(n, "rule"))
-	first := len(o.Rules)
-	switch kind := strings.ToLower(cmp.Or(text(n, "type"), "library")); {
-	case kind == "custom" && strings.EqualFold(text(n, "engine"), "cel"):
-		o.rule(n, subject{}, cmp.Or(text(n, "name"), text(n, "id"), below(s.path, "cel")), text(n, "implementation"), text(n, "description"))
-	case kind != "library":
-		o.skip(n, "a check of %s is %s", s, cmp.Or(map[string]string{"sql": "in SQL", "text": "in words"}[kind], "for the engine "+text(n, "engine")))
-	case s.path == "" || !slices.Contains([]string{"nullValues", "missingValues", "invalidValues", "validValues"}, metric):
-		o.skip(n, "%s of %s is a measure of the whole data set", cmp.Or(metric, "a check"), s)
-	default:
-		o.metric(n, s, metric)
-	}
-	warns := slices.Contains([]string{"info", "warn", "warning", "low"}, strings.ToLower(text(n, "severity")))
-	if metric != "" && len(o.Rules) > first && !allowsNone(n) {
-		warns = true
-		o.skip(n, "the limit on %s of %s is for the whole data set; each such record counts as a warning", metric, s)
-	}
-	for i := first; warns && i < len(o.Rules); i++ {
-		o.Rules[i].Severity = "warn"
-	}
-}
-
-func allowsNone(n *yamldoc.Node) bool {
-	is := func(key string, want float64) bool {
-		got, err := strconv.ParseFloat(text(n, key), 64)
-		return err == nil && got == want
-	}
-	limited := slices.ContainsFunc(n.Children, func(entry *yamldoc.Node) bool { return strings.HasPrefix(entry.Key, "must") })
-	return !limited || is("mustBe", 0) || is("mustBeLessOrEqualTo", 0) || (is("mustBeLessThan", 1) && !strings.EqualFold(text(n, "unit"), "percent"))
-}
-
-func (o *odcs) metric(n *yamldoc.Node, s subject, metric string) {
-	valid, pattern := cmp.Or(n.Find("arguments", "validValues"), n.Child("validValues")), n.Find("arguments", "pattern")
-	switch missing := n.Find("arguments", "missingValues"); {
-	case metric == "nullValues":
-		o.rule(n, s, metric, s.present(), "must not be null")
-	case metric == "missingValues" && missing == nil:
-		o.rule(n, s, metric, s.present()+" && dyn("+s.value+") != ''", "must not be null or empty")
-	case metric == "missingValues":
-		s, condition := oneOf(s, missing)
-		check := s.holds("!(" + condition + ")")
-		if slices.ContainsFunc(missing.Items(), func(item *yamldoc.Node) bool { return item.Kind == yamldoc.Null }) {
-			check = s.present() + " && (" + check + ")"
-		}
-		o.rule(n, s, metric, check, "must be none of "+list(missing))
-	case valid == nil && pattern == nil:
-		o.skip(n, "%s of %s has neither validValues nor a pattern", metric, s)
-	default:
-		if valid != nil {
-			s, condition := oneOf(s, valid)
-			o.rule(n, s, metric, s.holds(condition), "must be one of "+list(valid))
-		}
-		if pattern == nil {
-			return
-		}
-		if condition, ok := o.matches(pattern, s); ok {
-			o.rule(n, s, metric, s.holds(condition), "must match "+pattern.Text)
-		}
-	}
 }
