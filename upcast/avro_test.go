@@ -237,10 +237,13 @@ func TestBadSchemasAreRefused(t *testing.T) {
 		`{"type":"array"}`:                      "items",
 		`{"type":"fixed","name":"F","size":-1}`: "size",
 		`{"type":"record","fields":[]}`:         "name",
-		`{"type":"record","name":"R","fields":[1]}`:      "record",
-		`{"type":"enum","name":"E","symbols":["A","A"]}`: `"A"`,
-		`{"type":"map","values":"a.Missing"}`:            "unknown type: a.Missing",
-		strings.Repeat("[", 1e5):                         "max depth",
+		`{"type":"record","name":"R","fields":[1]}`:                              "record",
+		`{"type":"enum","name":"E","symbols":["A","A"]}`:                         `"A"`,
+		`{"type":"map","values":"a.Missing"}`:                                    "unknown type: a.Missing",
+		`{"type":"record","name":"a.R","fields":[{"name":"f","type":"STRING"}]}`: `unknown type: a.STRING; Avro's own types are in lower case, so write "string"`,
+		`{"type":"Record","name":"R","fields":[]}`:                               `write "record"`,
+		`["null","integer"]`:                                                     `unknown type: integer; did you mean "int"?`,
+		strings.Repeat("[", 1e5):                                                 "max depth",
 	} {
 		if _, err := Validate(Schema{Text: text}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%.50s: got %v, want %s", text, err, want)

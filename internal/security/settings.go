@@ -51,10 +51,13 @@ var word = regexp.MustCompile(`^[\w.-]{1,26}$`)
 
 // choice returns the one of choices that p names, in any letter case, or "" if p was not given.
 func (p property) choice(choices ...string) (string, error) {
-	if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, p.value) }); i >= 0 {
-		return choices[i], nil
-	}
+	bare := strings.Trim(p.value, `"'‘’“”`)
+	i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, bare) })
 	switch list := strings.Join(choices, ", "); {
+	case i >= 0 && bare == p.value:
+		return choices[i], nil
+	case i >= 0:
+		return "", p.refusef("quotes are taken as part of the value; write %s without them", choices[i])
 	case !p.given():
 		return "", nil
 	case word.MatchString(p.value): // anything longer may have run into the next line's secret

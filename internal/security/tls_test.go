@@ -138,6 +138,8 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 		bearer = sasl + "sasl.mechanism=OAUTHBEARER|"
 	)
 	for text, want := range map[string]string{
+		`security.protocol="SSL"`:                                                        "quotes are taken as part of the value; write SSL without them",
+		"security.protocol='canary'":                                                     "must be one of",
 		"security.protocol=TLS":                                                          "TLS is not supported; use one of PLAINTEXT, SSL",
 		"security.protocol=SSLsasl.password=canary":                                      "must be one of",
 		trusted + "ssl.crl.location=x":                                                   "ssl.crl.location: reprise cannot honour",

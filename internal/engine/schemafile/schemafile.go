@@ -19,7 +19,7 @@ import (
 
 // Read returns the schema at path. An empty format goes by the file's name and then
 // its content. Protobuf imports are looked for in include, and then beside the file.
-// A syntax error in JSON is yamldoc.Mistakes.
+// An empty file, or a syntax error in JSON, is yamldoc.Mistakes.
 func Read(path, format string, include []string) (*registry.Schema, error) {
 	r := reader{format: strings.ToUpper(format), include: append(slices.Clone(include), filepath.Dir(path)), read: map[string]*registry.Schema{}}
 	return r.schema(path)
@@ -71,6 +71,9 @@ func (r *reader) referredTo(path, text string) (map[string]string, error) {
 	paths := map[string]string{}
 	if r.format == registry.Protobuf {
 		code := protoComment.ReplaceAllStringFunc(text, func(s string) string { return map[bool]string{true: s}[s[0] == '"'] })
+		if isRoot := len(r.read) == 1; isRoot && strings.TrimSpace(code) == "" {
+			return nil, explainEmpty(path, text)
+		}
 		for _, match := range protoImport.FindAllStringSubmatch(code, -1) {
 			find(paths, match[1], r.include)
 		}

@@ -36,3 +36,11 @@ func explainJSON(path, text string, bad *json.SyntaxError) error {
 	pos := yamldoc.Pos{Origin: path, Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(line)}
 	return yamldoc.Mistakes{{Pos: pos, Message: "not valid JSON: " + cause}}
 }
+
+// explainEmpty is for a .proto file, which the compiler would take.
+func explainEmpty(path, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return yamldoc.Mistakes{{Pos: yamldoc.Pos{Origin: path}, Message: "the file is empty"}}
+	}
+	return yamldoc.Mistakes{{Pos: yamldoc.Pos{Origin: path}, Message: "the file is empty but for comments"}}
+}

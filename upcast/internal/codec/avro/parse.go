@@ -10,6 +10,7 @@ import (
 
 	hamba "github.com/hamba/avro/v2"
 
+	"github.com/reprise-stream/reprise/internal/spell"
 	"github.com/reprise-stream/reprise/upcast/internal/schema"
 )
 
@@ -27,12 +28,30 @@ func Parse(texts ...string) (*schema.Type, error) {
 		}
 		if parsed, err = hamba.ParseBytesWithCache(bare, "", cache); err != nil {
 			oneLine := strings.Join(strings.Fields(err.Error()), " ")
-			return nil, errors.New(unescape(strings.TrimPrefix(oneLine, "avro: ")))
+			return nil, errors.New(advise(unescape(strings.TrimPrefix(oneLine, "avro: "))))
 		}
 	}
 	t := p.build(parsed)
 	p.defaults.resolve()
 	return t, nil
+}
+
+// advise adds to the library's message about an unknown type which of Avro's own may be meant.
+func advise(message string) string {
+	name, isUnknown := strings.CutPrefix(message, "unknown type: ")
+	if !isUnknown {
+		return message
+	}
+	name = name[strings.LastIndexByte(name, '.')+1:]
+	own := strings.Fields("null boolean int long float double bytes string record enum array map fixed")
+	switch meant, near := spell.Closest(name, own); {
+	case !near || meant == name:
+		return message
+	case strings.EqualFold(meant, name):
+		return fmt.Sprintf("%s; Avro's own types are in lower case, so write %q", message, meant)
+	default:
+		return fmt.Sprintf("%s; did you mean %q?", message, meant)
+	}
 }
 
 // An object is a JSON object of a schema, with its numbers left as text.
