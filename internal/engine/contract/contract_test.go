@@ -105,7 +105,7 @@ func TestODCSPassesOverNoSlip(t *testing.T) {
 		"quality: [{metric: nullValues, severty: warning}]":                            `unknown key "severty"; did you mean "severity"?`,
 		"quality: [{metric: nullValues, severity: warnign}]":                           `did you mean "warning"?`,
 		"quality: [{metric: nulValues}]":                                               `did you mean "nullValues"?`,
-		"quality: [{type: libary, metric: nullValues}]":                                `did you mean "library"?`,
+		"quality: [{type: librarry, metric: nullValues}]":                              `did you mean "library"?`,
 		"quality: [{metric: nullValues, arguments: {missingValues: [a]}}]":             "nullValues takes no arguments",
 		"quality: [{metric: missingValues, arguments: {missingValue: [a]}}]":           `did you mean "missingValues"?`,
 		"quality: [{metric: missingValues, arguments: [a]}]":                           "this must be a mapping",
@@ -167,6 +167,7 @@ func TestODCSRulesJudgeRecords(t *testing.T) {
 	inJSON := map[string]string{
 		text: `{"type":"string"}`, whole: `{"type":"integer"}`, stamp: `{"type":"string","format":"date-time"}`, `"double"`: `{"type":"number"}`,
 		object: `{"type":"object","properties":{"a-b":{"type":["null","integer"]}}}`, money: `{"type":"number"}`, `"float"`: `{"type":"number"}`,
+		`"bytes"`: `{"type":"string"}`,
 	}
 	list := func(items string) string {
 		inJSON[`{"type":"array","items":`+items+`}`] = `{"type":"array","items":` + inJSON[items] + `}`
@@ -187,6 +188,8 @@ func TestODCSRulesJudgeRecords(t *testing.T) {
 		{"logicalType: array, logicalTypeOptions: {maxItems: 2, uniqueItems: true}", list(whole), `[1,2];[]`, `[1,1];[1,2,3]`},
 		{"items: {properties: [{name: x, physicalName: a-b, required: true, logicalTypeOptions: {minimum: 1}}]}", list(object), `[{"a-b":1}];null`, `[{"a-b":1},{}];[{"a-b":0}]`},
 		{"logicalType: object, logicalTypeOptions: {required: [a-b]}", object, `{"a-b":1};null`, `{"a-b":null}`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: ['2020-01-01T00:00:00Z']}}]", stamp, `"2020-01-01T00:00:00Z"`, `"2020-01-01T00:00:01Z"`},
+		{"quality: [{metric: invalidValues, arguments: {validValues: [ab]}}]", `"bytes"`, `"ab"`, `"a"`},
 		{"quality: [{metric: nullValues, mustBe: 0}]", whole, `0`, `null`},
 		{"quality: [{metric: missingValues, mustBe: 0, arguments: {missingValues: [null, n/a]}}]", text, `""`, `null;"n/a"`},
 		{"quality: [{metric: invalidValues, mustBe: 0, arguments: {validValues: [1, 2.0]}}]", whole, `1;2`, `3`},

@@ -30,7 +30,7 @@ func isNumber(s string) bool {
 // oneOf returns the condition that v is among values, and the subject for its rule. Quotes
 // count for nothing: text is compared with what is written, and a number with its value.
 func oneOf(s subject, values *yamldoc.Node) (_ subject, condition string) {
-	var texts, others []string
+	var texts, others, instants []string
 	for _, item := range values.Items() {
 		if item.Kind != yamldoc.Null {
 			texts = append(texts, strconv.Quote(item.Text))
@@ -39,12 +39,14 @@ func oneOf(s subject, values *yamldoc.Node) (_ subject, condition string) {
 			others = append(others, word)
 		} else if isNumber(item.Text) {
 			others = append(others, exactly(item.Text))
+		} else if at, ok := parseInstant(item.Text, ""); ok {
+			instants = append(instants, fmt.Sprintf("timestamp(%q)", at.UTC().Format(time.RFC3339Nano)))
 		}
 	}
-	if others == nil {
-		return s, "v in " + bracketed(texts)
+	if others != nil {
+		s = s.numeric()
 	}
-	return s.numeric(), "type(v) == string ? v in " + bracketed(texts) + " : v in " + bracketed(others)
+	return s, "type(v) == string || type(v) == bytes ? string(v) in " + bracketed(texts) + " : v in " + bracketed(append(others, instants...))
 }
 
 // exactly writes a number in CEL, as a decimal if an int or a double could change it.

@@ -20,9 +20,6 @@ type Budget struct {
 
 // UnmarshalText reads "1%" or "250".
 func (b *Budget) UnmarshalText(text []byte) error {
-	if err := units.CheckDot(string(text)); err != nil {
-		return err
-	}
 	switch n, unit, ok := units.Split(string(text)); {
 	case ok && unit == "%" && n <= 100:
 		*b = Budget{Percent: n}

@@ -59,9 +59,6 @@ func (r *Rate) add(s string) error {
 	if amount = strings.TrimSpace(amount); thousands.MatchString(amount) {
 		amount = strings.NewReplacer(",", "", " ", "").Replace(amount)
 	}
-	if err := units.CheckDot(amount); err != nil {
-		return err
-	}
 	n, unit, _ := units.Split(amount)
 	limit, what := &r.Bytes, "bytes"
 	scale, inBytes := units.ByteUnit(unit)

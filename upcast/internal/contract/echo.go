@@ -61,5 +61,6 @@ func eachText(d *codec.Doc, t *schema.Type, n codec.Node, steps []string, visit 
 				eachText(d, t.Elem, entries[1], inner, visit)
 			}
 		}
+	default: // it holds no text
 	}
 }
