@@ -40,6 +40,9 @@ func (e *entry) mistakef(key, format string, args ...any) {
 // compile checks the plan's upcasts against the real schemas. What depends on the
 // schemas or the messages in the range is compiled by route.
 func (p *preparation) compile(ctx context.Context) (err error) {
+	for _, doubt := range p.plan.Doubts() {
+		p.warnf("%s", doubt)
+	}
 	for i := range p.plan.Upcast {
 		e := &entry{preparation: p, Upcast: &p.plan.Upcast[i], pinned: p.manifest.PinOf(i), programs: map[string]*program{}}
 		before := len(p.mistakes)

@@ -3,10 +3,13 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/reprise-stream/reprise/internal/engine/dlq"
 	"github.com/reprise-stream/reprise/internal/engine/yamldoc"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 // A Plan says what to read, how to change it and where to publish it. The json
@@ -112,6 +115,20 @@ func (p *Plan) Locate(path ...string) yamldoc.Pos { return p.doc.Locate(path...)
 
 // Has reports whether the plan or a setting gives that key.
 func (p *Plan) Has(path ...string) bool { return p.doc.Find(path...) != nil }
+
+// Doubts returns a warning for each rate or budget such as 5.000, which is taken for five.
+func (p *Plan) Doubts() (warnings []string) {
+	for _, key := range [][]string{{"target", "rate"}, {"rejects", "max"}} {
+		if n := p.doc.Find(key...); n != nil {
+			for _, item := range n.Items() {
+				if amount, _, _ := strings.Cut(item.Text, "/"); units.CheckDot(amount) != nil {
+					warnings = append(warnings, fmt.Sprintf("%s: the dot in %q is taken for a decimal point; write thousands without one", item.Pos, item.Text))
+				}
+			}
+		}
+	}
+	return warnings
+}
 
 // resolve turns the path at a plan key into one that the process can open. Paths
 // in a file start at its folder, and those from flags at the working directory.

@@ -44,14 +44,14 @@ func TestRates(t *testing.T) {
 		"5000": {Records: 5000}, "5000/s": {Records: 5000}, "5,000/s": {Records: 5000}, "5k/s": {Records: 5000}, "300000/min": {Records: 5000}, "5_000 / sec": {Records: 5000},
 		"5\u202f000 /s": {Records: 5000},
 		"30/m":          {Records: 0.5}, "20MiB/s": {Bytes: 20 << 20}, "20MB/s": {Bytes: 20e6}, "3.6 GB/h": {Bytes: 1e6},
-		"0.125/s": {Records: 0.125}, "2.5/s": {Records: 2.5}, "1.500k/s": {Records: 1500}, "1.500GiB/s": {Bytes: 1.5 * (1 << 30)}, "1000.125/s": {Records: 1000.125},
+		"2.500/s": {Records: 2.5}, "0.125/s": {Records: 0.125}, "2.5/s": {Records: 2.5}, "1.500k/s": {Records: 1500}, "1.500GiB/s": {Bytes: 1.5 * (1 << 30)}, "1000.125/s": {Records: 1000.125},
 	} {
 		var got Rate
 		if err := got.add(text); err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9", "20Mb/s", "1 Gib/s", "5.000/s", "300.000 / min", "1.000.000", "5.000B/s"} {
+	for _, text := range []string{"", "0", "0/s", "-5/s", "1,5/s", "1,500MB/s", "5/day", "5/", "5m/s", "1e9", "20Mb/s", "1 Gib/s", "1.000.000"} {
 		if err := new(Rate).add(text); err == nil {
 			t.Errorf("%q was taken for a rate", text)
 		}
@@ -86,7 +86,7 @@ func TestBudget(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	for _, text := range []string{"", "0.05", "101%", "-1", "some", "1.000"} {
+	for _, text := range []string{"", "0.05", "101%", "-1", "some"} {
 		if err := new(Budget).UnmarshalText([]byte(text)); err == nil {
 			t.Errorf("%q was taken for a budget", text)
 		}
