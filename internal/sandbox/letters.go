@@ -11,12 +11,13 @@ import (
 
 const (
 	letterTopic = "orders-dlt"
+	letterGroup = "billing"
 	mostLetters = 60
 )
 
 // SeedLetters creates orders-dlt, and fills it as a Spring consumer would that failed on the first
 // orders of one partition: on two in three for a timeout, and on the rest for a customer that it
-// did not know. It follows [SeedOrders], and returns how many letters there are.
+// did not know. Its group stands after them. It follows [SeedOrders], and returns how many letters there are.
 func (s *Sandbox) SeedLetters(ctx context.Context) (int, error) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.DisableClientMetrics(),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{rawTopic: {0: kgo.NewOffset().AtStart()}}))
@@ -40,6 +41,10 @@ func (s *Sandbox) SeedLetters(ctx context.Context) (int, error) {
 	if err := client.ProduceSync(ctx, letters...).FirstErr(); err != nil {
 		return 0, fmt.Errorf("producing to %s: %w", letterTopic, err)
 	}
+	read := kadm.Offsets{rawTopic: {0: {Topic: rawTopic, At: int64(len(letters)), LeaderEpoch: -1}}}
+	if err := kadm.NewClient(client).CommitAllOffsets(ctx, letterGroup, read); err != nil {
+		return 0, fmt.Errorf("committing the offsets of %s: %w", letterGroup, err)
+	}
 	return len(letters), nil
 }
 
@@ -53,7 +58,7 @@ func springLetter(r *kgo.Record) *kgo.Record {
 		{Key: "kafka_dlt-original-partition", Value: binary.BigEndian.AppendUint32(nil, uint32(r.Partition))},
 		{Key: "kafka_dlt-original-offset", Value: binary.BigEndian.AppendUint64(nil, uint64(r.Offset))},
 		{Key: "kafka_dlt-original-timestamp", Value: binary.BigEndian.AppendUint64(nil, uint64(r.Timestamp.UnixMilli()))},
-		{Key: "kafka_dlt-original-consumer-group", Value: []byte("billing")},
+		{Key: "kafka_dlt-original-consumer-group", Value: []byte(letterGroup)},
 		{Key: "kafka_dlt-exception-fqcn", Value: []byte("org.springframework.kafka.listener.ListenerExecutionFailedException")},
 		{Key: "kafka_dlt-exception-cause-fqcn", Value: []byte(cause)},
 		{Key: "kafka_dlt-exception-message", Value: []byte(message)},

@@ -47,7 +47,7 @@ func (in *invocation) sandbox(c *cli.Context) error {
 		return err
 	}
 	fmt.Fprintf(in.stdout, `%s
-A Spring consumer has left %s in orders-dlt.
+A Spring consumer in the group billing has left %s in orders-dlt.
 
 In another terminal:
 
@@ -58,6 +58,8 @@ In another terminal:
   reprise archive ls --archive lake
   reprise replay rebuild.yaml --dry-run
   reprise replay rebuild.yaml --rate 2000/s    # Ctrl-C it, or kill it, and run it again
+  reprise job verify rebuild.yaml
+  reprise job offsets orders-rebuild --group billing
   reprise dlq ls --topic orders.quarantine
   reprise dlq drain mended.yaml --limit 10
   reprise dlq ls --topic orders-dlt
