@@ -48,7 +48,7 @@ func TestQuarantineIsDrainedByTheMendedPlan(t *testing.T) {
 	records[9].Value = []byte("beyond repair")
 	sent := w.kafka.produce(w.source, records...)
 	w.run("replay plan.yaml --json").wantDone(summary{Published: 6, Rejected: 4, Reasons: map[string]int{"rule:not_negative": 3, "decode": 1}})
-	w.run("replay plan.yaml").wantMention("the rejects wait in " + w.rejects)
+	w.run("replay plan.yaml").wantMention("the rejects went to " + w.rejects)
 	w.run("job status plan.yaml").wantExit(2).wantMention("give the job's name")
 	w.run("dlq drain --topic $REJECTS --dry-run").wantMention("just as they were rejected")
 	w.wantGroups(w.letters("plan.yaml").Versions, "$SOURCE-value v1||3+0", "(none)||1+0")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -291,4 +292,24 @@ func TestAnotherJobsOpenTransactionHidesNothing(t *testing.T) {
 	other.abort()
 	p.wait().wantDone(summary{Published: len(sent)})
 	w.wantTarget(sent)
+}
+
+func TestANewJobIsToldOfAnotherThatHasPublishedItsRange(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.kafka.produce(w.source, numbered(0, 20, 1)...)
+	w.run(copyJob + " --limit 5").wantExit(0)
+	w.kafka.settle(jobTopic)
+	for offsets, overlaps := range map[string]bool{"0:4..": true, "0:5..": false} {
+		r := w.run("replay --topic $SOURCE --to $TARGET --json --dry-run --name again --offsets", offsets).wantExit(0)
+		if warned := strings.Contains(r.stdout, "has already published 5 records"); warned != overlaps {
+			r.fatalf("with --offsets %s, warned is %v", offsets, warned)
+		}
+	}
+}
+
+func TestARateWithADoubtfulDotIsWarnedOf(t *testing.T) {
+	w := newWorld(t)
+	w.createTopics(1)
+	w.run(copyJob + " --dry-run --rate 5.000/s").wantExit(0).wantMention("is taken for a decimal point")
 }

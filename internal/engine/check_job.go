@@ -1,10 +1,16 @@
 package engine
 
 import (
+	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/reprise-stream/reprise/internal/engine/job"
+	"github.com/reprise-stream/reprise/internal/engine/source"
+	"github.com/reprise-stream/reprise/internal/record"
+	"github.com/reprise-stream/reprise/internal/units"
 )
 
 const hintNewName = "to start from the beginning, give the job a new name (--name)"
@@ -29,7 +35,7 @@ func (p *preparation) checkJob() bool {
 		p.find(Finding{
 			Check:    checkPlanChanged,
 			Message:  started + " with a different plan or contract",
-			Hint:     "restore the plan; or, " + hintNewName,
+			Hint:     "restore the plan; or, " + hintNewName + " and a new target, since it would publish again what this one has",
 			Override: "goes on from the checkpoint; what was published stays as it is",
 		})
 	}
@@ -41,6 +47,35 @@ func (p *preparation) checkJob() bool {
 		p.warnf("%s and has read %d of its %d records; this dry run covers them all", started, p.earlier.Checkpoint.Counts.Read, was.Census.Records)
 	}
 	return true
+}
+
+// warnOfOtherJobs says which have already published some of a new job's range to its target.
+// It is a courtesy, and does without a list that it cannot have.
+func (p *preparation) warnOfOtherJobs(ctx context.Context) {
+	if p.resuming() || !p.output.exists {
+		return
+	}
+	if ends, _ := p.target.Ends(ctx, p.output.Topic); !slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }) {
+		return
+	}
+	jobs, _ := job.List(ctx, p.target, p.log)
+	for _, name := range slices.Sorted(maps.Keys(jobs)) {
+		other := jobs[name]
+		if m := other.Manifest; m != nil && name != p.plan.Name && !job.IsDrain(name) && other.Checkpoint.Counts.Published > 0 &&
+			m.Source.Same(p.manifest.Source) && m.Target.Same(p.output.frozen()) && hasRead(other.State, p.manifest.Selection) {
+			p.warnf("job %s has already published %s of %s to %s, from a range that overlaps this one; what both jobs take will be there twice",
+				name, units.Plural(other.Checkpoint.Counts.Published, "record"), m.Source.Name, m.Target.Name)
+		}
+	}
+}
+
+// hasRead reports whether a job has been through some of a selection.
+func hasRead(j job.State, sel source.Selection) bool {
+	own := j.Manifest.Selection
+	return !own.Times.Intersect(sel.Times).Empty() && slices.ContainsFunc(own.Partitions(), func(p int32) bool {
+		read := record.Range{From: own.Offsets[p].From, Until: j.Checkpoint.Positions[p]}
+		return !read.Intersect(sel.Offsets[p]).Empty()
+	})
 }
 
 func (p *preparation) checkRecreated(d *destination, was job.Topic) {

@@ -24,6 +24,8 @@ type drain struct {
 	reader  *dlq.Reader
 	origins *source.Origins
 	past    past
+	// rebuilds are by the names of their topics.
+	rebuilds map[sourceAndTarget][]rebuild
 	// screen rules letters out before they are decoded.
 	screen *upcast.Upcaster
 	// ledger is as this run last read it, and does not change while a stream is open.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/engine/header"
@@ -34,11 +35,15 @@ func (d *drain) readPast(ctx context.Context) error {
 		if err != nil && !errors.Is(err, kafka.ErrDenied) {
 			return err
 		}
-		for name, state := range jobs {
-			if m := state.Manifest; m != nil && !job.IsDrain(name) {
+		var replays []rebuild
+		for _, name := range slices.Sorted(maps.Keys(jobs)) {
+			if m := jobs[name].Manifest; m != nil && !job.IsDrain(name) {
 				target := topicLife{m.Target.Name, m.Target.ID}
-				d.past[target] = append(d.past[target], m)
+				d.past[target], replays = append(d.past[target], m), append(replays, rebuild{name, jobs[name].State})
 			}
+		}
+		if cluster == d.target {
+			d.findRebuilds(ctx, replays)
 		}
 	}
 	return nil

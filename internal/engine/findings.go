@@ -52,6 +52,7 @@ const (
 	checkShardCount      = "shard-count"
 	checkSourceRecreated = "source-recreated"
 	checkSourceTruncated = "source-truncated"
+	checkSuperseded      = "superseded"
 	checkTargetNotEmpty  = "target-not-empty"
 	checkTargetRecreated = "target-recreated"
 	checkTimestampBounds = "timestamp-bounds"
@@ -64,7 +65,7 @@ var checks = []string{
 	checkNoPath, checkNullKeys, checkOlderSchema, checkPartitionCount, checkPlanChanged, checkRegistryRules, checkRejectsTopic, checkRetention,
 	checkSameTopic, checkSchemaChanged, checkShardCount, checkSourceRecreated, checkSourceTruncated,
 	checkTargetNotEmpty, checkTargetRecreated, checkTimestampBounds, checkUnclearID,
-	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory, checkLedgerLost, checkDeletedKey,
+	checkCompatibility, checkHashKey, checkPIIInRejects, checkWindowMemory, checkLedgerLost, checkDeletedKey, checkSuperseded,
 }
 
 func checkAllowed(names []string) error {

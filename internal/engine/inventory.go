@@ -90,6 +90,9 @@ func ListLetters(ctx context.Context, p *Plan, o Options) (*Inventory, error) {
 	if err := d.mistaken(); err != nil {
 		return nil, err
 	}
+	if err := d.readPast(ctx); err != nil {
+		return nil, err
+	}
 	for _, f := range d.report.Findings {
 		d.warnf("%s", f.Message)
 	}

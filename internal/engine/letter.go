@@ -32,6 +32,7 @@ const (
 	reasonNotOriginal = "not_original"
 	reasonNewerValue  = "newer_value"
 	reasonDeletedKey  = "deleted_key"
+	reasonSuperseded  = "superseded"
 	reasonLater       = "later"
 	reasonWhere       = "where" // the upcaster's
 )
@@ -111,7 +112,7 @@ func (d *drain) obstacle(l *letter) *upcast.Rejection {
 	case l.Attempts >= d.plan.Source.MaxAttempts:
 		return because(reasonParked, "it has been drained %s and has failed again; raise --max-attempts to send it once more", units.Plural(int64(l.Attempts), "time"))
 	}
-	return nil
+	return d.superseded(l)
 }
 
 // standsInFor returns the subject of a key or value that Confluent's rule action

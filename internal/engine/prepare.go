@@ -125,6 +125,7 @@ func (p *preparation) preflight(ctx context.Context) (err error) {
 		return err
 	}
 	p.setManifest(&p.manifest)
+	p.warnOfOtherJobs(ctx)
 	p.checkWindows()
 	if err := p.route(ctx); err != nil {
 		return err

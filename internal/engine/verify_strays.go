@@ -80,13 +80,16 @@ func (p *pass) judge(s stray) {
 	if s.copies && !s.labelled {
 		p.unlabelled--
 	}
-	switch covered := p.manifest.Selection.Offsets[s.From.Partition].Contains(s.From.Offset); {
+	covered := p.manifest.Selection.Offsets[s.From.Partition].Contains(s.From.Offset)
+	// A drain of the job's name may also have sent letters from elsewhere, or rejects that the source has lost.
+	letter := s.rejected || s.From == match.Nowhere || (!s.read && covered && p.state.Checkpoint.Counts.Rejected > 0)
+	switch {
 	case s.copies && p.manifest.AtLeastOnce:
 		p.Repeated++
 	case s.copies:
 		p.note(&p.Extra, extra("it is a duplicate"))
 	case !s.labelled:
-	case s.Drained && s.output == p.outputs[0] && (s.rejected || (!s.read && covered && p.state.Checkpoint.Counts.Rejected > 0)):
+	case s.Drained && s.output == p.outputs[0] && letter:
 		if p.Drained++; s.twin {
 			p.twins++
 		}

@@ -41,7 +41,7 @@ func printJobs(w io.Writer, r *engine.Report) {
 	case r.DryRun:
 		fmt.Fprintf(w, "\nDry run of %s: nothing was written. %s\n", topics, estimate(r))
 	case r.AlreadyDone:
-		fmt.Fprintf(w, "\nEvery job is already done; nothing was written. To replay again, give a new name.\n")
+		fmt.Fprintf(w, "\nEvery job is already done; nothing was written. To publish their records again, give a new name.\n")
 	case unfinished == 0:
 		fmt.Fprintf(w, "\nReplayed %s, %s. This run took %s.\n", topics, units.Bytes(r.Bytes), took)
 	default:

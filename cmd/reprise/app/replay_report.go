@@ -80,7 +80,7 @@ func printReport(w io.Writer, r *engine.Report) {
 	if r.DryRun {
 		printSamples(w, r)
 	} else if !drain && r.Rejected > 0 && r.RejectsTopic != "" {
-		fmt.Fprintf(w, "\nThe rejects wait in %s. Once the plan is mended, \"reprise dlq drain PLAN\" sends them on.\n", r.RejectsTopic)
+		fmt.Fprintf(w, "\nThe rejects went to %s. Once the plan is mended, \"reprise dlq drain PLAN\" sends them on.\n", r.RejectsTopic)
 	}
 	if r.DryRun && (r.State == engine.Done || r.State == engine.Stopped || r.State == engine.Limited) {
 		fmt.Fprintf(w, "\n%s\n", estimate(r))
@@ -98,7 +98,7 @@ func headline(r *engine.Report) string {
 	case r.DryRun:
 		return fmt.Sprintf("Dry run of job %s: nothing was written.", r.Job)
 	case r.AlreadyDone:
-		return fmt.Sprintf("%s is already done; nothing was written. To replay again, give it a new name.", job)
+		return fmt.Sprintf("%s is already done; nothing was written. To publish its records again, give it a new name.", job)
 	case r.State == engine.Done:
 		return fmt.Sprintf("%s is done. This run took %s.", job, took)
 	case r.State == engine.Limited:

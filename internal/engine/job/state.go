@@ -150,6 +150,9 @@ type Topic struct {
 	Partitions int32  `json:"partitions"`
 }
 
+// Same reports whether o is that very topic, which may have gained partitions.
+func (t Topic) Same(o Topic) bool { return t.Name == o.Name && t.ID == o.ID }
+
 // A Checkpoint says how far the job has come, and what became of the records
 // before that point.
 type Checkpoint struct {

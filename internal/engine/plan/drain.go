@@ -100,7 +100,7 @@ func (p *Plan) Destination(l *dlq.Letter) string {
 // own plan also leaves the rejects that other jobs meant for other topics.
 func (p *Plan) Concerns(l *dlq.Letter) bool {
 	s := p.Source
-	foreign := p.Quarantine && p.Locate("target", "topic").Line > 0 && p.Destination(l) != l.Home && l.Flaw == nil
+	foreign := p.Quarantine && p.Target.Topic != "" && p.Destination(l) != l.Home && l.Flaw == nil
 	return !foreign && (len(s.Topics) == 0 || topicset.Match(s.Topics, l.Topic)) && !topicset.Match(s.Exclude, l.Topic)
 }
 

@@ -81,7 +81,7 @@ func readPartly(path string, drain bool, settings []Setting) (*Plan, error) {
 	p.unnamed = path == "" && p.Name == ""
 	p.complete()
 	if drain && !p.Drains() {
-		mistakes.Addf(p.Locate("source"), "the plan has neither source.dlq nor rejects.topic; name the topic to drain with --topic")
+		mistakes.Addf(p.Locate("source"), "the plan has neither source.dlq nor rejects.topic; name the topic to drain with --topic, also if the replay had it as --rejects")
 		return nil, mistakes.Err()
 	}
 	mistakes = mistakes.Then(p.check())
