@@ -8,7 +8,7 @@ import (
 )
 
 func TestRunawayExpressionsEnd(t *testing.T) {
-	const overLimit = "more than 5,000,000 steps"
+	const overLimit = "more than 100,000,000 steps"
 	doubled := func(value, double string) string {
 		return "cel.bind(v, " + value + ", " + strings.Repeat("cel.bind(v, "+double+", ", 40) + "size(v) > 0" + strings.Repeat(")", 41)
 	}
@@ -16,9 +16,11 @@ func TestRunawayExpressionsEnd(t *testing.T) {
 		"lists.range(9000).all(a, lists.range(9000).all(b, a >= 0))":                                                        "refused",
 		"size(lists.range(900000000)) > 0":                                                                                  "refused",
 		"size(lists.range(event * 1000000)) > 0":                                                                            "rejected",
-		"cel.bind(l, lists.range(event), l.all(a, l.exists(b, b == 0))) || true":                                            "rejected",
-		"cel.bind(l, lists.range(event), l.all(a, 0 in l))":                                                                 "rejected",
-		"size(lists.range(event).distinct()) > 0":                                                                           "rejected",
+		"cel.bind(l, lists.range(event), l.all(a, l.exists(b, b == 0)))":                                                    "true",
+		"cel.bind(l, lists.range(event * 3), l.all(a, l.exists(b, b == 0))) || true":                                        "rejected",
+		"cel.bind(l, lists.range(event * 3), l.all(a, 0 in l))":                                                             "rejected",
+		"size(lists.range(event * 4).distinct()) > 0":                                                                       "rejected",
+		"cel.bind(l, lists.range(event), l.all(a, l.filter(b, b < 0) == []))":                                               "rejected",
 		doubled("[event]", "v + v"):                                                                                         "rejected",
 		doubled("'ab'", "v.replace('', v)"):                                                                                 "rejected",
 		"cel.bind(s, '%s'.format([lists.range(event * 9)]), lists.range(event).map(a, s).join() != '')":                     "rejected",

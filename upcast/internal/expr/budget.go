@@ -12,18 +12,19 @@ import (
 	"cel.dev/cel-go/interpreter"
 )
 
-// maxSteps bounds one evaluation. A step is an item that is looped over, searched or made,
-// or bytesPerStep of text that is made. It is a count and not a time, so that a record's
-// fate does not depend on the machine.
+// maxSteps bounds one evaluation. A step is a look at an item of a list. To make an item, or
+// bytesPerItem of text, takes memory too, and counts as stepsToMake. It is a count and not a
+// time, so that a record's fate does not depend on the machine.
 const (
-	maxSteps     = 5_000_000
-	bytesPerStep = 16
+	maxSteps     = 100_000_000
+	stepsToMake  = 20
+	bytesPerItem = 16
 
 	frameVar = "@frame" // no expression can spell it
 	rangeFn  = "lists.range"
 )
 
-const tooManySteps = "the expression takes more than 5,000,000 steps; look for a loop inside a loop, or a value that keeps doubling"
+const tooManySteps = "the expression takes more than 100,000,000 steps; look for a loop inside a loop, or a value that keeps doubling"
 
 // checkSteps refuses an expression that is over the limit whatever the event.
 func checkSteps(checked *ast.AST) error {
@@ -35,7 +36,7 @@ func checkSteps(checked *ast.AST) error {
 
 func fewestSteps(e ast.NavigableExpr) (steps float64) {
 	if e.Kind() == ast.CallKind {
-		steps = knownLength(e)
+		steps = knownLength(e) * stepsToMake
 	}
 	for _, child := range e.Children() {
 		n := fewestSteps(child)
@@ -62,7 +63,7 @@ func meter(checked *ast.AST) interpreter.InterpretableDecoratorV2 {
 	prices := map[int64]func(ref.Val) int{}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(checked), ast.AllMatcher()) {
 		if e.Kind() == ast.ComprehensionKind {
-			prices[e.AsComprehension().IterRange().ID()] = lengthOf
+			prices[e.AsComprehension().IterRange().ID()] = priceOfLoop(e.AsComprehension())
 		} else if priced, price := priceOf(checked, e); priced != nil {
 			prices[priced.ID()] = price
 		}
@@ -83,27 +84,39 @@ func meter(checked *ast.AST) interpreter.InterpretableDecoratorV2 {
 	}
 }
 
+// priceOfLoop tells the loops that only judge or count, which start from a literal, from those that collect.
+func priceOfLoop(loop ast.ComprehensionExpr) func(ref.Val) int {
+	if loop.AccuInit().Kind() == ast.LiteralKind {
+		return lengthOf
+	}
+	return making(lengthOf)
+}
+
+func making(items func(ref.Val) int) func(ref.Val) int {
+	return func(v ref.Val) int { return items(v) * stepsToMake }
+}
+
 // priceOf returns the node whose value says what a call costs, or nil if it is cheap.
 func priceOf(checked *ast.AST, e ast.Expr) (ast.Expr, func(ref.Val) int) {
 	switch call := e.AsCall(); call.FunctionName() {
 	case operators.Add:
 		kind, appends := checked.GetType(e.ID()).Kind(), strings.HasPrefix(call.Args()[0].AsIdent(), "@") // to the result of a map or a filter
 		if !appends && (kind == types.StringKind || kind == types.BytesKind || kind == types.ListKind || kind == types.DynKind) {
-			return e, lengthOf
+			return e, making(lengthOf)
 		}
 	case operators.In, among:
 		if list := call.Args()[1]; list.Kind() != ast.ListKind && checked.GetType(list.ID()).Kind() == types.ListKind {
 			return list, lengthOf
 		}
 	case rangeFn:
-		return call.Args()[0], func(v ref.Val) int {
+		return call.Args()[0], making(func(v ref.Val) int {
 			n, _ := v.(types.Int)
-			return int(max(0, min(n, maxSteps+1)))
-		}
+			return int(max(0, min(n, maxSteps)))
+		})
 	case "format", "split":
-		return e, lengthOf
+		return e, making(lengthOf)
 	case "join", "flatten":
-		return call.Target(), contentOf
+		return call.Target(), making(contentOf)
 	case "distinct":
 		return call.Target(), func(v ref.Val) int { return lengthOf(v) * lengthOf(v) / 2 }
 	}
@@ -113,9 +126,9 @@ func priceOf(checked *ast.AST, e ast.Expr) (ast.Expr, func(ref.Val) int) {
 func lengthOf(v ref.Val) int {
 	switch v := v.(type) {
 	case types.String:
-		return len(v) / bytesPerStep
+		return len(v) / bytesPerItem
 	case types.Bytes:
-		return len(v) / bytesPerStep
+		return len(v) / bytesPerItem
 	case traits.Sizer:
 		n, _ := v.Size().(types.Int)
 		return int(n)
@@ -127,7 +140,7 @@ func lengthOf(v ref.Val) int {
 func contentOf(v ref.Val) int {
 	n := lengthOf(v)
 	if list, ok := v.(traits.Lister); ok {
-		for items := list.Iterator(); n <= maxSteps && items.HasNext() == types.True; {
+		for items := list.Iterator(); n <= maxSteps/stepsToMake && items.HasNext() == types.True; {
 			n += lengthOf(items.Next())
 		}
 	}
@@ -195,7 +208,7 @@ func (r *replacement) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	if found := strings.Count(texts[0], texts[1]); times < 0 || times > found {
 		times = found
 	}
-	spend(frame, (len(texts[0])+times*len(texts[2]))/bytesPerStep)
+	spend(frame, (len(texts[0])+times*len(texts[2]))/bytesPerItem*stepsToMake)
 	return types.String(strings.Replace(texts[0], texts[1], texts[2], times))
 }
 

@@ -146,7 +146,7 @@ func TestFastPathKeepsToTheStepLimit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const most = 2235 // items: n + n*n steps
+	const most = 9999 // items: n + n*n steps
 	var f Frame
 	if holds, err := p.Holds(&f, f.Doc.Group(make([]codec.Node, most)...)); !holds || f.gaveUp {
 		t.Errorf("at the limit: %v (%v); gave up: %v", holds, err, f.gaveUp)

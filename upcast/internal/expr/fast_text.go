@@ -39,7 +39,7 @@ func (c translator) text(e ast.Expr) fast[[]byte] {
 // join makes a new string.
 func (f *Frame) join(a, b []byte) []byte {
 	start, size := len(f.text), len(a)+len(b)
-	if start+size > maxText || !f.afford(size/bytesPerStep) {
+	if start+size > maxText || !f.afford(size/bytesPerItem*stepsToMake) {
 		return giveUp[[]byte](f)
 	}
 	f.text = append(append(f.text, a...), b...)
