@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -260,8 +261,9 @@ func TestRegistryRulesAreNotSkippedWithoutAnUpcast(t *testing.T) {
 			r.wantDone(summary{Published: 1, Rejected: 1, Reasons: map[string]int{"rule:positive": 1}})
 		}},
 		"a condition and where":     {positive, where, func(r result) { r.wantDone(summary{Published: 2}).wantMention("has conditions in the registry") }},
-		"encryption and a contract": {secret, contract, func(r result) { r.wantFindings("registry-rules") }},
-		"encryption and where":      {secret, where, func(r result) { r.wantFindings("registry-rules") }},
+		"encryption and a contract": {secret, contract, func(r result) { r.wantDone(summary{Published: 2}).wantMention("rule secret (ENCRYPT)") }},
+		"encryption and where":      {secret, where, func(r result) { r.wantDone(summary{Published: 2}).wantMention("rule secret (ENCRYPT)") }},
+		"encryption and a mask":     {secret, strings.Replace(contract, "contract.yaml", "masks.yaml", 1), func(r result) { r.wantFindings("registry-rules") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -270,8 +272,9 @@ func TestRegistryRulesAreNotSkippedWithoutAnUpcast(t *testing.T) {
 			v := w.registry.latest(w.source + "-value")
 			w.kafka.produce(w.source, withValues(v.encode(fields{"id": "a", "cents": 1}), v.encode(fields{"id": "a", "cents": -1}))...)
 			w.write("contract.yaml", "rules: [{name: any, check: 'true'}]")
+			w.write("masks.yaml", "pii: {id: redact}")
 			w.write("plan.yaml", c.plan)
-			c.want(w.run(planJob + " --rejects $REJECTS --max-rejects 1"))
+			c.want(w.run(planJob + " --rejects $REJECTS --max-rejects 1 --allow pii-in-rejects"))
 		})
 	}
 }

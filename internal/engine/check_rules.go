@@ -16,7 +16,7 @@ import (
 // withRegistryRules returns the contract with the conditions that the registries hold
 // for what a program writes. Its producers' serializers would apply them, so a replay
 // that writes such records in their place does too.
-func (p *preparation) withRegistryRules(ctx context.Context, spec upcast.Spec, own *upcast.Contract, part framing.Part, out *program) (*upcast.Contract, error) {
+func (p *preparation) withRegistryRules(ctx context.Context, spec upcast.Spec, own *upcast.Contract, part framing.Part, out *program, skip ruleSkipper) (*upcast.Contract, error) {
 	schemas := []*registry.Schema{out.target.schema}
 	if p.targetRegistry != nil && p.plan.Target.Topic != "" {
 		there, err := p.certified(ctx, p.targetSubject(part, out.name), out.target.schema)
@@ -37,7 +37,7 @@ func (p *preparation) withRegistryRules(ctx context.Context, spec upcast.Spec, o
 			}
 			rule, err := condition(r, spec)
 			if err != nil {
-				p.findRule(r, out.target.label, err.Error())
+				skip(r, out.target.label, err.Error())
 			} else if !slices.ContainsFunc(contract.Rules, func(have upcast.Rule) bool { return have.Check == rule.Check }) {
 				for slices.ContainsFunc(contract.Rules, func(have upcast.Rule) bool { return have.Name == rule.Name }) {
 					rule.Name = "registry." + rule.Name
@@ -102,10 +102,23 @@ func condition(r registry.Rule, spec upcast.Spec) (upcast.Rule, error) {
 	return rule, nil
 }
 
+// A ruleSkipper tells the user of a rule of some version that the job cannot apply.
+type ruleSkipper func(r registry.Rule, label, why string)
+
+func cannotApply(r registry.Rule, label, why string) string {
+	return fmt.Sprintf("version %s has the registry's rule %s (%s), which the job cannot apply: %s", label, r.Name, r.Type, why)
+}
+
+// warnOfRule is for events that keep their bytes, to which their producer has applied the rule.
+func (p *preparation) warnOfRule(r registry.Rule, label, why string) {
+	p.warnf("%s", cannotApply(r, label, why))
+}
+
+// findRule is for events that the job rewrites.
 func (p *preparation) findRule(r registry.Rule, label, why string) {
 	p.find(Finding{
 		Check:    checkRegistryRules,
-		Message:  fmt.Sprintf("version %s has the registry's rule %s (%s), which the job cannot apply: %s", label, r.Name, r.Type, why),
+		Message:  cannotApply(r, label, why),
 		Hint:     "see that the plan and its contract do what the rule does",
 		Override: "goes on without that rule",
 	})
@@ -123,17 +136,17 @@ func (e *entry) checkRulesBetween(from string) {
 			}
 		}
 		if i == a {
-			e.checkEncryption(v)
+			e.checkEncryption(v, e.findRule)
 		}
 	}
 }
 
 // checkEncryption is for a version whose events the job reads.
-func (p *preparation) checkEncryption(v version) {
+func (p *preparation) checkEncryption(v version, skip ruleSkipper) {
 	rules := p.rulesOf(v.schema, v.label)
 	for _, r := range slices.Concat(rules.Domain, rules.Encoding) {
 		if encrypts(r) {
-			p.findRule(r, v.label, errEncrypts.Error())
+			skip(r, v.label, errEncrypts.Error())
 		}
 	}
 }

@@ -116,7 +116,7 @@ func (e *entry) program(ctx context.Context, message string) (*program, error) {
 		spec.Where = e.whereFor(spec)
 	}
 	var err error
-	if spec.Contract, err = e.withRegistryRules(ctx, spec, e.Contract.Spec(), e.Part, compiled); err != nil {
+	if spec.Contract, err = e.withRegistryRules(ctx, spec, e.Contract.Spec(), e.Part, compiled, e.findRule); err != nil {
 		return nil, err
 	}
 	prefix := ""

@@ -251,11 +251,14 @@ func (p *preparation) judgeRoute(ctx context.Context, r *route, spec upcast.Spec
 	}
 	spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
 	spec.Where = p.whereFor(spec)
-	own := version{label: r.in, schema: r.schema}
-	p.checkEncryption(own)
+	own, skip := version{label: r.in, schema: r.schema}, p.warnOfRule
+	if spec.Contract != nil && p.plan.Contract.Masks() {
+		skip = p.findRule
+	}
+	p.checkEncryption(own, skip)
 	if spec.Contract != nil {
 		r.terms = p.termsOf(p.plan.Contract, "")
-		if spec.Contract, err = p.withRegistryRules(ctx, spec, spec.Contract, framing.Value, &program{target: own, name: p.typeOf(r)}); err != nil {
+		if spec.Contract, err = p.withRegistryRules(ctx, spec, spec.Contract, framing.Value, &program{target: own, name: p.typeOf(r)}, skip); err != nil {
 			return err
 		}
 	}
