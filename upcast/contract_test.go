@@ -284,8 +284,10 @@ func TestAnUnsetProtobufKeyIsNoIdentity(t *testing.T) {
 		{"id", `{"id":{}}`, `{"id":{"low":"a"}}`},
 		{"id.high", `{"id":{"low":"a"}}`, `{"id":{"high":1}}`},
 		{"given", `{}`, `{"given":0}`},
+		{"raw n", `{"n":1}`, `{"raw":"AA=="}`},
+		{"id.high n", `{"id":{}}`, `{"id":{"high":1}}`},
 	} {
-		u := compiled(t, under("PROTOBUF", schema, upcast.Contract{Identity: []string{c.key}}))
+		u := compiled(t, under("PROTOBUF", schema, upcast.Contract{Identity: strings.Fields(c.key)}))
 		for event, want := range map[string]bool{c.unset: false, c.set: true} {
 			if result, err := applyJSON(u, event); err != nil || (result.Identity != [16]byte{}) != want {
 				t.Errorf("%s of %s gave %x and %v", c.key, event, result.Identity, err)

@@ -71,17 +71,32 @@ func (c *Contract) single(path string) ([]string, []*schema.Type, error) {
 	return steps, types, err
 }
 
-// valueAt reports false if a field is null or unset at the end of the steps, or on the way.
-func (c *Contract) valueAt(d *codec.Doc, event codec.Node, steps []string) (*schema.Type, codec.Node, bool) {
+// A presence says whether a field is set.
+type presence int
+
+const (
+	unset    presence = iota // it is null or absent, or so is one on the way to it
+	implicit                 // it has the zero that proto3 does not tell from unset
+	set
+)
+
+func (c *Contract) valueAt(d *codec.Doc, event codec.Node, steps []string) (*schema.Type, codec.Node, presence) {
 	t, n := d.Unwrap(c.side.Type, event)
+	found := set
 	for _, step := range steps {
 		i := t.FieldIndex(step)
-		if i < 0 || codec.IsImplicit(&t.Fields[i], d.Child(n, i)) {
-			return t, n, false
+		if i < 0 {
+			return t, n, unset
+		}
+		if codec.IsImplicit(&t.Fields[i], d.Child(n, i)) {
+			found = implicit
 		}
 		t, n = d.Unwrap(t.Fields[i].Type, d.Child(n, i))
 	}
-	return t, n, t.Kind != schema.Null && t.Kind != schema.Absent
+	if t.Kind == schema.Null || t.Kind == schema.Absent {
+		found = unset
+	}
+	return t, n, found
 }
 
 // AddIdentity adds a field to the identity.
@@ -92,18 +107,22 @@ func (c *Contract) AddIdentity(path string) error {
 }
 
 // Identity returns a digest of an event's type and identity. It is zero if a field is unset
-// or blank, since events that lack an id are not thereby the same.
+// or blank, or all are implicit, since events that lack an id are not thereby the same.
 func (c *Contract) Identity(d *codec.Doc, event codec.Node) (id [16]byte) {
 	if c.identity == nil {
 		return id
 	}
 	text := append(make([]byte, 0, 128), c.side.Type.ShortName()...)
+	most := implicit
 	for _, steps := range c.identity {
-		t, n, ok := c.valueAt(d, event, steps)
-		if !ok || blank(d, t, n) {
+		t, n, found := c.valueAt(d, event, steps)
+		if found == unset || blank(d, t, n) {
 			return id
 		}
-		text = d.Show(append(text, ','), t, n)
+		text, most = d.Show(append(text, ','), t, n), max(most, found)
+	}
+	if most != set {
+		return id
 	}
 	sum := sha256.Sum256(text)
 	return [16]byte(sum[:])
@@ -150,8 +169,8 @@ func (c *Contract) Time(d *codec.Doc, event codec.Node) (at time.Time) {
 	if c.time == nil {
 		return at
 	}
-	switch t, n, ok := c.valueAt(d, event, c.time); {
-	case !ok || !holdsTime(t):
+	switch t, n, found := c.valueAt(d, event, c.time); {
+	case found != set || !holdsTime(t):
 	case t.Logical == schema.Instant:
 		at, _ = d.Instant(n)
 	case t.Temporal():
