@@ -190,6 +190,7 @@ func TestODCSRulesJudgeRecords(t *testing.T) {
 		{"logicalType: object, logicalTypeOptions: {required: [a-b]}", object, `{"a-b":1};null`, `{"a-b":null}`},
 		{"quality: [{metric: invalidValues, arguments: {validValues: ['2020-01-01T00:00:00Z']}}]", stamp, `"2020-01-01T00:00:00Z"`, `"2020-01-01T00:00:01Z"`},
 		{"quality: [{metric: invalidValues, arguments: {validValues: [ab]}}]", `"bytes"`, `"ab"`, `"a"`},
+		{"quality: [{metric: missingValues, arguments: {missingValues: ['', N/A]}}]", `"bytes"`, `"\u00ff\u00fe"`, `"N/A"`},
 		{"quality: [{metric: nullValues, mustBe: 0}]", whole, `0`, `null`},
 		{"quality: [{metric: missingValues, mustBe: 0, arguments: {missingValues: [null, n/a]}}]", text, `""`, `null;"n/a"`},
 		{"quality: [{metric: invalidValues, mustBe: 0, arguments: {validValues: [1, 2.0]}}]", whole, `1;2`, `3`},

@@ -46,7 +46,7 @@ func oneOf(s subject, values *yamldoc.Node) (_ subject, condition string) {
 	if others != nil {
 		s = s.numeric()
 	}
-	return s, "type(v) == string || type(v) == bytes ? string(v) in " + bracketed(texts) + " : v in " + bracketed(append(others, instants...))
+	return s, fmt.Sprintf("type(v) == string ? v in %s : type(v) == bytes ? %[1]s.exists(text, bytes(text) == v) : v in %s", bracketed(texts), bracketed(append(others, instants...)))
 }
 
 // exactly writes a number in CEL, as a decimal if an int or a double could change it.

@@ -35,3 +35,32 @@ func TestFingerprintFollowsWhatAContractChanges(t *testing.T) {
 	equal(t, fingerprint("observe: true\n", "") == released, false)
 	equal(t, mustLoad(t, minimal+"observe: true").Fingerprint(), mustLoad(t, minimal).Fingerprint())
 }
+
+// A job's fingerprint covers the rules that an ODCS file becomes, so their text is a stored format.
+func TestTheFingerprintOfAnODCSFileNeverChanges(t *testing.T) {
+	const file = `apiVersion: v3.1.0
+kind: DataContract
+id: x
+version: 1.0.0
+status: active
+schema:
+- name: e
+  properties:
+  - {name: a, required: true, logicalType: string, logicalTypeOptions: {minLength: 1, maxLength: 9, pattern: x, format: email}}
+  - {name: b, logicalType: number, logicalTypeOptions: {minimum: 0, exclusiveMaximum: 9.5, multipleOf: 0.5}}
+  - {name: c, logicalType: timestamp, logicalTypeOptions: {minimum: 2020-01-01}}
+  - {name: d, logicalType: time, logicalTypeOptions: {maximum: '17:00:00'}}
+  - {name: e, logicalType: array, logicalTypeOptions: {maxItems: 2, uniqueItems: true}, items: {logicalType: integer, logicalTypeOptions: {format: u8}}}
+  - {name: f, logicalType: object, logicalTypeOptions: {required: [x]}, properties: [{name: x, logicalTypeOptions: {format: uuid}}]}
+  - name: g
+    quality:
+    - {metric: nullValues, mustBe: 0}
+    - {metric: missingValues, mustBe: 0, arguments: {missingValues: [null, n/a]}}
+    - {metric: invalidValues, mustBe: 0, arguments: {validValues: [a, 1.5, 2020-01-01], pattern: x}}
+`
+	path := filepath.Join(t.TempDir(), "c.yaml")
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, mustLoad(t, minimal+"contract: "+path).Fingerprint(), "500eed1d2bdb31f6f9f2697cbe3ebd9816c310548f439c0f8afa1b24efceebec")
+}
