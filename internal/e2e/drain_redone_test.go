@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 // faultyPayments has ten in the source, of which a plan that takes any rejects three.
 func (w *world) faultyPayments() {
@@ -35,10 +38,10 @@ func TestRejectsOfARebuildThatWasDoneOverAreNotSent(t *testing.T) {
 		flags            string
 		want             summary
 	}{
-		"under a new name":   {flags: " --name again", want: summary{Published: 3, Rejected: 3, Reasons: superseded}},
+		"under a new name":   {flags: " --name $JOB-again", want: summary{Published: 3, Rejected: 3, Reasons: superseded}},
 		"after a reset":      {reset: true, want: summary{Published: 3, Rejected: 3, Reasons: superseded}},
-		"by the mended plan": {flags: " --name again", mendFirst: true, want: summary{Rejected: 3, Reasons: superseded}},
-		"in part":            {flags: " --name again --offsets 0:0..4", want: summary{Published: 3, Rejected: 1, Reasons: map[string]int{"superseded": 1}}},
+		"by the mended plan": {flags: " --name $JOB-again", mendFirst: true, want: summary{Rejected: 3, Reasons: superseded}},
+		"in part":            {flags: " --name $JOB-again --offsets 0:0..4", want: summary{Published: 3, Rejected: 1, Reasons: map[string]int{"superseded": 1}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -63,11 +66,27 @@ func TestRejectsOfARebuildThatWasDoneOverAreNotSent(t *testing.T) {
 	}
 }
 
+func TestRejectsAreToldApartByTimeOnceTheirSourceHasOtherOffsets(t *testing.T) {
+	w := newWorld(t)
+	w.faultyPayments()
+	w.run("replay plan.yaml").wantExit(3)
+	w.kafka.expire(w.source, 5)
+	w.restoreTopic(w.source, " --name $JOB-back")
+	w.run("replay plan.yaml --name $JOB-again").wantExit(3)
+	w.mendPayments()
+	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 3, Rejected: 1, Reasons: map[string]int{"superseded": 1}})
+	for _, key := range []string{"key-2", "key-4", "key-7"} {
+		if n := len(slices.DeleteFunc(w.kafka.read(w.target), func(r record) bool { return string(r.Key) != key })); n != 1 {
+			t.Errorf("the target has %s %d times", key, n)
+		}
+	}
+}
+
 func TestJobsThatShareARangeByFiltersEachHaveTheirRejects(t *testing.T) {
 	w := newWorld(t)
 	w.faultyPayments()
 	w.run("replay plan.yaml --where record.offset%2==0").wantExit(3)
-	w.run("replay plan.yaml --where record.offset%2==1 --name odd").wantExit(3)
+	w.run("replay plan.yaml --where record.offset%2==1 --name $JOB-odd").wantExit(3)
 	w.mendPayments()
 	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 3})
 	w.wantEachPaymentOnce(w.target)
@@ -78,7 +97,7 @@ func TestATargetFromAFlagChoosesAmongRejectsToo(t *testing.T) {
 	w.faultyPayments()
 	other := w.target + "-too"
 	w.run("replay plan.yaml").wantExit(3)
-	w.run("replay plan.yaml --name too --create --register --to " + other).wantExit(3)
+	w.run("replay plan.yaml --name $JOB-too --create --register --to " + other).wantExit(3)
 	w.mendPayments()
 	w.run("dlq drain plan.yaml --json --to " + other).wantDone(summary{Published: 3, Filtered: 3})
 	w.run("dlq drain plan.yaml --json").wantDone(summary{Published: 3})

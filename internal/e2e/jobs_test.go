@@ -301,7 +301,7 @@ func TestANewJobIsToldOfAnotherThatHasPublishedItsRange(t *testing.T) {
 	w.run(copyJob + " --limit 5").wantExit(0)
 	w.kafka.settle(jobTopic)
 	for offsets, overlaps := range map[string]bool{"0:4..": true, "0:5..": false} {
-		r := w.run("replay --topic $SOURCE --to $TARGET --json --dry-run --name again --offsets", offsets).wantExit(0)
+		r := w.run("replay --topic $SOURCE --to $TARGET --json --dry-run --name $JOB-again --offsets", offsets).wantExit(0)
 		if warned := strings.Contains(r.stdout, "has already published 5 records"); warned != overlaps {
 			r.fatalf("with --offsets %s, warned is %v", offsets, warned)
 		}

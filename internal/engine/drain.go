@@ -24,8 +24,9 @@ type drain struct {
 	reader  *dlq.Reader
 	origins *source.Origins
 	past    past
-	// rebuilds are by the names of their topics.
-	rebuilds map[sourceAndTarget][]rebuild
+	// replays are those of the target cluster, by name, and rebuilds those whose output still stands.
+	replays  map[string]replayed
+	rebuilds map[sourceAndTarget][]replayed
 	// screen rules letters out before they are decoded.
 	screen *upcast.Upcaster
 	// ledger is as this run last read it, and does not change while a stream is open.

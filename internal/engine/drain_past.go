@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/engine/header"
@@ -26,7 +25,7 @@ func (d *drain) readPast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.past = past{}
+	d.past, d.replays = past{}, map[string]replayed{}
 	for _, cluster := range slices.Compact([]*kafka.Client{d.target, from}) {
 		if cluster == nil {
 			continue
@@ -35,24 +34,29 @@ func (d *drain) readPast(ctx context.Context) error {
 		if err != nil && !errors.Is(err, kafka.ErrDenied) {
 			return err
 		}
-		var replays []rebuild
-		for _, name := range slices.Sorted(maps.Keys(jobs)) {
-			if m := jobs[name].Manifest; m != nil && !job.IsDrain(name) {
-				target := topicLife{m.Target.Name, m.Target.ID}
-				d.past[target], replays = append(d.past[target], m), append(replays, rebuild{name, jobs[name].State})
+		for name, listed := range jobs {
+			m := listed.Manifest
+			if m == nil || job.IsDrain(name) {
+				continue
+			}
+			target := topicLife{m.Target.Name, m.Target.ID}
+			if d.past[target] = append(d.past[target], m); cluster == d.target {
+				d.replays[name] = replayed{name, listed.State}
 			}
 		}
-		if cluster == d.target {
-			d.findRebuilds(ctx, replays)
-		}
 	}
+	d.findRebuilds(ctx)
 	return nil
 }
 
 // lastBefore returns the last replay to start on a topic before it had reached an offset, or nil.
+// Without marks, only a restore is known to have: another may have added to a topic in use.
 func (p past) lastBefore(t kafka.Topic, at header.Place) (last *job.Manifest) {
 	for _, m := range p[topicLife{t.Name, t.ID}] {
 		marks := m.Marks[t.Name]
+		if m.Marks == nil && m.Source.Name != t.Name {
+			continue
+		}
 		if (int(at.Partition) >= len(marks) || marks[at.Partition] <= at.Offset) && (last == nil || m.Started.After(last.Started)) {
 			last = m
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/reprise-stream/reprise/internal/engine/dlq"
@@ -11,43 +12,48 @@ import (
 	"github.com/reprise-stream/reprise/upcast"
 )
 
-// A rebuild is a replay whose target still exists.
-type rebuild struct {
+// replayed is a replay that has started on the target cluster.
+type replayed struct {
 	name string
 	job.State
 }
 
 type sourceAndTarget struct{ source, target string }
 
-// findRebuilds takes the jobs of the target cluster.
-func (d *drain) findRebuilds(ctx context.Context, jobs []rebuild) {
-	var targets []string
-	for _, j := range jobs {
-		targets = append(targets, j.Manifest.Target.Name)
+// findRebuilds picks the replays whose targets are not known to have been recreated.
+func (d *drain) findRebuilds(ctx context.Context) {
+	targets := map[string]bool{}
+	for _, j := range d.replays {
+		targets[j.Manifest.Target.Name] = true
 	}
-	slices.Sort(targets)
-	live := d.target.Identify(ctx, slices.Compact(targets))
-	d.rebuilds = map[sourceAndTarget][]rebuild{}
-	for _, j := range jobs {
-		if to, found := live[j.Manifest.Target.Name]; found && to.ID == j.Manifest.Target.ID {
-			key := sourceAndTarget{j.Manifest.Source.Name, to.Name}
+	live := d.target.Identify(ctx, slices.Collect(maps.Keys(targets)))
+	d.rebuilds = map[sourceAndTarget][]replayed{}
+	for _, name := range slices.Sorted(maps.Keys(d.replays)) {
+		j := d.replays[name]
+		if to, found := live[j.Manifest.Target.Name]; !found || to.ID == j.Manifest.Target.ID {
+			key := sourceAndTarget{j.Manifest.Source.Name, j.Manifest.Target.Name}
 			d.rebuilds[key] = append(d.rebuilds[key], j)
 		}
 	}
 }
 
-// superseded holds back a reject whose record a later job takes to the same topic: that job
-// publishes it, or has a reject of its own. One that filters may only be a companion of the first.
+// superseded holds back a reject whose record a later job may take to the same topic: that job
+// publishes it, or has a reject of its own.
 func (d *drain) superseded(l *letter) *upcast.Rejection {
 	if l.Writer != dlq.Reprise || slices.Contains(d.options.Allow, checkSuperseded) {
 		return nil
 	}
-	jobs := d.rebuilds[sourceAndTarget{l.Topic, l.way.destination}]
-	rejecter, _ := l.view.Header(header.Job)
-	stands := slices.ContainsFunc(jobs, func(j rebuild) bool { return j.name == string(rejecter) && !d.startedAfter(j.Manifest, l) })
-	for _, j := range jobs {
-		if d.startedAfter(j.Manifest, l) && j.covers(l) && (!stands || j.Checkpoint.Counts.Filtered == 0) {
-			return because(reasonSuperseded, "job %s has replayed its record to %s since, and has published it or rejected it anew; --allow %s sends it all the same",
+	name, _ := l.view.Header(header.Job)
+	first := d.replays[string(name)].Manifest // nil if it was reset since
+	if first != nil && d.startedAfter(first, l) {
+		first = nil
+	}
+	for _, j := range d.rebuilds[sourceAndTarget{l.Topic, l.way.destination}] {
+		m := j.Manifest
+		companion := first != nil && first.Target.Same(m.Target) && j.Checkpoint.Counts.Filtered > 0
+		otherOffsets := first == nil || !first.Source.Same(m.Source)
+		if d.startedAfter(m, l) && !companion && j.spansTime(l) && (otherOffsets || j.spansOffset(l)) {
+			return because(reasonSuperseded, "job %s started later, and may publish the same record to %s or reject it anew; --allow %s sends it all the same",
 				j.name, l.way.destination, checkSuperseded)
 		}
 	}
@@ -62,10 +68,17 @@ func (d *drain) startedAfter(m *job.Manifest, l *letter) bool {
 	return m.Started.UnixMilli() > l.written
 }
 
-func (j rebuild) covers(l *letter) bool {
+// spansTime reports whether the job's records may have a letter's timestamp among theirs.
+func (j replayed) spansTime(l *letter) bool {
+	census, followed := &j.Manifest.Census, j.Checkpoint.Counts.Read > j.Manifest.Census.Records
+	return j.Manifest.Selection.Times.Contains(l.Timestamp) &&
+		(l.Timestamp < 0 || followed || (census.Oldest <= l.Timestamp && l.Timestamp <= census.Newest))
+}
+
+func (j replayed) spansOffset(l *letter) bool {
 	sel := j.Manifest.Selection
 	offsets, selected := sel.Offsets[l.Partition]
 	offsets.Until = max(offsets.Until, j.Checkpoint.Positions[l.Partition]) // it may have followed its source
-	return selected && offsets.Contains(l.Offset) && sel.Times.Contains(l.Timestamp) &&
+	return selected && offsets.Contains(l.Offset) &&
 		!slices.ContainsFunc(sel.Gaps, func(g source.Gap) bool { return g.Partition == l.Partition && g.Contains(l.Offset) })
 }
