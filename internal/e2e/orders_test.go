@@ -124,7 +124,7 @@ func (w *world) seedOrdersBy(n int, produce func([]record) []record) rebuild {
 func (w *world) expectRebuild(raw []record) rebuild {
 	var writers []schema // by version, from 0
 	for version := 1; version <= 3; version++ {
-		writers = append(writers, w.registry.register(w.source+"-value", w.example(fmt.Sprintf("order-v%d.avsc", version))))
+		writers = append(writers, w.registry.register(w.source+"-value", strings.TrimSpace(w.example(fmt.Sprintf("order-v%d.avsc", version)))))
 	}
 	want := rebuild{summary: summary{Reasons: map[string]int{}, Versions: map[string]int{}}}
 	for _, r := range raw {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -103,6 +104,7 @@ func register(ctx context.Context, client *sr.Client, version int) (writer, erro
 	if err != nil {
 		return writer{}, err
 	}
+	text = bytes.TrimSpace(text) // as reprise sends it: the embedded registry keeps the last spelling of an id
 	schema, err := avro.Parse(string(text))
 	if err != nil {
 		return writer{}, err
