@@ -24,7 +24,7 @@ type governor struct {
 	log     *slog.Logger
 
 	mu       sync.Mutex
-	groups   []pace // in the order that measure gives
+	groups   []groupHistory // in the order that measure gives
 	measured time.Time
 	admitted float64 // records, since just before then
 	held     time.Duration
@@ -33,8 +33,8 @@ type governor struct {
 // A groupLag is how far a group is behind, and a number that grows as it commits.
 type groupLag struct{ lag, committed int64 }
 
-// A pace is what is known of one group.
-type pace struct {
+// A groupHistory is what is known of one group.
+type groupHistory struct {
 	groupLag
 	since     time.Time        // of its last commit, or of when it last had nothing to commit
 	intervals [3]time.Duration // its last few
@@ -68,7 +68,7 @@ func (g *governor) look(ctx context.Context) error {
 	g.measured, g.admitted = time.Now(), g.admitted-counted
 	for i, now := range lags {
 		if i == len(g.groups) {
-			g.groups = append(g.groups, pace{groupLag: now, since: g.measured})
+			g.groups = append(g.groups, groupHistory{groupLag: now, since: g.measured})
 		}
 		p := &g.groups[i]
 		if now.committed > p.committed {

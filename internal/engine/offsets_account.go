@@ -46,7 +46,7 @@ func (c *crossing) findOnOldTopic(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.old = match.NewOrigins(c.options.Memory / 4)
+	c.old = match.NewSet(c.options.Memory / 4)
 	source, related, stranger := c.state.Manifest.Source.Name, false, ""
 	each := func(visit func(*account, *record.Record, match.Origin)) error {
 		return scan(ctx, c.target, c.options, topic.Name, offsets, func(r *record.Record) {

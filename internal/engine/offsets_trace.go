@@ -17,7 +17,7 @@ type trace struct {
 	readers    []*reader
 	skipOthers bool
 	others     int64
-	old        *match.Origins // of the records of an old topic, if the groups come from one
+	old        *match.Set // of the records of an old topic, if the groups come from one
 	// disordered means that a spot has moved back past records that were counted as before it.
 	disordered bool
 }

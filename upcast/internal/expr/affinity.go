@@ -58,7 +58,7 @@ func affinity(from *types.Type, t *schema.Type) rank {
 }
 
 func isWhole(t *schema.Type) bool {
-	return t.Logical == schema.Plain && slices.Contains([]schema.Kind{schema.Int, schema.Long, schema.Uint, schema.Ulong, schema.Integer}, t.Kind)
+	return t.Logical == schema.Plain && t.Kind.Whole()
 }
 
 func isFloat(t *schema.Type) bool { return t.Kind == schema.Float || t.Kind == schema.Double }

@@ -78,7 +78,7 @@ func changesUnit(was, f *schema.Field) bool {
 		return found
 	}
 	t := f.Type.Sole()
-	return (isWhole(t) || isFraction(t) || t.IsDecimal()) && !t.Temporal() && bare(was.Name) != bare(f.Name) && !slices.Equal(units(was.Name), units(f.Name))
+	return (t.Kind.Whole() || isFraction(t) || t.IsDecimal()) && !t.Temporal() && bare(was.Name) != bare(f.Name) && !slices.Equal(units(was.Name), units(f.Name))
 }
 
 func akin(old, target *schema.Type) bool {
@@ -95,11 +95,11 @@ func conversion(read string, old, target *schema.Type) string {
 		return read + ".upperAscii()"
 	case !text && target.Kind == schema.String:
 		return "string(" + read + ")"
-	case old.Kind == schema.Number && isWhole(target):
+	case old.Kind == schema.Number && target.Kind.Whole():
 		return "int(math.round(double(" + read + ")))"
-	case fraction && isWhole(target):
+	case fraction && target.Kind.Whole():
 		return "int(math.round(" + read + "))"
-	case text && isWhole(target):
+	case text && target.Kind.Whole():
 		return "int(" + read + ")"
 	case text && isFraction(target):
 		return "double(" + read + ")"
@@ -113,10 +113,6 @@ func isFraction(t *schema.Type) bool {
 	return t.Kind == schema.Float || t.Kind == schema.Double || t.Kind == schema.Number
 }
 
-func isWhole(t *schema.Type) bool {
-	return slices.Contains([]schema.Kind{schema.Int, schema.Long, schema.Uint, schema.Ulong, schema.Integer}, t.Kind)
-}
-
 // blank returns an expression for the plainest value of a type.
 func blank(t *schema.Type) string {
 	switch sole := t.Sole(); {
@@ -128,7 +124,7 @@ func blank(t *schema.Type) string {
 		return "'" + sole.Symbols[0] + "'"
 	case sole.Kind == schema.Bool:
 		return "false"
-	case isWhole(sole) || isFraction(sole) || sole.IsDecimal():
+	case sole.Kind.Whole() || isFraction(sole) || sole.IsDecimal():
 		return "0"
 	case sole.Kind == schema.Array:
 		return "[]"

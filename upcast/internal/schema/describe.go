@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// Whole reports whether k is one of the kinds of whole numbers.
+func (k Kind) Whole() bool { return k == Int || k == Long || k == Uint || k == Ulong || k == Integer }
+
 func (k Kind) String() string {
 	return [...]string{
 		"null", "boolean", "int", "long", "float", "double", "string", "bytes",

@@ -2,8 +2,8 @@ package match
 
 import "testing"
 
-func TestOriginsHoldWhatFitsAndSayWhatDoesNot(t *testing.T) {
-	set := NewOrigins(3 * pageBytes)
+func TestASetHoldsWhatFitsAndSaysWhatDoesNot(t *testing.T) {
+	set := NewSet(3 * pageBytes)
 	held := []Origin{{Partition: 0, Offset: 0}, {Partition: 0, Offset: perPage - 1}, {Partition: 0, Offset: 1 << 40}, {Partition: 1, Offset: 9}}
 	for _, o := range held {
 		set.Add(o)

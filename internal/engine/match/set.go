@@ -1,7 +1,7 @@
 package match
 
-// Origins is a set that takes a bit for each offset, within a budget.
-type Origins struct {
+// A Set of origins takes a bit for each offset, within a budget.
+type Set struct {
 	pages map[Origin]*page // by partition and number
 	room  int64            // for more pages
 	full  bool
@@ -14,9 +14,9 @@ const (
 
 type page [pageBytes]byte
 
-// NewOrigins returns an empty set that may take about that many bytes.
-func NewOrigins(memory int64) *Origins {
-	return &Origins{pages: map[Origin]*page{}, room: memory / pageBytes}
+// NewSet returns an empty set that may take about that many bytes.
+func NewSet(memory int64) *Set {
+	return &Set{pages: map[Origin]*page{}, room: memory / pageBytes}
 }
 
 func locate(o Origin) (key Origin, at int64, bit byte) {
@@ -24,7 +24,7 @@ func locate(o Origin) (key Origin, at int64, bit byte) {
 }
 
 // Add adds o, which is not Nowhere, if there is room.
-func (s *Origins) Add(o Origin) {
+func (s *Set) Add(o Origin) {
 	key, at, bit := locate(o)
 	p := s.pages[key]
 	if p == nil && s.room == 0 {
@@ -39,11 +39,11 @@ func (s *Origins) Add(o Origin) {
 }
 
 // Has reports whether o was added, and found room.
-func (s *Origins) Has(o Origin) bool {
+func (s *Set) Has(o Origin) bool {
 	key, at, bit := locate(o)
 	p := s.pages[key]
 	return p != nil && p[at]&bit != 0
 }
 
 // Full reports whether some origin found no room.
-func (s *Origins) Full() bool { return s.full }
+func (s *Set) Full() bool { return s.full }
