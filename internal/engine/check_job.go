@@ -52,10 +52,10 @@ func (p *preparation) checkJob() bool {
 // warnOfOtherJobs says which have already published some of a new job's range to its target.
 // It is a courtesy, and does without a list that it cannot have.
 func (p *preparation) warnOfOtherJobs(ctx context.Context) {
-	if p.resuming() || !p.output.exists {
+	if p.resuming() {
 		return
 	}
-	if ends, _ := p.target.Ends(ctx, p.output.Topic); !slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }) {
+	if written, _ := p.wasWritten(ctx, p.output); !written {
 		return
 	}
 	jobs, _ := job.List(ctx, p.target, p.log)
@@ -67,6 +67,15 @@ func (p *preparation) warnOfOtherJobs(ctx context.Context) {
 				name, units.Plural(other.Checkpoint.Counts.Published, "record"), m.Source.Name, m.Target.Name)
 		}
 	}
+}
+
+// wasWritten reports whether a destination has ever had a record.
+func (p *preparation) wasWritten(ctx context.Context, d *destination) (bool, error) {
+	if !d.exists {
+		return false, nil
+	}
+	ends, err := p.target.Ends(ctx, d.Topic)
+	return slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }), err
 }
 
 // hasRead reports whether a job has been through some of a selection.

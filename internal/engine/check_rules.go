@@ -109,8 +109,8 @@ func cannotApply(r registry.Rule, label, why string) string {
 	return fmt.Sprintf("version %s has the registry's rule %s (%s), which the job cannot apply: %s", label, r.Name, r.Type, why)
 }
 
-// warnOfRule is for events that keep their bytes, to which their producer has applied the rule.
-func (p *preparation) warnOfRule(r registry.Rule, label, why string) {
+// excuseRule is for events that keep their bytes, to which their producer has applied the rule.
+func (p *preparation) excuseRule(r registry.Rule, label, why string) {
 	p.warnf("%s", cannotApply(r, label, why))
 }
 

@@ -247,7 +247,7 @@ func (d *drain) sending() []*leg {
 func (d *drain) settle(ledger *job.Ledger, from int64, s step) {
 	passed := record.Range{From: max(from, d.manifest.Selection.Offsets[s.Partition].From), Until: s.Next}
 	if s.Record == nil {
-		if d.dense && !slices.ContainsFunc(d.manifest.Selection.Gaps, func(g source.Gap) bool { return g.Partition == s.Partition && g.Contains(passed.From) }) {
+		if d.dense && !d.manifest.Selection.Skips(s.Partition, passed.From) {
 			ledger.Add(s.Partition, passed)
 		}
 		return

@@ -8,7 +8,6 @@ import (
 	"github.com/reprise-stream/reprise/internal/engine/dlq"
 	"github.com/reprise-stream/reprise/internal/engine/header"
 	"github.com/reprise-stream/reprise/internal/engine/job"
-	"github.com/reprise-stream/reprise/internal/engine/source"
 	"github.com/reprise-stream/reprise/upcast"
 )
 
@@ -79,6 +78,5 @@ func (j replayed) spansOffset(l *letter) bool {
 	sel := j.Manifest.Selection
 	offsets, selected := sel.Offsets[l.Partition]
 	offsets.Until = max(offsets.Until, j.Checkpoint.Positions[l.Partition]) // it may have followed its source
-	return selected && offsets.Contains(l.Offset) &&
-		!slices.ContainsFunc(sel.Gaps, func(g source.Gap) bool { return g.Partition == l.Partition && g.Contains(l.Offset) })
+	return selected && offsets.Contains(l.Offset) && !sel.Skips(l.Partition, l.Offset)
 }

@@ -72,8 +72,8 @@ func (d *drain) watch(ctx context.Context, to *destination) (*watchedTopic, erro
 		return t, nil
 	}
 	t.next = slices.Repeat([]int64{math.MaxInt64}, int(to.Partitions))
-	ends, err := d.target.Ends(ctx, to.Topic)
-	if slices.ContainsFunc(ends, func(end int64) bool { return end > 0 }) && !slices.Contains(d.options.Allow, checkDeletedKey) {
+	written, err := d.wasWritten(ctx, to)
+	if written && !slices.Contains(d.options.Allow, checkDeletedKey) {
 		ms, known := to.settings.Int("delete.retention.ms")
 		if !known {
 			ms = (24 * time.Hour).Milliseconds()

@@ -251,7 +251,7 @@ func (p *preparation) judgeRoute(ctx context.Context, r *route, spec upcast.Spec
 	}
 	spec.Versions, spec.To = []upcast.Version{{Label: r.in, Schema: schema}}, r.in
 	spec.Where = p.whereFor(spec)
-	own, skip := version{label: r.in, schema: r.schema}, p.warnOfRule
+	own, skip := version{label: r.in, schema: r.schema}, p.excuseRule
 	if spec.Contract != nil && p.plan.Contract.Masks() {
 		skip = p.findRule
 	}

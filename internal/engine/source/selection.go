@@ -38,6 +38,11 @@ func (g Gap) compare(o Gap) int {
 // Partitions returns the partitions selected, in order.
 func (sel Selection) Partitions() []int32 { return slices.Sorted(maps.Keys(sel.Offsets)) }
 
+// Skips reports whether an offset is in one of sel's gaps.
+func (sel Selection) Skips(partition int32, offset int64) bool {
+	return slices.ContainsFunc(sel.Gaps, func(g Gap) bool { return g.Partition == partition && g.Contains(offset) })
+}
+
 // After returns what is left of sel once each partition has reached its position.
 func (sel Selection) After(positions map[int32]int64) Selection {
 	rest := map[int32]record.Range{}
